@@ -18,5 +18,7 @@ class StoredResponse(models.Model):
     reply = models.OneToOneField(Message, models.CASCADE, related_name="+")
     first_seq = models.PositiveIntegerField(help_text="The first message that its request stored.")
     standing = models.TextField(blank=True, help_text="System messages of its input, which follow-ups inherit.")
+    # References, so that a deleted response takes its words with it.
+    inherited = models.JSONField(default=list, help_text="Ids of the earlier responses whose `standing` holds here.")
     # Text, since the schema of a tool can be nested deeper than MariaDB's JSON allows.
     head = models.TextField(help_text="The part of the response object that does not change, as JSON.")

@@ -85,15 +85,15 @@ class Creation:
 
     def _stored(self, parameters: Json, messages: list[Said]) -> HttpResponseBase:
         standing, messages = ("", messages) if self.conversation else instructions_apart(messages)
+        inherited: dict[int, str] = {}
         if self._previous:
             conversation, previous = find_response(self.principal, self._previous, self.end_user)
-            standing = _joined(previous.standing, standing)
-        options = ReplyOptions(
-            self.body.get("model") or "", _joined(self._repeated["instructions"], standing), parameters
-        )
+            inherited = _handed_down_by(previous)
+        instructions = _joined(self._repeated["instructions"], *inherited.values(), standing)
+        options = ReplyOptions(self.body.get("model") or "", instructions, parameters)
         feed, waits = Feed(), self.body.get("stream") or not self._repeated["background"]
         asker = Asker(self.principal, options, feed.begin if waits else None)
-        exchange = Exchange(asker, self.end_user, messages, partial(self._record, standing))
+        exchange = Exchange(asker, self.end_user, messages, partial(self._record, standing, list(inherited)))
         if self._previous:
             after = previous.reply.seq_id
             turn = exchange.at(conversation.public_id, Place(after=after, forks=after != conversation.leaf_seq))
@@ -102,7 +102,7 @@ class Creation:
                 access.get_conversation(self.principal, self.conversation, self.end_user)
             turn = exchange.added_to(self.conversation)
         else:
-            turn = exchange.recognised(self._remembers([Said(Role.SYSTEM.value, options.instructions), *messages]))
+            turn = exchange.recognised(self._remembers([Said(Role.SYSTEM.value, instructions), *messages]))
         if waits:
             response: HttpResponseBase = self._sending(StoredReply(feed, turn))
         else:
@@ -114,13 +114,14 @@ class Creation:
         key = self.principal.key
         return bool(key and key.remember) and not is_housekeeping(self.principal, self.end_user, messages)
 
-    def _record(self, standing: str, turn: Turn, stored: list[Message]) -> None:
+    def _record(self, standing: str, inherited: list[int], turn: Turn, stored: list[Message]) -> None:
         if self._repeated["store"]:
             StoredResponse.objects.create(
                 public_id=self._head["id"],
                 reply=turn.reply,
                 first_seq=[*stored, turn.reply][0].seq_id,
                 standing=standing,
+                inherited=inherited,
                 head=orjson.dumps(self._head).decode(),
             )
 
@@ -131,6 +132,14 @@ class Creation:
             return json_response(presenting.response_json(self._head, await replies.ending(reply)))
 
         return Answer(make, (lambda: None) if self._repeated["background"] else reply.abandon)
+
+
+def _handed_down_by(previous: StoredResponse) -> dict[int, str]:
+    """System messages by response, oldest first. Of one that is sent every time, the first and last copy will do."""
+    earlier = StoredResponse.objects.filter(pk__in=previous.inherited).order_by("pk").values_list("pk", "standing")
+    said = [(pk, text) for pk, text in (*earlier, (previous.pk, previous.standing)) if text]
+    first, last = {text: pk for pk, text in reversed(said)}, {text: pk for pk, text in said}
+    return {pk: text for pk, text in said if pk in (first[text], last[text])}
 
 
 def _joined(*texts: str | None) -> str:

@@ -19,6 +19,7 @@ from gateway.models import StoredResponse
 from gateway.responses import stored_items
 from gateway.responses.creating import Creation, find_response
 from gateway.responses.presenting import response_json
+from runtime.database import scrub_after_commit
 from runtime.errors import Refusal
 from runtime.responses import DeferredResponse, json_response
 
@@ -55,6 +56,7 @@ class OneResponse(APIView):
         with changing(conversation) as conversation:
             audit.record(request, "message_deleted", stored.reply)
             stored.delete()
+            scrub_after_commit()
             if conversation.temporary:
                 _delete_messages(conversation, stored)
         return Response({"id": id, "object": "response", "deleted": True})

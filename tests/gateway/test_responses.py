@@ -8,6 +8,7 @@ from openai.types.responses import Response, ResponseStreamEvent
 
 from accounts.models import UsageRecord
 from conversations.models import Conversation, Message
+from gateway.models import StoredResponse
 from tests.gateway.talk import MODEL, WEATHER, history, image_url, texts
 from tests.support.clients import eventually
 from tests.support.fake_provider import Reply
@@ -156,6 +157,20 @@ def test_deleting_a_response_leaves_none_of_its_text(client):
     assert not places_holding("zanzibar") and client.responses.retrieve(first.id)
     client.responses.delete(first.id)
     assert not places_holding("timbuktu")
+
+
+def test_a_deleted_responses_developer_messages_leave_its_follow_ups(client, provider):
+    made = []
+    for words in ("Speak of zanzibar.", "In French.", "In French.", "In French.", "In French.", ""):
+        asked, previous = [{"role": "developer", "content": words}, *history("q")], made[-1].id if made else None
+        made.append(client.responses.create(model=MODEL, input=asked, previous_response_id=previous))
+    assert provider.requests[-1]["messages"][0]["content"].startswith("Speak of zanzibar.\n\nIn French.\n\nToday")
+    assert len(StoredResponse.objects.get(public_id=made[-1].id).inherited) == 3
+    client.responses.delete(made[0].id)
+    client.responses.delete(made[1].id)
+    assert not places_holding("zanzibar")
+    client.responses.create(model=MODEL, input="q", previous_response_id=made[-1].id)
+    assert provider.requests[-1]["messages"][0]["content"].startswith("In French.\n\nToday")
 
 
 def test_what_is_not_supported_is_named(client, provider):
