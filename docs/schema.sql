@@ -274,6 +274,10 @@ CREATE INDEX `citations_by_target` ON `conversations_citation` (`kind`, `target`
 ALTER TABLE `conversation_context` ADD CONSTRAINT `conversation_context_conversation_id_21e0954f_fk_conversat` FOREIGN KEY (`conversation_id`) REFERENCES `conversations_conversation` (`id`);
 ALTER TABLE `conversation_context` ADD CONSTRAINT `conversation_context_checkpoint_id_e1772e3c_fk_conversat` FOREIGN KEY (`checkpoint_id`) REFERENCES `conversations_summarycheckpoint` (`id`);
 
+-- conversations 0002_facts_version
+ALTER TABLE `conversations_scope` ADD COLUMN `facts_version` varchar(16) DEFAULT '' NOT NULL;
+ALTER TABLE `conversations_scope` ALTER COLUMN `facts_version` DROP DEFAULT;
+
 -- facts 0001_initial
 CREATE TABLE `facts_ledger` (
   `scope_id` bigint NOT NULL PRIMARY KEY,
@@ -327,6 +331,9 @@ ALTER TABLE `facts_fact` ADD CONSTRAINT `facts_fact_scope_id_4b2cbb1f_fk_convers
 ALTER TABLE `facts_fact` ADD CONSTRAINT `facts_fact_superseded_by_id_ca0e868a_fk_facts_fact_id` FOREIGN KEY (`superseded_by_id`) REFERENCES `facts_fact` (`id`);
 ALTER TABLE `facts_source` ADD CONSTRAINT `facts_source_fact_id_8e0dd626_fk_facts_fact_id` FOREIGN KEY (`fact_id`) REFERENCES `facts_fact` (`id`);
 ALTER TABLE `facts_source` ADD CONSTRAINT `facts_source_message_id_b084d69a_fk_conversations_message_id` FOREIGN KEY (`message_id`) REFERENCES `conversations_message` (`id`);
+
+-- facts 0002_facts_version
+ALTER TABLE `facts_ledger` DROP COLUMN `version`;
 
 -- gateway 0001_initial
 CREATE TABLE `gateway_fingerprint` (

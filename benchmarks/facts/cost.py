@@ -71,8 +71,9 @@ def measure(sizes: list[int], replies: int) -> None:
     def turn(conversation: Conversation) -> float:
         text = f"My {writer.question()}"
         start_query(embedder, text).result()
+        conversation.scope.refresh_from_db()
         question = Question(conversation.account, conversation, model, text, 1, [], (), True, 4000)
-        return cpu_ms(lambda: (source.gather(question), hop(conversation.scope, text)))
+        return cpu_ms(lambda: (source.deadline(question) and source.gather(question), hop(conversation.scope, text)))
 
     print(f"{'facts':>8}{'a turn (p50)':>16}{'first turn':>14}{'after a change':>17}   CPU ms")
     for size in sizes:

@@ -18,6 +18,10 @@ class Scope(models.Model):
     kind = models.CharField(_("kind"), max_length=10, choices=ScopeKind)
     end_user = ExactCharField(_("end user"), max_length=128, blank=True)
     clock = models.PositiveBigIntegerField(default=0, editable=False)
+    # Here, because a turn has read this row already.
+    facts_version = models.CharField(
+        max_length=16, blank=True, editable=False, help_text="New after every change to a fact; empty before the first."
+    )
 
     class Meta:
         verbose_name = _("end user")

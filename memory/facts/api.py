@@ -133,5 +133,5 @@ def _fact(request: Request, fact_id: int) -> Fact:
 
 def _about(scope: Scope, name: str, facts: QuerySet[Fact]) -> QuerySet[Fact]:
     with open_facts(scope.pk) as index:
-        key = index.graph.find(name)
-        return facts.filter(pk__in=index.about(index.graph.entities[key])[-MOST_PER_ENTITY:] if key else [])
+        key = (graph := index.links.graph).find(name)
+        return facts.filter(pk__in=index.about(graph.entities[key])[-MOST_PER_ENTITY:] if key else [])

@@ -16,17 +16,17 @@ BATCH = 64
 def embed_batch(scope: Scope, embedder: Embedder) -> bool:
     """Returns whether more is to be done."""
     store, partition = vector_store(), partition_of(scope.pk)
-    ledger = Ledger.objects.filter(scope=scope)
-    version = ledger.values_list("version", flat=True).first()
+    locked = Scope.objects.select_for_update().filter(pk=scope.pk)
     facts = Fact.objects.filter(scope=scope).values_list("pk", "text", "relations")
     passages = {pk: passages_of(*rest) for pk, *rest in store.lacking(facts, partition, embedder)[:BATCH]}
     if not passages:
         with writing():
-            ledger.filter(version=version).update(space=store.space(embedder))
+            if locked.filter(facts_version=scope.facts_version).exists():
+                Ledger.objects.filter(scope=scope).update(space=store.space(embedder))
         return False
 
     def confirm() -> list[int]:
-        if not Scope.objects.select_for_update().filter(pk=scope.pk).exists():
+        if not locked.exists():
             return []
         return [row[0] for row in facts.filter(pk__in=passages) if passages_of(*row[1:]) == passages[row[0]]]
 

@@ -99,9 +99,9 @@ class Graph:
     def walk(self, question: str) -> Walk:
         """Starts at whoever the question names, or at its asker, and follows the relations that it mentions."""
         # Facts and recall each ask in every turn. Only the question's hash is kept, so that no text stays behind.
-        if self._last is None or self._last[0] != hash(question):
-            self._last = hash(question), self._walk(question)
-        return self._last[1]
+        if (last := self._last) is None or last[0] != hash(question):
+            self._last = last = hash(question), self._walk(question)
+        return last[1]
 
     def _walk(self, question: str) -> Walk:
         named = list(dict.fromkeys(self._named_in(question)))

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from conversations.models import Scope
-from memory.facts.index import open_facts
+from memory.facts.index import links_of
 from memory.facts.matching import clip
 from retrieval.cache import StillLoading
 
@@ -19,17 +19,19 @@ class Hop(NamedTuple):
 
 
 def hop(scope: Scope, text: str) -> Hop:
+    if not scope.facts_version:
+        return Hop([], {})
     try:
-        with open_facts(scope.pk, WAIT_SECONDS) as index:
-            if not index.graph.edges:
-                return Hop([], {})
-            walk = index.graph.walk(clip(text))
-            ends = [index.graph.entities[key] for key in walk.ends]
-            strengths = {fact: ABOUT_AN_END / len(ends) ** 0.5 for end in ends for fact in end.facts[-MOST_FACTS:]}
-            strengths |= {edge.fact: ON_THE_WAY / len(ends) ** 0.5 for edge in walk.passed}
-            return Hop(
-                [name for end in ends for name in (end.name, *end.aliases)],
-                {message: strength for fact, strength in strengths.items() for message in index.messages.get(fact, ())},
-            )
+        links = links_of(scope, WAIT_SECONDS)
     except StillLoading:
         return Hop([], {})
+    if not links.graph.edges:
+        return Hop([], {})
+    walk = links.graph.walk(clip(text))
+    ends = [links.graph.entities[key] for key in walk.ends]
+    strengths = {fact: ABOUT_AN_END / len(ends) ** 0.5 for end in ends for fact in end.facts[-MOST_FACTS:]}
+    strengths |= {edge.fact: ON_THE_WAY / len(ends) ** 0.5 for edge in walk.passed}
+    return Hop(
+        [name for end in ends for name in (end.name, *end.aliases)],
+        {message: strength for fact, strength in strengths.items() for message in links.messages.get(fact, ())},
+    )

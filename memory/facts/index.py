@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Hashable
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 from django.db.models import QuerySet
 
+from conversations.models import Scope
 from memory.facts.graph import Entity, Graph
-from memory.facts.models import Fact, Kind, Ledger, Source, State, partition_of
+from memory.facts.models import Fact, Kind, Source, State, partition_of
 from retrieval.cache import indexes
 from retrieval.index import Index, Item
 from retrieval.tokens import terms
@@ -20,8 +22,8 @@ _BYTES_PER_FACT = 2500
 
 
 @Prepared
-def _version(scope_id: int) -> "QuerySet[Ledger, str]":
-    return Ledger.objects.filter(pk=scope_id).values_list("version", flat=True)
+def _version(scope_id: int) -> "QuerySet[Scope, str]":
+    return Scope.objects.filter(pk=scope_id).values_list("facts_version", flat=True)
 
 
 class Known(NamedTuple):
@@ -38,6 +40,18 @@ class Known(NamedTuple):
     revision: int
 
 
+@dataclass(frozen=True)
+class Links:
+    """Made anew for each version of the facts and never changed, so reading it needs no lock."""
+
+    graph: Graph  # Of what holds now, in every conversation.
+    messages: dict[int, list[int]]  # Each fact's sources.
+
+
+# By scope and version. An entry goes with the index that holds it.
+_links = WeakValueDictionary[tuple[int, str], Links]()
+
+
 class FactIndex(Index):
     """Holds history too, which can be searched and may become current again."""
 
@@ -48,7 +62,7 @@ class FactIndex(Index):
         self.scope_id = scope_id
         self.facts: dict[int, Known] = {}
         self.standing: list[Known] = []
-        self.messages: defaultdict[int, list[int]] = defaultdict(list)
+        self.links = Links(Graph(()), {})
         self.lines: dict[Hashable, tuple[str, int]] = {}  # As they have stood in prompts, with their tokens.
         self._about: dict[str, list[int]] = {}
         self._version = ""
@@ -56,11 +70,6 @@ class FactIndex(Index):
     @property
     def nbytes(self) -> int:
         return super().nbytes + _BYTES_PER_FACT * len(self.facts)
-
-    @cached_property
-    def graph(self) -> Graph:
-        """Of what holds now, in every conversation."""
-        return Graph(each for each in self.facts.values() if each.status == State.CURRENT and not each.conversation_id)
 
     def about(self, entity: Entity) -> list[int]:
         """Oldest first. A fact that no model has read may name an entity without listing it."""
@@ -78,30 +87,42 @@ class FactIndex(Index):
         version = _version.first(self.scope_id) or ""
         if version != self._version:
             self._load()
-            self._version = version
+            self._version, _links[self.scope_id, version] = version, self.links
 
     def _load(self) -> None:
         rows = Fact.objects.filter(scope_id=self.scope_id).order_by("pk").values_list(*Known._fields)
         before, self.facts = self.facts, {row[0]: Known(*row) for row in rows}
-        self.standing = [
-            each for each in self.facts.values() if each.status == State.CURRENT and (each.pinned or each.essential)
-        ]
-        self.messages, self.lines, self._about = defaultdict(list), {}, {}
+        current = [each for each in self.facts.values() if each.status == State.CURRENT]
+        self.standing = sorted((each for each in current if each.pinned or each.essential), key=_precedence)
+        messages, self.lines, self._about = defaultdict(list), {}, {}
         sources = Source.supporting.filter(fact__scope_id=self.scope_id)
         for fact_id, message_id in sources.values_list("fact", "message"):
-            self.messages[fact_id].append(message_id)
+            messages[fact_id].append(message_id)
+        self.links = Links(Graph(each for each in current if not each.conversation_id), dict(messages))
         self.keep_only(self.facts)
         self.put(_item(each) for each in self.facts.values() if each != before.get(each.id))
-        self.__dict__.pop("graph", None)
 
 
 def open_facts(scope_id: int, wait: float = -1) -> AbstractContextManager[FactIndex]:
     return indexes.open(partition_of(scope_id), lambda: FactIndex(scope_id), wait)
 
 
+def links_of(scope: Scope, wait: float) -> Links:
+    """As of when `scope` was read, or newer. A turn holds the index while its question is embedded."""
+    if held := _links.get((scope.pk, scope.facts_version)):
+        return held
+    with open_facts(scope.pk, wait) as index:
+        return index.links
+
+
 def passages_of(text: str, relations: list[list[str]]) -> list[str]:
     """The relations let "Where do I live?" find "I moved to Ghent"."""
     return [text, "; ".join(" ".join(each).strip() for each in relations)] if relations else [text]
+
+
+def _precedence(fact: Known) -> tuple[bool, bool, int]:
+    """For when they do not all fit: pinned ones, then such as allergies, then instructions; the newest of each."""
+    return not fact.pinned, fact.kind == Kind.INSTRUCTION or bool(fact.conversation_id), -fact.id
 
 
 def _item(fact: Known) -> Item:

@@ -100,9 +100,9 @@ def by_words(index: FactIndex, asked: str) -> np.ndarray:
 
 def _by_graph(index: FactIndex, asked: str) -> np.ndarray:
     strength = np.zeros(len(index.items))
-    if len(index.graph.entities) > 1:
-        walk = index.graph.walk(asked)
-        about = [fact for key in (*walk.named, *walk.ends) for fact in index.about(index.graph.entities[key])]
+    if len((graph := index.links.graph).entities) > 1:
+        walk = graph.walk(asked)
+        about = [fact for key in (*walk.named, *walk.ends) for fact in index.about(graph.entities[key])]
         strength[[index.slots[fact] for fact in about]] = 0.55
         strength[[index.slots[edge.fact] for edge in walk.passed]] = 0.7
     return strength

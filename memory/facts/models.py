@@ -107,10 +107,9 @@ class Source(models.Model):
 
 
 class Ledger(models.Model):
-    """What caches and jobs need to know about a scope's facts. Write it with the scope locked."""
+    """What jobs need to know about a scope's facts. Write it with the scope locked."""
 
     scope = models.OneToOneField(Scope, models.CASCADE, primary_key=True, related_name="+")
-    version = models.CharField(max_length=16, blank=True, help_text="New after every change to a fact.")
     space = models.CharField(max_length=16, blank=True, help_text="The embedder that has seen every fact.")
     backlog_read = models.PositiveBigIntegerField(default=0, help_text="The last backlog message that was read.")
     backlog_until = models.PositiveBigIntegerField(default=0, help_text="The last one that the user asked to be read.")

@@ -12,7 +12,7 @@ from conversations.models import Conversation, Role
 from memory.facts import matching
 from memory.facts.actions.forgetting import FACT
 from memory.facts.index import FactIndex, Known, open_facts
-from memory.facts.models import Fact, Kind
+from memory.facts.models import Fact
 from memory.ranking.relevance import is_pleasantry
 from providers.tokens import estimate_tokens
 from providers.types import ModelSpec
@@ -31,12 +31,11 @@ class FactSource:
     kinds = (FACT,)
 
     def deadline(self, question: Question) -> float | None:
-        return DEADLINE_SECONDS if question.uses_memory and question.conversation.scope.shares_memory else None
+        scope = question.conversation.scope
+        return DEADLINE_SECONDS if question.uses_memory and scope.shares_memory and scope.facts_version else None
 
     def gather(self, question: Question) -> list[Found]:
         with open_facts(question.conversation.scope_id, DEADLINE_SECONDS) as index:
-            if not index.facts:
-                return []
             standing = _standing(index, question)
             relevant = _relevant(index, question, standing)
         # The order of the system message must not depend on the question, and the later of two holds.
@@ -57,9 +56,7 @@ class FactSource:
 
 
 def _standing(index: FactIndex, question: Question) -> dict[int, Found]:
-    """When they do not all fit: pinned ones, then such as allergies, then instructions; the newest of each."""
     here = [each for each in index.standing if each.conversation_id in (None, question.conversation.pk)]
-    here.sort(key=lambda each: (not each.pinned, each.kind == Kind.INSTRUCTION or bool(each.conversation_id), -each.id))
     return _fitting(index, here, "known_facts", _room(question.model, STANDING_TOKENS), question.user.zone)
 
 
@@ -72,7 +69,7 @@ def _relevant(index: FactIndex, question: Question, standing: Iterable[int]) -> 
         return {}
     context = context_of(question.text, [entry.content for entry in question.earlier if entry.role == Role.USER])
     found = matching.relevant(index, question.text, allowed, MOST_RELEVANT, context)
-    unseen = (each for each in found if not any(pk in question.shown for pk in index.messages.get(each.id, ())))
+    unseen = (each for each in found if not any(pk in question.shown for pk in index.links.messages.get(each.id, ())))
     return _fitting(index, unseen, "recalled_memory", _room(question.model, RELEVANT_TOKENS), question.user.zone)
 
 

@@ -2,8 +2,12 @@
 
 from conversations.models import Scope
 from memory.facts.actions import editing
+from memory.facts.hop import hop
+from memory.facts.index import open_facts
+from memory.facts.models import partition_of
 from memory.facts.source import STANDING_TOKENS
 from providers.tokens import estimate_tokens
+from retrieval.cache import indexes
 from tests.facts.helpers import FACTS, add, facts, prompt_for, texts
 
 
@@ -137,13 +141,36 @@ def test_a_fact_cannot_close_its_section_of_the_prompt(alice, provider):
     assert prompt_for(alice, provider, "Hello")[0].count("</known_facts>") == 1
 
 
+def _is_version_check(sql):
+    return "facts_version" in sql.partition(",")[0]
+
+
+def test_a_scope_without_facts_costs_a_turn_no_query_and_no_index(alice, queries):
+    indexes.clear()
+    with queries() as made:
+        alice.ask("a", "Do bees sleep?")
+    assert not [sql for sql in made if _is_version_check(sql) or "facts_fact" in sql]
+    assert not indexes.holds(partition_of(Scope.objects.get().pk))
+
+
+def test_a_scopes_first_fact_is_in_the_prompt_of_the_turn_that_asked_for_it(alice, provider):
+    assert "allergic to kiwis" in prompt_for(alice, provider, "Remember that I am allergic to kiwis")[0]
+
+
+def test_recalls_hop_does_not_wait_for_a_turn_that_holds_the_facts(alice):
+    add(alice, "My sister is Ana")
+    scope = Scope.objects.get()
+    with open_facts(scope.pk):
+        assert hop(scope, "What does my sister like?").names == ["Ana"]
+
+
 def test_a_turn_reads_no_facts_while_they_are_unchanged(alice, site, queries):
     add(alice, "I keep bees")
     alice.ask("a", "Hello")
     site.settle()
     with queries() as made:
         alice.get("/api/conversations/a/context/", q="Do bees sleep?")
-    assert 1 <= sum("facts_ledger" in sql for sql in made) <= 2
+    assert sum(map(_is_version_check, made)) == 1
     # The one that shows the sources' texts.
     assert sum("facts_fact" in sql for sql in made) <= 1
 

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from django.db.models import Exists, OuterRef
 
+from conversations.models import Scope
 from jobs import registry
 from memory.facts.models import Fact, Ledger, Origin, Source, State, partition_of
 from retrieval.vectors.configured import vector_store
@@ -22,7 +23,8 @@ def save(scope_id: int, **changes: object) -> None:
 
 def changed(scope_id: int) -> None:
     """Puts every process's copy of the scope's facts out of use."""
-    save(scope_id, version=secrets.token_hex(8), space="")
+    Scope.objects.filter(pk=scope_id).update(facts_version=secrets.token_hex(8))
+    save(scope_id, space="")
     # By name, since the job's module writes through these actions.
     registry.declared[EMBED_JOB].enqueue(scope_id)
 

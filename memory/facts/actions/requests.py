@@ -25,7 +25,9 @@ def take(conversation: Conversation, messages: Sequence[Message]) -> None:
         problem = _("These messages ask for more than %(most)d things to be remembered. Send fewer at a time.")
         raise Refusal("too_large", problem % {"most": MOST_PER_CALL}, 413)
     claims = [claim for message, request in asked if (claim := _claim(conversation, message, request))]
-    learning.learn(conversation.scope_id, claims, Origin.ASKED)
+    if learning.learn(conversation.scope_id, claims, Origin.ASKED):
+        # The turn that asked goes on with this object.
+        conversation.scope.refresh_from_db(fields=["facts_version"])
 
 
 def _claim(conversation: Conversation, message: Message, request: requests.Request) -> Claim | None:

@@ -62,7 +62,7 @@ def read(scope: Scope, model: ModelSpec, messages: Sequence[Message]) -> Reading
         return Reading([])
     room = _room(model)
     with open_facts(scope.pk) as index:
-        known, graph = _known(index, messages, min(MOST_KNOWN_TOKENS, room // 3)), index.graph
+        known, graph = _known(index, messages, min(MOST_KNOWN_TOKENS, room // 3)), index.links.graph
     facts = "\n".join(map(_known_line, known))
     transcript = _transcript(scope, messages, room - estimate_tokens(facts))
     material = f"{section('known_facts', facts)}\n\n{section('transcript', transcript)}"
