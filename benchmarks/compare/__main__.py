@@ -6,7 +6,9 @@ import os
 import platform
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import psutil
@@ -38,12 +40,15 @@ MEASURES: dict[str, tuple[Callable[[Any], dict[str, float]], type]] = {
     "streams": (streams.capacity, Streamer),
     "import": (stored.importing, Product),
 }
+# These swing with the machine from one minute to the next.
+REPEATED = ("open", "browser", "turn", "completion", "streams", "import")
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.compare", description=__doc__)
     parser.add_argument("--rows", nargs="*", choices=MEASURES, default=list(MEASURES), help="default: all")
     parser.add_argument("--programs", nargs="+", choices=PROGRAMS, default=list(PROGRAMS), help="default: all")
+    parser.add_argument("--repeats", type=int, default=3, help="of the rows that swing (default: %(default)s)")
     parser.add_argument("--prepare", action="store_true", help="only install and seed what is missing or out of date")
     parser.add_argument("--cache", type=Path, default=CACHE, help="for installs and seeded data (default: %(default)s)")
     parser.add_argument("--json", type=Path, help="save the figures here; those that this run does not take are kept")
@@ -51,22 +56,28 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def measure(program: Streamer, rows: list[str], figures: dict[str, float]) -> list[str]:
-    """Returns what failed. A failure costs only its own row, and the next one gets a fresh process."""
-    failures = []
-    wanted = {name: take for name, (take, kind) in MEASURES.items() if name in rows and isinstance(program, kind)}
-    for name, take in wanted.items():
-        try:
-            program.make_idle()
-            progress(f"{program.name}: {name}")
-            taken = take(program)
-            progress("  " + ", ".join(f"{key} {value:.4g}" for key, value in taken.items()))
-            figures |= taken
-        except Exception as error:
-            failures.append(f"{program.name}, {name}: {error!r}")
-            progress(f"  failed: {error!r}\n{program.service.log.read_text()[-1500:]}")
-            program.service.kill()
-    return failures
+def measure(row: str, programs: list[Streamer], repeats: int, figures: Figures, failures: list[str]) -> None:
+    """The programs take turns, so that a slow minute of the machine falls on all. A failure costs only its own row."""
+    take, kind = MEASURES[row]
+    taken: dict[Streamer, list[dict[str, float]]] = {each: [] for each in programs if isinstance(each, kind)}
+    for _ in range(repeats if row in REPEATED else 1):
+        for program in list(taken):
+            try:
+                for each in programs:
+                    if each is program or each.service.process:
+                        each.make_idle()
+                progress(f"{program.name}: {row}")
+                taken[program].append(values := take(program))
+                progress("  " + ", ".join(f"{key} {value:.4g}" for key, value in values.items()))
+            except Exception as error:
+                failures.append(f"{program.name}, {row}: {error!r}")
+                progress(f"  failed: {error!r}\n{program.service.log.read_text()[-1500:]}")
+                program.service.kill()
+                del taken[program]
+    for program, runs in taken.items():
+        figures.setdefault(program.name, {}).update({key: median(run[key] for run in runs) for key in runs[0]})
+    if (ours := figures.get(OURS, {})).keys() >= {"turn-10", "turn-10000"}:
+        ours["growth"] = ours["turn-10000"] / ours["turn-10"]
 
 
 def main() -> None:
@@ -76,22 +87,20 @@ def main() -> None:
     if (busy := psutil.cpu_percent(1)) > 10 and not options.prepare:
         progress(f"The machine is {busy:.0f}% busy, so the times will be too high.")
     streams.allow_many_sockets()
-    failures = []
-    with Provider() as provider:
+    failures, programs = [], []
+    with Provider() as provider, ExitStack() as closing:
         for name in options.programs if options.rows else []:
             program = PROGRAMS[name](provider, options.cache.resolve())
+            closing.callback(program.service.close)
             try:
                 program.prepare()
-                if not options.prepare:
-                    failures += measure(program, options.rows, figures.setdefault(program.name, {}))
-                elif isinstance(program, Product):
+                if options.prepare and isinstance(program, Product):
                     program.install()
+                programs.append(program)
             except Exception as error:
                 failures.append(f"{program.name} could not be prepared: {error}")
-            finally:
-                program.service.close()
-            if (ours := figures.get(OURS, {})).keys() >= {"turn-10", "turn-10000"}:
-                ours["growth"] = ours["turn-10000"] / ours["turn-10"]
+        for row in [] if options.prepare else [row for row in MEASURES if row in options.rows]:
+            measure(row, programs, options.repeats, figures, failures)
             if options.json:
                 options.json.write_text(json.dumps({"machine": machine, "figures": figures}, indent=2) + "\n")
     if not options.prepare:
