@@ -22,6 +22,8 @@ from runtime import bus, loops
 SOCKET_CHECK_SECONDS = 3
 # A turn changes threads dozens of times, and at Python's usual 5 ms each change would wait that long behind a job.
 THREAD_SWITCH_SECONDS = 0.0005
+# At Python's usual 700, the collector walks what running replies hold again and again, and finds nothing.
+YOUNG_OBJECTS = 20_000
 
 
 async def serve(receive: Receive, send: Send) -> None:
@@ -53,6 +55,7 @@ async def _running() -> AsyncIterator[None]:
     startup.start()
     # What is loaded by now stays for good, and the collector need not walk it during every long pause.
     gc.freeze()
+    gc.set_threshold(YOUNG_OBJECTS)
     yield
     await stopping.finish()
     queue.stop()

@@ -82,9 +82,8 @@ async def _stream(model: ModelSpec, body: Json, pause: Pause | None) -> AsyncGen
                 while not call.ended:
                     if pause and (waiting := pause()):
                         await waiting
-                    for payload in await call.payloads():
-                        for event in _events(model, call, reader, payload):
-                            yield event
+                    for event in _events(model, call, reader, await call.payloads()):
+                        yield event
                 await call.drain()
             if not (reader.pieces or reader.reason):
                 raise failure("empty")
@@ -103,20 +102,20 @@ async def _stream(model: ModelSpec, body: Json, pause: Pause | None) -> AsyncGen
         return
 
 
-def _events(model: ModelSpec, call: Exchange, reader: ChunkReader, payload: bytes) -> list[Event]:
-    chunk = decode(payload)
-    if is_error(chunk):
-        raise refusal(model.endpoint, 200, payload)
+def _events(model: ModelSpec, call: Exchange, reader: ChunkReader, payloads: list[bytes]) -> list[Event]:
     pieces = len(reader.pieces)
-    try:
-        events = reader.read(chunk)
-    except (AttributeError, TypeError) as error:
-        raise failure("bad_response", str(error)) from None
+    for payload in payloads:
+        if is_error(chunk := decode(payload)):
+            raise refusal(model.endpoint, 200, payload)
+        try:
+            reader.read(chunk)
+        except (AttributeError, TypeError) as error:
+            raise failure("bad_response", str(error)) from None
+        if reader.reason in ("error", "insufficient_system_resource"):  # OpenRouter's and DeepSeek's.
+            raise failure("unavailable")
     if len(reader.pieces) > pieces:
         call.saw_token()
-    if reader.reason in ("error", "insufficient_system_resource"):  # OpenRouter's and DeepSeek's.
-        raise failure("unavailable")
-    return events
+    return reader.events()
 
 
 async def _same_after_pause(body: Json, error: ProviderError, pauses: list[float]) -> Json:

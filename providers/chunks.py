@@ -1,6 +1,8 @@
 """Turns a provider's chunks into events. Any part of a chunk may be missing or null."""
 
 import secrets
+from itertools import groupby
+from operator import itemgetter
 
 import orjson
 
@@ -13,31 +15,47 @@ class ChunkReader:
     def __init__(self, request: Json) -> None:
         self.reason: str | None = None
         self.pieces: list[str] = []  # Everything generated, to estimate usage from.
+        self._unannounced: list[tuple[bool, str]] = []  # Whether it is reasoning, and the text.
         self._request = request
         self._splitter = ThinkingSplitter()
         self._calls: list[Json] = []
         self._calls_by_index: dict[int | None, Json] = {}
         self._usage: Json = {}
 
-    def read(self, chunk: Json) -> list[Event]:
+    def read(self, chunk: Json) -> None:
         if usage := chunk.get("usage"):
             self._usage = usage
-        events: list[Event] = []
         for choice in chunk.get("choices") or ():
             self.reason = choice.get("finish_reason") or self.reason
             delta = choice.get("delta") or choice.get("message") or {}
-            if reasoning := delta.get("reasoning_content") or delta.get("reasoning"):
+            if isinstance(reasoning := delta.get("reasoning_content") or delta.get("reasoning"), str) and reasoning:
                 self.pieces.append(reasoning)
-                self._splitter.reasoning_came_apart()
-                events.append(Reasoning(reasoning))
-            if content := delta.get("content") or delta.get("refusal"):
-                events += self._read_content(content)
+                self._unannounced.append((True, reasoning))
+            if isinstance(content := delta.get("content") or delta.get("refusal"), list):
+                self._read_parts(content)
+            elif isinstance(content, str) and content:
+                self.pieces.append(content)
+                self._unannounced.append((False, content))
+            elif content:
+                raise TypeError("the content is not text")
             for fragment in delta.get("tool_calls") or ():
                 self._read_call(fragment)
+
+    def events(self) -> list[Event]:
+        """For what was read since the last call. Chunks that arrived together make one event, which costs less."""
+        unannounced, self._unannounced = self._unannounced, []
+        events: list[Event] = []
+        for is_reasoning, run in groupby(unannounced, itemgetter(0)):
+            text = "".join(map(itemgetter(1), run))
+            if is_reasoning:
+                self._splitter.reasoning_came_apart()
+                events.append(Reasoning(text))
+            else:
+                events += self._splitter.feed(text)
         return events
 
     def flush(self) -> list[Event]:
-        return self._splitter.flush()
+        return [*self.events(), *self._splitter.flush()]
 
     def finish(self) -> list[Event]:
         events = self.flush()
@@ -60,15 +78,11 @@ class ChunkReader:
         tools = orjson.dumps(self._request["tools"]).decode() if self._request.get("tools") else ""
         return estimate_prompt_tokens(self._request.get("messages") or ()) + estimate_tokens(tools)
 
-    def _read_content(self, content: str | list[Json]) -> list[Event]:
-        if isinstance(content, str):
-            self.pieces.append(content)
-            return self._splitter.feed(content)
-        events: list[Event] = []
-        for part in content:  # Mistral's reasoning models send typed parts.
+    def _read_parts(self, parts: list[Json]) -> None:
+        """Mistral's reasoning models send typed parts."""
+        for part in parts:
             thinking = "".join(inner.get("text") or "" for inner in part.get("thinking") or ())
-            events += self.read({"choices": [{"delta": {"reasoning": thinking, "content": part.get("text")}}]})
-        return events
+            self.read({"choices": [{"delta": {"reasoning": thinking, "content": part.get("text")}}]})
 
     def _read_call(self, fragment: Json) -> None:
         index, function = fragment.get("index"), fragment.get("function") or {}

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from providers import chat
 from providers.sse import EventParser
-from providers.types import Endpoint, Finished, ModelSpec, Text
+from providers.types import Endpoint, Finished, ModelSpec, Reasoning, Text
 from tests.support.fake_provider import Reply
 
 pytestmark = pytest.mark.once
@@ -159,3 +159,13 @@ def test_the_environments_keys_never_go_to_a_provider_without_one(remote, monkey
     monkeypatch.setenv("OPENAI_ADMIN_KEY", "sk-admin")
     asyncio.run(chat.collect(ModelSpec("fake-model", endpoint=Endpoint(remote.url)), HI))
     assert remote.authorizations == ["Bearer none"]
+
+
+def test_chunks_that_arrive_together_make_one_event_of_each_kind(remote, model):
+    together = [delta(reasoning="h"), delta(reasoning="m"), *(delta(content=letter) for letter in "okay")]
+    remote.queue(Reply(raw=[b"".join([*together, delta("stop"), DONE])]))
+
+    async def events():
+        return [each async for each in chat.stream(model, HI)]
+
+    assert asyncio.run(events())[:-1] == [Reasoning("hm"), Text("okay")]
