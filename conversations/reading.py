@@ -68,7 +68,7 @@ def what_the_model_saw(conversation: Conversation, reply: Message) -> Json:
             if each
         ]
 
-    names = {"memory": _("Memory"), "facts": _("Facts"), "documents": _("Documents")}
+    names = {"recall": _("Memory"), "facts": _("Facts"), "documents": _("Documents")}
     late = _("%(source)s could not be read in time, so this reply went without.")
     warnings = [late % {"source": names.get(name, name)} for name in seen.get("failed_sources", [])]
     if not seen:

@@ -135,3 +135,11 @@ def test_a_question_that_stored_instructions_leave_no_room_for_is_refused_before
     alice.store("chat", "rule " * 2000, role="system")
     alice.post("/api/conversations/chat/turns/", {"content": "word " * 700}, 413)
     assert len(alice.messages("chat")) == 1
+
+
+def test_a_source_that_fails_is_named_in_words_and_the_reply_goes_on(alice, monkeypatch):
+    monkeypatch.setattr("memory.source.RecallSource.gather", lambda self, question: 1 / 0)
+    reply = alice.ask("chat", "Where did I park?")
+    assert (reply["status"], reply["failed_sources"]) == ("complete", ["recall"])
+    (warning,) = alice.get("/api/conversations/chat/messages/2/prompt/")["warnings"]
+    assert warning.startswith("Memory could not be read")
