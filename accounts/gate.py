@@ -21,6 +21,7 @@ Send = Callable[[Mapping[str, Any]], Awaitable[None]]
 Application = Callable[[Scope, Receive, Send], Awaitable[None]]
 
 PROGRAM_PATHS = re.compile(r"/(api|v1|ws|mcp|metrics)(/|$)")
+_PUBLIC_PATHS = re.compile("|".join(settings.PUBLIC_PATHS))
 
 
 def headers_of(scope: Scope) -> dict[str, str]:
@@ -28,7 +29,7 @@ def headers_of(scope: Scope) -> dict[str, str]:
 
 
 def is_public(path: str) -> bool:
-    return any(re.fullmatch(pattern, path) for pattern in settings.PUBLIC_PATHS)
+    return _PUBLIC_PATHS.fullmatch(path) is not None
 
 
 class Gate:

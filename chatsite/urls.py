@@ -11,7 +11,6 @@ urlpatterns = [
     path("", include("transfer.urls")),
     path("", include("memory.facts.urls")),
     path("", include("memory.urls")),
-    # --
     path("", include("knowledge.urls")),
     path("", include("accounts.urls")),
     path("sso/", include("accounts.sso.urls")),

@@ -8,11 +8,13 @@ import inspect
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cache
+from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models import sql
-from django.db.models.query import FlatValuesListIterable, ModelIterable, get_related_populators
+from django.db.models.base import ModelState
+from django.db.models.query import FlatValuesListIterable, ModelIterable
 
 Row = TypeVar("Row")
 
@@ -35,23 +37,31 @@ class _Plan:
         self.sql, self.params = compiler.as_sql()
         if isinstance(built, models.QuerySet):
             self.converters = compiler.get_converters([column[0] for column in compiler.select[: compiler.col_count]])
-            self.make = self._maker(built._iterable_class)
+            self.make: Callable[[Sequence[Any]], Any] = tuple
+            if built._iterable_class is ModelIterable:  # type: ignore[attr-defined]
+                self.make = _instance_maker(compiler.klass_info, compiler.select)
+            elif built._iterable_class is FlatValuesListIterable:  # type: ignore[attr-defined]
+                self.make = itemgetter(0)
 
-    def _maker(self, kind: type) -> Callable[[Sequence[Any]], Any]:
-        if kind is not ModelIterable:
-            return (lambda row: row[0]) if kind is FlatValuesListIterable else tuple
-        select, info = self.compiler.select, self.compiler.klass_info
-        own = slice(info["select_fields"][0], info["select_fields"][-1] + 1)
-        names = [column[0].target.attname for column in select[own]]
-        related = get_related_populators(info, select, DEFAULT_DB_ALIAS)  # type: ignore[call-arg]
 
-        def make(row: Sequence[Any]) -> models.Model:
-            instance = info["model"].from_db(DEFAULT_DB_ALIAS, names, row[own])
-            for populator in related:
-                populator.populate(row, instance)
-            return instance
+def _instance_maker(info: Any, select: list[Any]) -> Callable[[Sequence[Any]], models.Model | None]:
+    """Fills an instance as unpickling does, at a fifth of the cost of `__init__`. None is an empty outer join."""
+    model, own = info["model"], slice(info["select_fields"][0], info["select_fields"][-1] + 1)
+    names = [column[0].target.attname for column in select[own]]
+    key = own.start + names.index(model._meta.pk.attname)
+    related = [(each["local_setter"], _instance_maker(each, select)) for each in info.get("related_klass_infos", ())]
 
-        return make
+    def make(row: Sequence[Any]) -> models.Model | None:
+        if row[key] is None:
+            return None
+        instance, state = model.__new__(model), ModelState()
+        state.adding, state.db = False, DEFAULT_DB_ALIAS
+        instance.__dict__.update(zip(names, row[own], strict=True), _state=state)
+        for attach, make_related in related:
+            attach(instance, make_related(row))
+        return instance
+
+    return make
 
 
 class Prepared(Generic[Row]):

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
 from functools import cache
 from typing import IO, Any
@@ -63,10 +64,10 @@ class AnyAccept(negotiation.DefaultContentNegotiation):
     """Routes that stream or send files are asked for other types than JSON, and must not answer 406."""
 
     def select_renderer(self, request: Any, renderers: Any, format_suffix: str | None = None) -> Any:
-        try:
-            return super().select_renderer(request, renderers, format_suffix)
-        except exceptions.NotAcceptable:
-            return renderers[0], renderers[0].media_type
+        if len(renderers) > 1:
+            with suppress(exceptions.NotAcceptable):
+                return super().select_renderer(request, renderers, format_suffix)
+        return renderers[0], renderers[0].media_type
 
 
 class Pages(pagination.CursorPagination):

@@ -45,7 +45,6 @@ LONGTHREAD_IMPORTANCE_SCORER = env.text("LONGTHREAD_IMPORTANCE_SCORER")
 CONTEXT_SOURCES: list[str] = [
     "memory.facts.source.FactSource",
     "memory.source.RecallSource",
-    # --
     "knowledge.source.DocumentSource",
 ]
 
@@ -111,7 +110,6 @@ INSTALLED_APPS = [
     "transfer",
     "memory.facts",
     "memory",
-    # --
     "knowledge",
     "conversations",
     "accounts",
@@ -132,12 +130,11 @@ MIDDLEWARE = [
     "chatsite.monitoring.requests.note_route",
     "django.middleware.security.SecurityMiddleware",
     "chatsite.headers.protect",
-    # For the admin, which insists on it, and a single sign-on in progress: logins are not sessions.
-    "django.contrib.sessions.middleware.SessionMiddleware",
+    "chatsite.page_middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "accounts.middleware.AuthenticationMiddleware",
-    "django.contrib.messages.middleware.MessageMiddleware",
+    "chatsite.page_middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 SESSION_ENGINE = "django.contrib.sessions.backends.signed_cookies"

@@ -9,9 +9,11 @@ from django.http import HttpResponseBase
 from django.utils.translation import gettext as _
 
 from accounts.principal import Principal
+from conversations import signals
 from conversations.actions.replies import ReplyOptions
 from conversations.actions.turns import Asker
 from conversations.live.feed import Feed
+from conversations.models import Role
 from gateway import replies
 from gateway.answering import DONE, Answer, error_event, preceded
 from gateway.fields import CONVERSATION_HEADER, invalid, unsupported
@@ -35,6 +37,8 @@ def answer(principal: Principal, body: Json, said: list[Said], end_user: str, pu
     instructions, messages = instructions_apart(said)
     if not messages:
         raise invalid("messages", _("There is no message to reply to."))
+    if messages[-1].role == Role.USER:  # Ahead of placing the messages, which the embedder need not wait for.
+        signals.question_coming.send(Exchange, principal=principal, text=messages[-1].text)
     parameters = {name: value for name, value in body.items() if name not in NOT_PARAMETERS}
     feed, options = Feed(), ReplyOptions(body.get("model") or "", instructions, parameters)
     exchange = Exchange(Asker(principal, options, feed.begin), end_user, messages)
