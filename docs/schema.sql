@@ -350,6 +350,10 @@ ALTER TABLE `gateway_fingerprint` ADD CONSTRAINT `gateway_fingerprint_message_id
 CREATE INDEX `gateway_fingerprint_digest_86c36b59` ON `gateway_fingerprint` (`digest`);
 ALTER TABLE `gateway_storedresponse` ADD CONSTRAINT `gateway_storedrespon_reply_id_2c83153d_fk_conversat` FOREIGN KEY (`reply_id`) REFERENCES `conversations_message` (`id`);
 
+-- gateway 0002_inherited_by_reference
+ALTER TABLE `gateway_storedresponse` ADD COLUMN `inherited` json DEFAULT '[]' NOT NULL;
+ALTER TABLE `gateway_storedresponse` ALTER COLUMN `inherited` DROP DEFAULT;
+
 -- knowledge 0001_initial
 CREATE TABLE `knowledge_discardedfile` (
   `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
