@@ -2,24 +2,19 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
 
-from conversations.actions.history import PastMessage
+from conversations.actions.history.trees import PastMessage, Tree
 
 
 @dataclass(slots=True)
 class Native:
     """What only Longthread's own format tells of a conversation."""
 
+    tree: Tree
     scope: dict[str, str]
-    settings: dict[str, Any]
-    branch: set[str]
     # Numbers on the site that made the export.
     assistant: int | None
     collections: list[int]
-    last_seq: int
-    summary: str
-    summarized_until: int
     # True for the second and later parts of a long conversation.
     continues: bool
 

@@ -9,6 +9,9 @@ CONVERSATIONS = "conversations.jsonl"
 FACTS = "facts.jsonl"
 CITATIONS = "citations.jsonl"
 DOCUMENTS = "documents.jsonl"
+SUMMARIES = "summaries.jsonl"
+SHARES = "shares.jsonl"
+USAGE = "usage.jsonl"
 
 PROFILE = ("language", "time_zone", "custom_instructions", "memory_enabled")
 COLLECTION = ("name", "description", "created_at")
@@ -16,6 +19,7 @@ ASSISTANT = (
     *("name", "instructions", "model", "parameters", "strategy", "window_turns", "collections", "rewrite_queries"),
     "created_at",
 )
+MODEL_CALL = ("created_at", "purpose", "model", "prompt_tokens", "completion_tokens", "cached_tokens", "cost", "error")
 
 # For the tables whose fields this package lists: those that travel, and those that the receiving site sets.
 EXPORTED_BY_FIELD = {
@@ -24,8 +28,8 @@ EXPORTED_BY_FIELD = {
         {"id", "account", "has_documents", "leaf_seq", "branched", "revision", "upkeep_at"},
     ),
     "conversations.Message": (
-        {*fields.MESSAGE, *fields.MESSAGE_TEXTS, "conversation", "sources"},
-        {"id", "scope", "clock", "backlog", "seen"},
+        {*fields.MESSAGE, *fields.MESSAGE_TEXTS, "conversation", "sources", "seen"},
+        {"id", "scope", "clock", "backlog"},
     ),
     "conversations.Assistant": (set(ASSISTANT), {"id", "owner", "shared"}),
     "knowledge.Collection": ({*COLLECTION, "conversation"}, {"id", "owner", "version"}),
@@ -41,10 +45,16 @@ EXPORTED = {
     "facts.Source",
     "knowledge.Document",
 }
+# In the zip for its owner to read. They tell what happened on this site, so an import passes over them.
+ON_RECORD = {
+    "accounts.UsageRecord",
+    "conversations.Share",
+    "conversations.SharedMessage",
+    "conversations.SummaryCheckpoint",
+}
 # Made again from what is exported, or only the state of work in hand.
 DERIVED = {
     "conversations.ActiveReply",
-    "conversations.SummaryCheckpoint",
     "facts.Ledger",
     "facts.Progress",
     "gateway.Fingerprint",
@@ -61,8 +71,6 @@ CREDENTIALS = {
     "accounts.ApiKey",
     "accounts.Invite",
     "accounts.Login",
-    "conversations.Share",
-    "conversations.SharedMessage",
     "sso.Identity",
 }
 # The site's own settings and books.
@@ -70,7 +78,6 @@ THE_SITES = {
     "accounts.AuditEvent",
     "accounts.SiteLimits",
     "accounts.UsageBucket",
-    "accounts.UsageRecord",
     "admin.LogEntry",
     "auth.Group",
     "auth.Permission",

@@ -8,8 +8,9 @@ from django.core.management import CommandError, call_command
 from markdown_it import MarkdownIt
 from PIL import Image
 
-from conversations.actions import history, summaries
+from conversations.actions import summaries
 from conversations.actions.deleting import delete_account
+from conversations.actions.history.storing import restore_sources
 from conversations.models import Attachment, Message
 from knowledge.models import Document
 from memory.facts.actions.archive import export_facts
@@ -18,6 +19,7 @@ from tests.transfer import samples
 from tests.transfer.samples import as_lines, bring, counts, said, zipped
 from transfer import layout, limits
 from transfer.exporting import records
+from transfer.exporting.account import zip_of
 
 
 def picture():
@@ -137,7 +139,7 @@ def test_forgetting_still_reaches_a_reply_that_recalled_the_source(site, alice):
     alice.post("/api/conversations/new/messages/", [{"role": "assistant", "content": "It is 4711"}])
     Message.objects.filter(role="assistant").update(backlog=True)
     cited = [{"kind": "message", "id": source["id"], "passage": 0, "conversation": "old", "seq_id": 1}]
-    history.restore_sources(alice.user.conversations.get(public_id="new"), 1, cited)
+    restore_sources(alice.user.conversations.get(public_id="new"), 1, cited)
     heir = site.person("heir")
     bring(heir, download(alice))
     assert heir.messages("new")[0]["sources"] == [cited[0] | {"id": heir.messages("old")[0]["id"]}]
@@ -189,6 +191,34 @@ def test_an_export_holds_no_secret_and_nothing_of_others(alice, outsider):
     everything = b"".join(members(download(alice)).values()).decode()
     assert [each for each in (token, key, alice.user.password, "Not Alice's") if each in everything] == []
     outsider.get("/api/conversations/mine/export/", expect=404)
+
+
+def test_an_export_tells_what_was_shared_what_was_used_and_what_the_model_saw(site, alice, outsider):
+    outsider.ask("theirs", "Hello")
+    alice.ask("pets", "I have a ferret")
+    site.settle()
+    summaries.store_summary(alice.user.conversations.get(), "About a ferret.", 2)
+    alice.post("/api/conversations/pets/shares/")
+    alice.with_key(personal=True).ask("pets", "Name it")
+    site.settle()
+    files = {name: list(map(json.loads, data.splitlines())) for name, data in members(download(alice)).items()}
+    assert [(each["conversation"], each["seq_ids"]) for each in files[layout.SHARES]] == [("pets", [1, 2])]
+    replies = [(each["api_key"], each["prompt_tokens"]) for each in files[layout.USAGE] if each["purpose"] == "chat"]
+    assert replies == [(None, 11), (alice.user.api_keys.get().name, 11)]
+    seen, (summary,) = files[layout.CONVERSATIONS][0]["messages"][3]["seen"], files[layout.SUMMARIES]
+    assert (seen["window"][-1], seen["checkpoint"], summary["summary"]) == (3, summary["id"], "About a ferret.")
+    assert not {layout.SHARES, layout.USAGE} & set(members(download(alice, end_user="ana")))
+
+
+def test_an_export_takes_a_query_for_each_page_of_messages_and_makes_no_model_of_them(
+    site, alice, monkeypatch, django_assert_max_num_queries
+):
+    bring(alice, [samples.chatgpt(str(number)) for number in range(40)])
+    site.settle()
+    monkeypatch.setattr(Message, "from_db", None)
+    with django_assert_max_num_queries(40 + 20):
+        archive = b"".join(zip_of(alice.user))
+    assert members(archive)[layout.CONVERSATIONS].count(b'"seq_id"') == 80
 
 
 def test_bad_records_in_a_zip_are_named_and_the_rest_restored(site, alice):
@@ -282,7 +312,7 @@ def test_the_commands_move_an_account(alice, outsider, tmp_path, capsys):
 @pytest.mark.once
 def test_every_model_is_classified_for_export():
     """Add a new model to one of the sets in transfer/layout.py, and to the export if it holds an account's data."""
-    classified = [*layout.EXPORTED, *layout.DERIVED, *layout.CREDENTIALS, *layout.THE_SITES]
+    classified = [*layout.EXPORTED, *layout.ON_RECORD, *layout.DERIVED, *layout.CREDENTIALS, *layout.THE_SITES]
     assert sorted(classified) == sorted(model._meta.label for model in apps.get_models() if not model._meta.proxy)
 
 

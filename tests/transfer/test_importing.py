@@ -6,7 +6,8 @@ from django.db import DataError
 from django.utils import timezone
 
 from conversations import signals
-from conversations.actions import history, summaries
+from conversations.actions import summaries
+from conversations.actions.history import merging, rows, storing
 from conversations.models import Conversation, Message
 from tests.support.clients import eventually
 from tests.support.site import places_holding
@@ -42,7 +43,7 @@ def assert_sound_trees():
 
 @pytest.fixture
 def small_steps(monkeypatch):
-    monkeypatch.setattr(history, "STEP_MESSAGES", 3)
+    monkeypatch.setattr(merging, "STEP_MESSAGES", 3)
 
 
 def test_every_format_arrives_once_and_no_model_is_asked(site, alice, provider):
@@ -150,14 +151,14 @@ def test_receivers_hear_of_each_stored_message(alice, small_steps):
 
 
 def test_a_conversation_that_the_database_refuses_costs_only_itself(alice, monkeypatch):
-    insert = history._Rows.insert
+    insert = rows.insert_rows
 
-    def refusing(rows):
-        insert(rows)
-        if "Answer b" in str(rows.rows):
+    def refusing(model, values):
+        insert(model, values)
+        if "Answer b" in str(values):
             raise DataError
 
-    monkeypatch.setattr(history._Rows, "insert", refusing)
+    monkeypatch.setattr(rows, "insert_rows", refusing)
     report = bring(alice, [chatgpt(key) for key in "abc"])
     assert counts(report) == ("done", 2, 0, Message.objects.count())
     assert [(each["title"], each["code"]) for each in report["skipped"]] == [("Chat b", "not_stored")]
@@ -165,7 +166,7 @@ def test_a_conversation_that_the_database_refuses_costs_only_itself(alice, monke
 
 @pytest.mark.parametrize("fatal_step", [1, 2, 3, 4, 5])
 def test_an_import_that_dies_goes_on_where_it_stopped(site, alice, small_steps, monkeypatch, fatal_step):
-    steps, store_step = [], history.store_step
+    steps, store_step = [], storing.store_step
 
     def dying(*arguments):
         steps.append(store_step(*arguments))
@@ -173,7 +174,7 @@ def test_an_import_that_dies_goes_on_where_it_stopped(site, alice, small_steps, 
             raise RuntimeError("The power fails")
         return steps[-1]
 
-    monkeypatch.setattr(history, "store_step", dying)
+    monkeypatch.setattr(storing, "store_step", dying)
     monkeypatch.setattr("jobs.execution.MAX_TRIES", 1)
     made = upload(alice, [chatgpt("a"), None, {"id": "long", "messages": plain(*"abcdefgh")}, chatgpt("z")])
     site.settle()

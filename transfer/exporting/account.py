@@ -7,22 +7,29 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import orjson
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.db.models.fields.files import FieldFile
 from django.utils import timezone
 
-from accounts.models import User
-from conversations.actions.history import key_of
-from conversations.models import Attachment, Conversation, Message, Scope
+from accounts.models import UsageRecord, User
+from conversations.models import Attachment, Conversation, Scope, Share
 from knowledge.models import Collection, Document
 from memory.facts.actions.archive import export_facts
-from memory.facts.models import Fact
-from runtime.database import batches
 from transfer import layout
-from transfer.exporting.records import Record, conversation_parts, image_path, in_pages, scope_record, values_of
+from transfer.exporting import references
+from transfer.exporting.records import (
+    Record,
+    conversation_parts,
+    image_path,
+    in_pages,
+    pages_of,
+    scope_record,
+    values_of,
+)
 from transfer.formats.longthread import VERSION
 
 CHUNK_BYTES = 1 << 16
+USAGE_PAGE_ROWS = 900
 
 Member = tuple[str, Iterable[bytes]]
 
@@ -66,16 +73,20 @@ def _members(user: User, only: QuerySet[Scope] | None) -> Iterator[Member]:
     manifest: Record = {"longthread": VERSION, "exported_at": timezone.now()}
     if only is None:
         documents |= Document.objects.filter(collection__owner=user, collection__conversation=None)
-        manifest |= {"username": user.username, "profile": values_of(user, layout.PROFILE)}
+        manifest |= {"username": user.username, "email": user.email, "profile": values_of(user, layout.PROFILE)}
     yield layout.MANIFEST, _lines([manifest])
     if only is None:
         collections = Collection.objects.filter(owner=user, conversation=None)
         yield layout.COLLECTIONS, _lines(_numbered(collections, layout.COLLECTION))
         yield layout.ASSISTANTS, _lines(_numbered(user.assistants.all(), layout.ASSISTANT))
-    listed = in_pages(conversations, "scope", ("scope",))
+    listed = in_pages(conversations, "scope", ("scope", "context"))
     yield layout.CONVERSATIONS, _lines(part for each in listed for part in conversation_parts(each))
     yield layout.FACTS, _lines(_facts(scopes))
-    yield layout.CITATIONS, _lines(_citations(conversations))
+    yield layout.CITATIONS, _lines(references.citations(conversations))
+    yield layout.SUMMARIES, _lines(references.summaries(conversations))
+    if only is None:
+        yield layout.SHARES, _lines(_shares(conversations))
+        yield layout.USAGE, _lines(_usage(user))
     yield layout.DOCUMENTS, _lines(map(_document, in_pages(documents, related=("collection__conversation",))))
     for image in in_pages(Attachment.objects.filter(conversation__in=conversations)):
         yield from _stored(image_path(image), image.file)
@@ -97,13 +108,25 @@ def _stored(path: str, file: FieldFile) -> Iterator[Member]:
         yield path, opened.chunks()
 
 
-def _numbered(rows: QuerySet[Any], names: Iterable[str]) -> Iterator[Record]:
+def _numbered(rows: QuerySet[Any], names: tuple[str, ...]) -> Iterator[Record]:
     return ({"id": row.pk, **values_of(row, names)} for row in in_pages(rows))
 
 
 def _facts(scopes: QuerySet[Scope]) -> Iterator[Record]:
     for scope in in_pages(scopes):
         yield from (fact | {"scope": scope_record(scope)} for fact in export_facts(scope))
+
+
+def _shares(conversations: QuerySet[Conversation]) -> Iterator[Record]:
+    """Without the link itself, which is a secret."""
+    for share in in_pages(Share.objects.filter(conversation__in=conversations), related=("conversation",)):
+        shown = sorted(share.messages.values_list("message__seq_id", flat=True))
+        yield {"conversation": share.conversation.public_id, "created_at": share.created_at, "seq_ids": shown}
+
+
+def _usage(user: User) -> Iterator[Record]:
+    for page in pages_of(UsageRecord.objects.filter(user=user), size=USAGE_PAGE_ROWS):
+        yield from page.values(*layout.MODEL_CALL, api_key=F("key__name"))
 
 
 def _document(document: Document) -> Record:
@@ -115,29 +138,3 @@ def _document(document: Document) -> Record:
 def _document_path(document: Document) -> str:
     ending = PurePosixPath(document.name).suffix
     return f"documents/{document.pk}{ending if ending[1:].isalnum() else ''}"
-
-
-def _citations(conversations: QuerySet[Conversation]) -> Iterator[Record]:
-    """What each reply recalled, named in ways that hold on another site, so that forgetting works there too."""
-    citing = Message.objects.filter(conversation__in=conversations, sources__isnull=False)
-    for replies in batches((each for each in in_pages(citing) if each.sources), 20):
-        cited = [source for reply in replies for source in reply.sources or ()]
-        ids = [reply.pk for reply in replies] + [each["id"] for each in cited if each["kind"] == "message"]
-        rows = Message.objects.filter(pk__in=ids).values_list(
-            "pk", "conversation__public_id", "client_id", "seq_id", "created_at"
-        )
-        names = {("message", row[0]): {"conversation": row[1], "message": key_of(*row[2:])} for row in rows}
-        revisions = {}
-        for fact in Fact.objects.filter(pk__in=[each["id"] for each in cited if each["kind"] == "fact"]):
-            names["fact", fact.pk] = {"wording": fact.wording}
-            revisions[fact.pk] = fact.revision
-        for reply in replies:
-            sources = [
-                {"kind": each["kind"], **name, **({"passage": each["passage"]} if "passage" in each else {})}
-                for each in reply.sources or ()
-                if (name := names.get((each["kind"], each["id"])))
-                # A fact that has been reworded since is no longer what the reply was given.
-                and (each["kind"] != "fact" or each.get("revision") == revisions[each["id"]])
-            ]
-            if sources and ("message", reply.pk) in names:
-                yield names["message", reply.pk] | {"sources": sources}

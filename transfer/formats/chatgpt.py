@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from conversations.actions.history import PastMessage
+from conversations.actions.history.trees import PastMessage
 from transfer.chats import Chat
 from transfer.formats.chatgpt_citations import with_links
 from transfer.formats.tree import Node, grow, nodes_in, with_files

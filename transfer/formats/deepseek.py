@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from conversations.actions.history import PastMessage
+from conversations.actions.history.trees import PastMessage
 from transfer.chats import Chat
 from transfer.formats.tree import Node, grow, nodes_in, with_files
 from transfer.formats.values import file_names, identifier, items, moment, paragraphs, record, records, text

@@ -4,7 +4,7 @@ from typing import Any
 
 from rest_framework.exceptions import ValidationError
 
-from conversations.actions.history import PastMessage, key_of
+from conversations.actions.history.trees import PastMessage, Tree, key_of
 from conversations.api import inputs
 from conversations.models import RUNNING, Status, TitleState
 from runtime.rest import validated
@@ -46,25 +46,11 @@ def _read(entry: dict[str, Any]) -> Chat:
     envelope, settings = validated(_Envelope, entry), fields.checked(fields.CONVERSATION, entry, warnings)
     if settings.get("title_state") == TitleState.EXCERPT:
         settings["title_state"] = TitleState.MADE  # No model reads backlog unasked, even for a title.
-    native = Native(
-        envelope["scope"],
-        settings,
-        set(),
-        settings.pop("assistant", None),
-        settings.pop("collections", []),
-        settings.pop("last_seq", 0),
-        envelope["summary"],
-        envelope["summarized_until"],
-        envelope["part"] > 1,
-    )
-    chat = Chat(
-        "longthread",
-        envelope["id"],
-        settings.get("title", ""),
-        settings["created_at"],
-        warnings=warnings,
-        native=native,
-    )
+    tree = Tree(envelope["id"], settings, [], set(), last_seq=settings.pop("last_seq", 0))
+    tree.summary, tree.summarized_until = envelope["summary"], envelope["summarized_until"]
+    links = settings.pop("assistant", None), settings.pop("collections", [])
+    chat = Chat("longthread", tree.public_id, settings.get("title", ""), settings["created_at"], warnings=warnings)
+    chat.native = Native(tree, envelope["scope"], *links, continues=envelope["part"] > 1)
     # Keys by number: at first, those of the parents that an earlier part holds.
     keys = {number: text(key) for number, key in record(entry.get("earlier")).items()}
     taken = set(keys.values())
@@ -78,7 +64,7 @@ def _read(entry: dict[str, Any]) -> Chat:
         message.parent, keys[str(message.seq_id)] = keys.get(str(parent_seq)), message.key
         taken.add(message.key)
         if on_branch:
-            native.branch.add(message.key)
+            tree.branch.add(message.key)
         chat.messages.append(message)
     return chat
 

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from typing import Any
 
-from conversations.actions.history import PastMessage
+from conversations.actions.history.trees import PastMessage
 from transfer.chats import Chat
 from transfer.formats.values import UNREADABLE_TIME, paragraphs
 from transfer.problems import Unreadable

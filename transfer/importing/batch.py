@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from django.db import DataError, IntegrityError, OperationalError
 
-from conversations.actions import history
+from conversations.actions.history import merging, storing
 from conversations.models import Scope
 from runtime.errors import Refusal
+from transfer.giving_way import give_way
 from transfer.importing.report import Report
 from transfer.problems import Skipped
 
@@ -21,7 +22,7 @@ _REFUSED_FOR_CONTENT = (1153, 4025)
 @dataclass(slots=True)
 class Arrival:
     scope: Scope
-    tree: history.Tree
+    merge: merging.Merge
     warnings: set[str]
     continues: bool = False
 
@@ -39,22 +40,22 @@ class Batch:
         self._entries: list[Numbered] = []
         self._scope: Scope | None = None
         self._ids: set[str] = set()
-        self._room_for_messages: int = history.STEP_MESSAGES
-        self._room_for_characters: int = history.STEP_CHARACTERS
+        self._room_for_messages: int = merging.STEP_MESSAGES
+        self._room_for_characters: int = merging.STEP_CHARACTERS
 
     def add(self, position: int, entry: Arrival | Skipped | None, progress: float) -> None:
         if isinstance(entry, Arrival):
-            messages = entry.tree.messages
+            messages = entry.merge.tree.messages
             characters = sum(len(each.content) + len(each.reasoning) for each in messages)
             if (
                 len(messages) > self._room_for_messages
                 or characters > self._room_for_characters
-                or entry.tree.public_id in self._ids
+                or entry.merge.tree.public_id in self._ids
                 or self._scope not in (None, entry.scope)
             ):
                 self.store()
             self._scope = entry.scope
-            self._ids.add(entry.tree.public_id)
+            self._ids.add(entry.merge.tree.public_id)
             self._room_for_messages -= len(messages)
             self._room_for_characters -= characters
         self._entries.append((position, entry))
@@ -82,24 +83,26 @@ class Batch:
             elif isinstance(entry, Arrival):
                 logger.warning("Import %s, entry %s: %s", self._report.record.pk, position, type(error).__name__)
                 code = "id_taken" if isinstance(error, IntegrityError) else "not_stored"
-                self._step([(position, Skipped(code, entry.tree.settings.get("title", ""), entry.tree.public_id))])
+                tree = entry.merge.tree
+                self._step([(position, Skipped(code, tree.settings.get("title", ""), tree.public_id))])
             else:
                 raise
 
     def _step(self, entries: list[Numbered]) -> list[Numbered]:
         """Returns what is left: only the last entry can be too long for one step."""
         arrivals = [(position, entry) for position, entry in entries if isinstance(entry, Arrival)]
+        give_way()
         with self._report.committing() as record:
-            trees = [arrival.tree for _position, arrival in arrivals]
-            growths = history.store_step(arrivals[0][1].scope, trees) if trees else []
+            merges = [arrival.merge for _position, arrival in arrivals]
+            growths = storing.store_step(arrivals[0][1].scope, merges) if merges else []
             for (position, arrival), growth in zip(arrivals, growths, strict=True):
                 self._report.count(position, growth, arrival.continues)
-                if arrival.tree.is_done and growth.messages:
-                    self._report.warn(arrival.tree.public_id, arrival.warnings)
+                if arrival.merge.is_done and growth.messages:
+                    self._report.warn(arrival.merge.tree.public_id, arrival.warnings)
             for _position, entry in entries:
                 if isinstance(entry, Skipped):
                     self._report.skip(entry)
-            left: list[Numbered] = [each for each in arrivals if not each[1].tree.is_done]
+            left: list[Numbered] = [each for each in arrivals if not each[1].merge.is_done]
             record.position = left[0][0] - 1 if left else entries[-1][0]
             record.progress = max(record.progress, self._progress)
         return left

@@ -9,7 +9,8 @@ from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
 from accounts.api.profile import MeSerializer
-from conversations.actions.history import restore_sources, stored_keys
+from conversations.actions.history.storing import restore_sources
+from conversations.actions.history.trees import stored_keys
 from conversations.api import inputs
 from conversations.api.assistants import ParametersSerializer
 from conversations.models import Assistant, Conversation, Scope

@@ -5,7 +5,9 @@ from typing import Any
 
 from django.utils import timezone
 
-from conversations.actions import attachments, history
+from conversations.actions import attachments
+from conversations.actions.history.merging import Merge
+from conversations.actions.history.trees import stored_keys
 from conversations.models import Conversation, Scope, ScopeKind
 from runtime.database import writing
 from runtime.errors import Refusal
@@ -40,7 +42,7 @@ class Destination:
     def place(self, chat: Chat) -> tuple[Scope, str]:
         if not chat.native:
             return self.home, naming.id_for(chat, self.home)
-        if (expires_at := chat.native.settings.get("expires_at")) and expires_at <= timezone.now():
+        if (expires_at := chat.native.tree.settings.get("expires_at")) and expires_at <= timezone.now():
             raise Unreadable("expired")
         scope = self.scope_for(chat.native.scope)
         self.public_ids[chat.key] = naming.id_for(chat, scope)
@@ -49,11 +51,11 @@ class Destination:
     def arrival(self, chat: Chat) -> Arrival:
         scope, public_id = self.place(chat)
         if native := chat.native:
-            native.settings["assistant_id"] = self.assistants.get(native.assistant or 0)
-            native.settings["collections"] = self.collections_here(native.collections)
+            native.tree.settings["assistant_id"] = self.assistants.get(native.assistant or 0)
+            native.tree.settings["collections"] = self.collections_here(native.collections)
             self._store_images(chat, scope, public_id)
         tree = fitting.tree_of(chat, public_id, self.account.memory_enabled)
-        return Arrival(scope, tree, chat.warnings, bool(native and native.continues))
+        return Arrival(scope, Merge(tree), chat.warnings, bool(native and native.continues))
 
     def collections_here(self, exported_ids: list[int]) -> list[int]:
         return [self.collections[each] for each in exported_ids if each in self.collections]
@@ -66,7 +68,7 @@ class Destination:
         if not (illustrated := [each for each in chat.messages if "attachments" in each.extra]):
             return
         existing = scope.conversations.filter(account=self.account, public_id=public_id).first()
-        known = history.stored_keys(existing) if existing else {}
+        known = stored_keys(existing) if existing else {}
         stored: dict[str, dict[str, Any] | None] = {}
         for message in (each for each in illustrated if each.key not in known):
             kept, lost = [], []

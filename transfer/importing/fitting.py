@@ -6,12 +6,14 @@ from typing import Any
 from django.utils import timezone
 
 from conversations.actions import past
-from conversations.actions.history import PastMessage, Tree
+from conversations.actions.history.trees import PastMessage, Tree
+from conversations.context import importance
 from conversations.context.text import one_line
 from conversations.limits import MESSAGE_BYTES
 from conversations.models import Role, TitleState
 from transfer.chats import Chat
 from transfer.formats.tree import fingerprint
+from transfer.giving_way import give_way
 
 # This many characters are within the limit in any script.
 _SAFE_CHARACTERS = MESSAGE_BYTES // 4
@@ -19,7 +21,7 @@ _KEY_CHARACTERS = 128
 
 
 def tree_of(chat: Chat, public_id: str, recallable: bool) -> Tree:
-    branch = chat.native.branch if chat.native else _branch(chat)
+    branch = chat.native.tree.branch if chat.native else _branch(chat)
     if chat.instructions.strip():
         _put_instructions_first(chat, branch)
     messages = []
@@ -30,9 +32,9 @@ def tree_of(chat: Chat, public_id: str, recallable: bool) -> Tree:
             messages += _split(message, branch)
         else:
             messages.append(message)
-    if native := chat.native:
-        summary = native.summary, native.summarized_until
-        return Tree(public_id, native.settings, messages, branch, True, native.last_seq, *summary)
+    if chat.native:
+        return replace(chat.native.tree, public_id=public_id, messages=messages)
+    _score(messages)
     return Tree(public_id, _settings(chat, messages, branch), messages, branch, recallable)
 
 
@@ -79,6 +81,15 @@ def _split(message: PastMessage, branch: set[str]) -> list[PastMessage]:
     if message.key in branch:
         branch.update(part.key for part in parts)
     return [*parts, message]
+
+
+def _score(messages: list[PastMessage]) -> None:
+    lineage: dict[str | None, tuple[PastMessage, ...]] = {}
+    for message in messages:
+        give_way()
+        earlier = lineage.get(message.parent, ())
+        message.importance_score = importance.score(message.role, message.content, earlier)
+        lineage[message.key] = (*earlier[1 - importance.LOOK_BACK :], message)
 
 
 def _settings(chat: Chat, messages: list[PastMessage], branch: set[str]) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """One run of an import, from where the last one stopped to the end of the file."""
 
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -16,6 +15,7 @@ from runtime.database import writing
 from transfer import layout
 from transfer.formats.longthread import check_version
 from transfer.formats.values import text
+from transfer.giving_way import give_way
 from transfer.importing import belongings
 from transfer.importing.batch import Arrival, Batch
 from transfer.importing.belongings import Record
@@ -111,8 +111,7 @@ class _Run:
         self.position += 1
         if self.position > self.resume_after:
             self.batch.add(self.position, entry, self.upload.progress)
-        # Hands the interpreter to any thread that is waiting with a reply.
-        time.sleep(0)
+        give_way()
 
     def _read_manifest(self) -> None:
         manifest = next(read_records(self.upload, layout.MANIFEST), (Unreadable("malformed"), 0))[0]

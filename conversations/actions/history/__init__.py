@@ -1,0 +1,1 @@
+"""Storing conversations that took place elsewhere: whole trees, many at a time, as backlog."""

@@ -1,0 +1,42 @@
+from types import SimpleNamespace
+
+import pytest
+from django.db import connection
+
+from tests.transfer.samples import bring, chatgpt
+from transfer import giving_way
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Moves only when something sleeps, and notes whether that was in a transaction."""
+    clock = SimpleNamespace(now=1.0, pauses=[], monotonic=lambda: clock.now)
+
+    def sleep(seconds):
+        clock.now += seconds
+        clock.pauses.append(connection.in_atomic_block)
+
+    clock.sleep = sleep
+    for name, value in {"time": clock, "_turn_starts_until": 0, "_working_until": 0}.items():
+        monkeypatch.setattr(giving_way, name, value)
+    return clock
+
+
+def test_imports_and_exports_pause_only_for_a_turn_and_hold_no_lock_meanwhile(alice, outsider, clock):
+    bring(alice, [chatgpt("a")])
+    assert clock.pauses == []
+    outsider.ask("mine", "Hello")
+    bring(alice, [chatgpt("b")])
+    assert clock.pauses == [False]
+    clock.now += 1
+    outsider.ask("mine", "Hello")
+    alice.request("GET", "/api/export/", expect=200)
+    assert clock.pauses == [False, False]
+
+
+def test_endless_turns_leave_time_to_work(alice, clock):
+    for worked in (0, giving_way.WORK_SECONDS / 2, giving_way.WORK_SECONDS):
+        clock.now += worked
+        alice.ask("mine", "Hello")
+        giving_way.give_way()
+    assert len(clock.pauses) == 2

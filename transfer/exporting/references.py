@@ -1,0 +1,44 @@
+"""What replies were given besides their own conversation's messages."""
+
+from collections.abc import Iterator
+
+from django.db.models import QuerySet
+
+from conversations.actions.history.trees import key_of
+from conversations.models import Conversation, Message, SummaryCheckpoint
+from memory.facts.models import Fact
+from transfer.exporting.records import Record, pages_of
+
+
+def summaries(conversations: QuerySet[Conversation]) -> Iterator[Record]:
+    """Each as it was made. A reply's `seen` names one as its `checkpoint`."""
+    names = ("id", "conversation", "summarized_until", "summary")
+    for page in pages_of(SummaryCheckpoint.objects.filter(conversation__in=conversations)):
+        for row in page.values_list("id", "conversation__public_id", "summarized_until", "summary"):
+            yield dict(zip(names, row, strict=True))
+
+
+def citations(conversations: QuerySet[Conversation]) -> Iterator[Record]:
+    """What each reply recalled, named in ways that hold on another site, so that forgetting works there too."""
+    for page in pages_of(Message.objects.filter(conversation__in=conversations, sources__isnull=False)):
+        replies = {pk: sources for pk, sources in page.values_list("pk", "sources") if sources}
+        cited = [source for sources in replies.values() for source in sources]
+        rows = Message.objects.filter(pk__in={*replies, *(each["id"] for each in cited if each["kind"] == "message")})
+        names = {
+            ("message", row[0]): {"conversation": row[1], "message": key_of(*row[2:])}
+            for row in rows.values_list("pk", "conversation__public_id", "client_id", "seq_id", "created_at")
+        }
+        revisions = {}
+        facts = Fact.objects.filter(pk__in={each["id"] for each in cited if each["kind"] == "fact"})
+        for pk, wording, revision in facts.values_list("pk", "wording", "revision"):
+            names["fact", pk], revisions[pk] = {"wording": wording}, revision
+        for pk, given in replies.items():
+            sources = [
+                {"kind": each["kind"], **name, **({"passage": each["passage"]} if "passage" in each else {})}
+                for each in given
+                if (name := names.get((each["kind"], each["id"])))
+                # A fact that has been reworded since is no longer what the reply was given.
+                and (each["kind"] != "fact" or each.get("revision") == revisions[each["id"]])
+            ]
+            if sources and ("message", pk) in names:
+                yield names["message", pk] | {"sources": sources}
