@@ -6,7 +6,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from conversations import events, limits, signals
-from conversations.actions import citations, past
+from conversations.actions import citations, past, sharing
 from conversations.actions.locking import changing
 from conversations.context import importance, window
 from conversations.models import RUNNING, Conversation, Message
@@ -46,6 +46,7 @@ def _forget_old_text(conversation: Conversation, message: Message, old_content: 
     if message.on_branch:
         past.rewind(conversation, message.seq_id)
     past.retitle(conversation, message.seq_id)
+    sharing.follow_edit(message)
     citations.bar_from_recall(citations.echoes_of(conversation, message, old_content))
     citations.withdraw(citations.MESSAGE, [message.pk])
     signals.messages_edited.send(Message, conversation=conversation, messages=[message])

@@ -2,10 +2,12 @@
 
 import secrets
 
+from django.db import connection
+from django.db.models import Value
 from django.utils.translation import gettext as _
 
 from conversations.actions.locking import changing
-from conversations.models import RUNNING, Conversation, Role, Share, SharedMessage
+from conversations.models import RUNNING, Conversation, Message, Role, Share, SharedMessage
 from runtime.errors import Refusal
 
 MOST_LINKS = 20
@@ -18,11 +20,18 @@ def share_conversation(conversation: Conversation) -> Share:
             raise Refusal("too_many_links", _("This chat has 20 links already. Revoke one first."))
         share = Share.objects.create(conversation=conversation, token=secrets.token_urlsafe(24))
         said = conversation.messages.filter(on_branch=True, role__in=[Role.USER, Role.ASSISTANT])
-        rows = said.exclude(status__in=RUNNING).exclude(content="").order_by("seq_id").values_list("pk", "content")
-        copies = [SharedMessage(share=share, message_id=pk, content=content) for pk, content in rows]
-        longest = max((len(copy.content) for copy in copies), default=1)
-        SharedMessage.objects.bulk_create(copies, batch_size=max(1, 2_000_000 // longest))
+        rows = said.exclude(status__in=RUNNING).exclude(content="").order_by("seq_id")
+        select, values = rows.values_list("pk", "content", Value(share.pk)).query.sql_with_params()
+        # Inside the database, so that a long chat holds the lock only briefly.
+        with connection.cursor() as cursor:
+            table = SharedMessage._meta.db_table
+            cursor.execute(f"INSERT INTO {table} (message_id, content, share_id) {select}", values)
     return share
+
+
+def follow_edit(message: Message) -> None:
+    """The old text may be just what the user regrets."""
+    SharedMessage.objects.filter(message=message).update(content=message.content)
 
 
 def revoke_share(conversation: Conversation, share_id: int) -> None:

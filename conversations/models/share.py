@@ -13,7 +13,7 @@ class Share(models.Model):
 
 
 class SharedMessage(models.Model):
-    """A message's text when it was shared. It goes when the message does."""
+    """A message's text when it was shared or last edited. It goes when the message does."""
 
     share = models.ForeignKey(Share, models.CASCADE, related_name="messages")
     message = models.ForeignKey(Message, models.CASCADE, related_name="+")
