@@ -73,6 +73,18 @@ def update_conversation(conversation: Conversation, changes: Mapping[str, Any]) 
     return conversation
 
 
+def conversation_or_blank(principal: Principal, public_id: str, end_user: str) -> Conversation:
+    """For a free id, the conversation that a turn would create. That one is not stored."""
+    found = access.find_conversation(principal, public_id, end_user)
+    if found and not found.has_expired:
+        return found
+    kind, scope_user = access.chosen_scope(principal, end_user)
+    stored = access.find_scope(principal, end_user)
+    scope = stored or Scope(account=principal.user, kind=kind, end_user=scope_user)
+    # No row has the key 0, and a scope that is not stored has nothing to recall.
+    return Conversation(pk=0, account=principal.user, scope=scope, public_id=public_id, remember=stored is not None)
+
+
 def named_model(name: str) -> ModelSpec:
     try:
         return catalog.chat_model(name)
@@ -106,7 +118,7 @@ def _apply(conversation: Conversation, changes: Mapping[str, Any]) -> None:
     if conversation.temporary or changes.get("temporary"):
         ttl = changes.get("ttl_seconds") or conversation.ttl_seconds or TEMPORARY_SECONDS
         changes |= {"temporary": True, "remember": False, "ttl_seconds": ttl}
-    if "ttl_seconds" in changes:
+    if changes.get("ttl_seconds", conversation.ttl_seconds) != conversation.ttl_seconds:
         changes["expires_at"] = changes["ttl_seconds"] and timezone.now() + timedelta(seconds=changes["ttl_seconds"])
     for name, value in changes.items():
         setattr(conversation, name, value)
