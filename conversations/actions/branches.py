@@ -9,6 +9,8 @@ from conversations.models import Conversation, Message
 from runtime.database import batches
 from runtime.errors import Refusal
 
+PAGE = 200
+
 
 def select_message(conversation: Conversation, seq_id: int) -> tuple[Conversation, Message]:
     """Switches to the branch through the message that was last added to."""
@@ -41,11 +43,7 @@ def end_branch_at(conversation: Conversation, leaf_seq: int | None) -> None:
     if leaf_seq == conversation.leaf_seq:
         return
     messages, clock = conversation.messages, conversation.scope.clock
-    parents = dict(messages.filter(on_branch=False, seq_id__lte=leaf_seq or 0).values_list("seq_id", "parent_seq"))
-    path, fork = [], leaf_seq
-    while fork is not None and fork in parents:
-        path.append(fork)
-        fork = parents[fork]
+    path, fork = _way_back(conversation, leaf_seq)
     messages.filter(on_branch=True, seq_id__gt=fork or 0).update(on_branch=False, clock=clock)
     for batch in batches(path):
         messages.filter(seq_id__in=batch).update(on_branch=True, clock=clock)
@@ -55,3 +53,19 @@ def end_branch_at(conversation: Conversation, leaf_seq: int | None) -> None:
     if path:
         past.request_upkeep(conversation)
     signals.branch_changed.send(Conversation, conversation=conversation)
+
+
+def _way_back(conversation: Conversation, seq_id: int | None) -> tuple[list[int], int | None]:
+    """The message and its ancestors as far as they are off the current branch, and the first one that is on it."""
+    newest_first = conversation.messages.order_by("-seq_id").values_list("seq_id", "parent_seq", "on_branch")
+    path: list[int] = []
+    page: dict[int, tuple[int | None, bool]] = {}
+    while seq_id is not None:
+        if seq_id not in page:
+            page = {seq: (parent, on) for seq, parent, on in newest_first.filter(seq_id__lte=seq_id)[:PAGE]}
+        parent, is_on_branch = page.get(seq_id, (None, True))
+        if is_on_branch:
+            break
+        path.append(seq_id)
+        seq_id = parent
+    return path, seq_id

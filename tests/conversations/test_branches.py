@@ -1,6 +1,7 @@
 import threading
 
 from conversations import events
+from conversations.actions import branches
 from conversations.models import Conversation
 from runtime import bus
 from tests.support.clients import eventually
@@ -103,3 +104,13 @@ def test_another_processs_late_news_of_a_replys_first_ending_does_not_cut_its_co
     socket.settle()
     go_on.set()
     assert socket.until("done")["message"]["content"] == alice.messages("chat")[1]["content"] == "Once upon a time"
+
+
+def test_a_switch_reads_back_only_as_far_as_the_fork(alice, monkeypatch, queries):
+    monkeypatch.setattr(branches, "PAGE", 10)
+    alice.post(f"{CHAT}messages/", [{"role": "user", "content": f"Line {number}"} for number in range(1, 101)])
+    alice.ask("chat", "Instead", replaces=76)
+    with queries() as made:
+        alice.post(f"{CHAT}messages/76/select/")
+    assert said(alice) == [f"Line {number}" for number in range(1, 101)]
+    assert sum(sql.endswith("DESC LIMIT 10") for sql in made) == 3
