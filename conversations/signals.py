@@ -10,14 +10,14 @@ from django.dispatch import Signal
 messages_stored = Signal()
 # conversation, messages: their text has changed.
 messages_edited = Signal()
-# conversation, ids: sent before the rows go.
+# conversation, ids: sent before the rows go. When a scope goes, `ids` also span other conversations of it.
 messages_deleting = Signal()
 # conversation: other messages are on the current branch now.
 branch_changed = Signal()
 # conversation, fields
 conversation_changed = Signal()
-# conversation: sent after `messages_deleting`, before the row goes.
-conversation_deleting = Signal()
+# conversations: of one scope. Sent after `messages_deleting`, before the rows go.
+conversations_deleting = Signal()
 # scope: an end user or an account is going, after all of its conversations.
 scope_deleting = Signal()
 # principal: a turn is likely soon. Sent on a thread that turns need, so a receiver only queues work.

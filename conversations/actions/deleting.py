@@ -1,14 +1,14 @@
 """Deleting for good: a message, a conversation, an end user or an account, with all that came from it."""
 
-from django.db import transaction
-
 from accounts.models import User
 from conversations import events, signals
 from conversations.actions import attachments, branches, citations, past
 from conversations.actions.locking import changing, changing_if_there, lock_scope
-from conversations.context import window
-from conversations.models import RUNNING, Conversation, Message, Scope, Status
+from conversations.models import RUNNING, ActiveReply, Conversation, Message, Scope, Status
 from runtime.database import batches, scrub_after_commit, writing
+
+CONVERSATIONS_AT_ONCE = 100
+MESSAGES_AT_ONCE = 1800
 
 
 def delete_message(conversation: Conversation, seq_id: int) -> None:
@@ -27,7 +27,7 @@ def delete_message(conversation: Conversation, seq_id: int) -> None:
 def delete_conversation(conversation: Conversation) -> None:
     with changing_if_there(conversation) as current:
         if current:
-            _erase(current, withdraw=True)
+            citations.withdraw(citations.MESSAGE, _erase([current]))
             scrub_after_commit()
 
 
@@ -38,18 +38,17 @@ def delete_expired(conversation: Conversation) -> None:
 
 
 def delete_scope(scope: Scope) -> None:
-    # A conversation at a time, so that others' writes get their turn during a large deletion.
-    for conversation in scope.conversations.all():
-        with changing_if_there(conversation) as current:
-            if current:
-                _erase(current, withdraw=False)
-    with writing():
-        if lock_scope(scope.pk):
-            for conversation in scope.conversations.select_related("scope"):
-                _erase(conversation, withdraw=False)
-            signals.scope_deleting.send(Scope, scope=scope)
-            Scope.objects.filter(pk=scope.pk).delete()
-            scrub_after_commit()
+    """A part at a time, so that others' writes get their turn during a large deletion."""
+    while True:
+        with writing():
+            if not lock_scope(scope.pk):
+                return
+            if part := _next_part(scope):
+                _erase(part)
+            else:
+                signals.scope_deleting.send(Scope, scope=scope)
+                Scope.objects.filter(pk=scope.pk).delete()
+                scrub_after_commit()
 
 
 def delete_account(user: User) -> None:
@@ -65,7 +64,7 @@ def delete_account(user: User) -> None:
 
 def _remove(conversation: Conversation, message: Message) -> None:
     if message.status in RUNNING:
-        _cancel(conversation, [message])
+        _cancel(conversation, message)
     citations.bar_from_recall(citations.echoes_of(conversation, message, message.content))
     citations.withdraw(citations.MESSAGE, [message.pk])
     signals.messages_deleting.send(Message, conversation=conversation, ids=[message.pk])
@@ -84,22 +83,33 @@ def _remove(conversation: Conversation, message: Message) -> None:
     past.retitle(conversation, message.seq_id)
 
 
-def _erase(conversation: Conversation, withdraw: bool) -> None:
-    _cancel(conversation, [each.message for each in conversation.active_replies.select_related("message")])
-    ids = list(conversation.messages.values_list("pk", flat=True))
-    signals.messages_deleting.send(Message, conversation=conversation, ids=ids)
-    signals.conversation_deleting.send(Conversation, conversation=conversation)
+def _next_part(scope: Scope) -> list[Conversation]:
+    part, room = [], MESSAGES_AT_ONCE
+    for conversation in Conversation.objects.filter(scope=scope).select_related("scope")[:CONVERSATIONS_AT_ONCE]:
+        part.append(conversation)
+        if (room := room - conversation.last_seq) <= 0:
+            break
+    return part
+
+
+def _erase(conversations: list[Conversation]) -> list[int]:
+    """They are of one scope, which is locked. Returns the ids that their messages had."""
+    by_pk = {each.pk: each for each in conversations}
+    for active in ActiveReply.objects.filter(conversation__in=by_pk).select_related("message"):
+        _cancel(by_pk[active.conversation_id], active.message)
+    ids = list(Message.objects.filter(conversation__in=by_pk).values_list("pk", flat=True))
+    signals.messages_deleting.send(Message, conversation=conversations[0], ids=ids)
+    signals.conversations_deleting.send(Conversation, conversations=conversations)
     for batch in batches(ids):
         Message.objects.filter(pk__in=batch).only("pk").delete()
-    if withdraw:
-        citations.withdraw(citations.MESSAGE, ids)
-    Conversation.objects.filter(pk=conversation.pk).delete()
-    transaction.on_commit(lambda: window.discard(conversation), robust=True)
-    events.announce_deleted(conversation)
+    Conversation.objects.filter(pk__in=by_pk).delete()
+    for conversation in conversations:
+        past.discard_window(conversation)
+        events.announce_deleted(conversation)
+    return ids
 
 
-def _cancel(conversation: Conversation, replies: list[Message]) -> None:
-    for reply in replies:
-        reply.status, reply.content, reply.reasoning = Status.STOPPED, "", ""
-        events.announce_stop(reply.pk)
-        events.announce_messages(conversation, [reply], "done")
+def _cancel(conversation: Conversation, reply: Message) -> None:
+    reply.status, reply.content, reply.reasoning = Status.STOPPED, "", ""
+    events.announce_stop(reply.pk)
+    events.announce_messages(conversation, [reply], "done")

@@ -17,6 +17,10 @@ def revise(conversation: Conversation) -> None:
     """Puts every cached window of the conversation out of use."""
     conversation.revision += 1
     conversation.save(update_fields=["revision"])
+    discard_window(conversation)
+
+
+def discard_window(conversation: Conversation) -> None:
     transaction.on_commit(lambda: window.discard(conversation), robust=True)
 
 

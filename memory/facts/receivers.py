@@ -9,7 +9,7 @@ from conversations import signals
 from conversations.models import Conversation, Message, Role, Scope
 from memory.facts.actions import forgetting, ledger, requests
 from memory.facts.distilling import live
-from memory.facts.models import Source, partition_of
+from memory.facts.models import Fact, Source, partition_of
 from memory.facts.tasks import distil_conversation
 from retrieval.cache import indexes
 from runtime import bus
@@ -38,11 +38,11 @@ def forget_messages(conversation: Conversation, ids: Collection[int], **kwargs: 
     forgetting.drop_sources(conversation.scope_id, ids)
 
 
-@receiver(signals.conversation_deleting)
-def forget_what_held_only_there(conversation: Conversation, **kwargs: Any) -> None:
-    if facts := list(conversation.facts.all()):
-        forgetting.erase(conversation.scope_id, facts)
-        ledger.changed(conversation.scope_id)
+@receiver(signals.conversations_deleting)
+def forget_what_held_only_there(conversations: Sequence[Conversation], **kwargs: Any) -> None:
+    if facts := list(Fact.objects.filter(conversation__in=conversations)):
+        forgetting.erase(facts[0].scope_id, facts)
+        ledger.changed(facts[0].scope_id)
 
 
 @receiver(signals.scope_deleting)

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from accounts.models import UsageRecord, User
 from conversations import tasks
+from conversations.actions import deleting
 from conversations.context import window
 from conversations.models import Conversation
 from tests.support.clients import PASSWORD, eventually
@@ -31,8 +32,7 @@ def test_a_deletion_leaves_no_trace_in_titles_summaries_or_windows(site, alice, 
     for number in range(21):
         alice.store("chat", f"Line {number}", **scope)
     site.settle()
-    if what != "edit":  # A snapshot keeps the text that was shared.
-        alice.post(f"{CHAT}shares/")
+    alice.post(f"{CHAT}shares/")
     assert {"conversation_context", "conversations_conversation"} < set(places_holding(MARKER))
     if what == "message":
         alice.delete(f"{CHAT}messages/1/")
@@ -92,6 +92,14 @@ def test_a_temporary_chat_expires_is_unlisted_and_is_never_remembered(alice):
     assert alice.get("/api/conversations/")["results"] == []
 
 
+@pytest.mark.parametrize("given", [{"temporary": True}, {"ttl_seconds": 24 * 3600}])
+def test_only_a_new_time_to_live_moves_the_expiry_without_a_message(alice, given):
+    expiry = alice.post("/api/conversations/", {"id": "chat", **given})["expires_at"]
+    for change in ({"title": "Renamed"}, {"ttl_seconds": 24 * 3600}):
+        assert alice.patch(CHAT, change)["expires_at"] == expiry
+    assert alice.patch(CHAT, {"ttl_seconds": 60})["expires_at"] < expiry
+
+
 def test_the_time_to_live_counts_from_the_last_message_and_an_expired_id_is_free_again(alice):
     alice.store("chat", "Old")
     assert alice.get(CHAT)["expires_at"] is None
@@ -132,3 +140,18 @@ def test_a_link_does_not_show_a_title_that_was_made_from_a_later_message(site, a
     alice.delete(f"{CHAT}messages/1/")
     assert alice.get(CHAT)["title"] == MARKER
     assert MARKER not in site.stranger().request("GET", link, expect=200).text
+
+
+def test_an_end_user_goes_in_parts_and_not_a_conversation_at_a_time(site, alice, queries, monkeypatch, unlimited):
+    monkeypatch.setattr(deleting, "CONVERSATIONS_AT_ONCE", 10)
+    counts = {}
+    for chats in (1, 10, 11):
+        for number in range(chats):
+            alice.store(f"chat{number}", MARKER, end_user="bob")
+        alice.store("kept", "Hello", end_user="eve")
+        with queries() as made:
+            alice.delete("/api/end-users/bob/")
+        counts[chats] = len(made)
+        assert places_holding(MARKER) == []
+    assert counts[10] <= counts[1] < counts[11]
+    assert len(alice.messages("kept")) == 3
