@@ -141,20 +141,21 @@ def test_a_short_conversation_is_read_when_quiet_but_not_every_pause_is_its_end(
     assert "thing 7" in distiller.calls[2]
 
 
-def test_a_chat_of_one_turn_a_day_soon_costs_one_call_in_ten_turns_and_its_end_is_still_read(
-    alice, distiller, monkeypatch
-):
+def test_a_slow_chat_soon_costs_one_call_in_ten_turns_and_its_end_is_read_within_an_hour(alice, distiller, monkeypatch):
     monkeypatch.setattr(live, "QUIET_SECONDS", QUIET_SECONDS)
     for number in range(20):
         alice.store("a", f"I did thing {number}")
-        Conversation.objects.update(updated_at=timezone.now() - timedelta(days=1))
+        Conversation.objects.update(updated_at=timezone.now() - timedelta(minutes=50))
         distiller.run()
-    assert len(distiller.calls) == 6 + 1
+    assert len(distiller.calls) == 4 + 1
     assert live.behind() and not live.overdue()
-    Conversation.objects.update(updated_at=timezone.now() - timedelta(days=3))
+    Conversation.objects.update(updated_at=timezone.now() - timedelta(minutes=61))
     assert live.overdue()
-    distiller.run()
-    assert "thing 19" in distiller.calls[-1]
+    for sitting in range(3):
+        alice.store("a", f"I came back for sitting {sitting}")
+        Conversation.objects.update(updated_at=timezone.now() - timedelta(minutes=61))
+        distiller.run()
+        assert f"sitting {sitting}" in distiller.calls[-1]
 
 
 def test_greetings_and_plain_questions_cost_no_call(alice, distiller):

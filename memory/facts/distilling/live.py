@@ -19,8 +19,8 @@ logger = logging.getLogger(__name__)
 
 TURNS_PER_CALL = 10
 # The quiet after which fewer turns are read, by how often that has happened in the conversation. A person pauses after
-# every turn, so only ever longer pauses count as its end. Slower chats thus soon cost no more than quick ones.
-QUIET_SECONDS = (10, 10, 120, 600, 3600, 6 * 3600, 48 * 3600)
+# every turn, so only ever longer pauses count as its end. Coming back after the longest costs what a new chat would.
+QUIET_SECONDS = (10, 10, 120, 600, 3600)
 OVER_QUOTA_SECONDS = 1800
 # A sweep looks this far back for conversations whose job was lost.
 RECENT = timedelta(days=7)
