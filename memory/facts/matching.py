@@ -30,9 +30,6 @@ _ASKS_FOR_ALL = re.compile(
     r"|\bwhat (?:do|did) you remember\W*$|\b(?:ask|asked|tell|told) you to remember\b"
     r"|关于我的?(?:什么|哪些|事|信息)|了解我|我是谁|记[得住]了?我?的?(?:什么|哪些)"
 )
-_EVERYDAY = frozenset(
-    terms("use like love work want need know make go think good new not no time day one 喜欢 工作 使用")
-)
 _ASKS_ADVICE = re.compile(r"recommend|suggest|\bideas?\b|\bshould i\b|推荐|建议|什么好")
 
 
@@ -89,10 +86,9 @@ def by_words(index: FactIndex, asked: str) -> np.ndarray:
     matches = index.keywords.match(wanted)
     if not len(matches.row):
         return np.zeros(len(index.items))
-    # A word is enough, but one Chinese character is only part of one, and an everyday or common word is none.
     is_word = np.array([not is_unspaced(term) or len(term) > 1 for term in matches.terms])
-    is_telling = is_word & (matches.row_counts <= max(5, len(index.rows) // 4))
-    is_telling &= [term not in _EVERYDAY for term in matches.terms]
+    # One word is enough, unless many facts have it.
+    is_telling = (matches.row_counts <= max(5, len(index.rows) // 4)) & list(map(cues.is_telling, matches.terms))
     scores = np.where(matches.scores(is_telling) > 0, BAR, 0) + 0.15 * relative(matches.scores())
     coverage = matches.coverage() if is_word.all() else np.maximum(matches.coverage(), matches.coverage(~is_word))
     return index.per_item(scores + 0.4 * coverage)

@@ -162,6 +162,25 @@ def test_deleting_an_instruction_spares_the_replies_that_only_obeyed_it(alice, p
     assert alice.messages("a")[1]["sources"] == []
 
 
+@pytest.mark.parametrize(
+    ("text", "silent", "repeating"),
+    [
+        ("I am allergic to peanuts", ["Lima is in Peru."], ["Lima suits your allergy.", "Lima 的菜里常有花生。"]),
+        ("I use Vim", ["Lima: use the bus."] * 3, ["In Lima too, use Vim.", "À Lima, ton éditeur suffit."]),
+        ("我养了一只猫", ["Lima 只有一个机场。"] * 3, [*["带猫去 Lima 要办手续。"] * 3, "Lima likes cats."]),
+    ],
+)
+def test_deleting_a_fact_that_every_reply_was_given_spares_those_with_no_sign_of_it(
+    alice, provider, text, silent, repeating
+):
+    fact = add(alice, text, pinned=True)
+    for number, reply in enumerate([*silent, *repeating]):
+        provider.queue(Reply(reply))
+        alice.ask(f"chat{number}", "Hello")
+    alice.delete(f"{FACTS}{fact['id']}/")
+    assert [content for content in recalled(alice, "Lima") if "Lima" in content] == silent
+
+
 def test_a_corrected_fact_is_the_users_own_and_its_old_wording_goes_with_the_source(alice):
     alice.store("a", f"Remember that my parrot is {MARKER}")
     (fact,) = facts(alice)

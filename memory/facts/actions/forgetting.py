@@ -9,7 +9,7 @@ from conversations.actions import citations
 from conversations.models import Citation, Message, Role
 from memory.facts.actions import ledger, naming
 from memory.facts.models import Fact, Origin, Source, State, wording_of
-from memory.facts.rules import cues
+from memory.facts.rules import repeating
 from retrieval.tokens import fold, terms
 from runtime.database import batches
 
@@ -53,7 +53,7 @@ def withdraw(fact: Fact) -> None:
             later = (reply.conversation.last_seq - reply.seq_id + 1) // 2
             if counts[reply.pk] <= later:
                 citations.bar_from_recall(_echoes(reply, [fact.text]))
-    citations.withdraw(FACT, [fact.pk], _merely_obeyed(fact))
+    citations.withdraw(FACT, [fact.pk], _spared(fact))
 
 
 def drop_sources(scope_id: int, message_ids: Collection[int]) -> None:
@@ -109,13 +109,12 @@ def _unread_repeats(scope_id: int, wordings: Iterable[str]) -> list[Message]:
     return [each for each in latest if any(map(set(terms(each.content)).issuperset, wanted))]
 
 
-def _merely_obeyed(fact: Fact) -> list[int]:
-    """Every reply is given "Prefers short answers", and few of them say so."""
-    if not cues.is_about_replies(fact.text, fact.kind):
+def _spared(fact: Fact) -> list[int]:
+    """Every reply is given a pinned or essential fact, whatever it is about, and few of them say it."""
+    if not (fact.pinned or fact.essential):
         return []
-    said = set(terms(fact.text, stop_words=False))
     replies = Citation.objects.filter(kind=FACT, target=fact.pk).values_list("reply", "reply__content")
-    return [pk for pk, content in replies.iterator() if said.isdisjoint(terms(content))]
+    return repeating.silent_about(fact.text, fact.kind, replies.iterator())
 
 
 def _echoes(message: Message, texts: Iterable[str]) -> set[int]:

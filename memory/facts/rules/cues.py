@@ -3,7 +3,7 @@
 import re
 
 from memory.facts.models import Kind
-from retrieval.tokens import fold
+from retrieval.tokens import fold, is_unspaced, terms
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -70,6 +70,9 @@ _CHANGE = _any_of(
     r"|gave up|broke up|divorced|sold|became|joined|started|don't|not)\b",
     r"现在|不再|已经|搬|换|改|辞|离|戒|其实|新|卖|转|调|不",
 )
+_EVERYDAY = frozenset(
+    terms("use like love work want need know make go think good new not no time day one 喜欢 工作 使用")
+)
 
 
 def plain(text: str) -> str:
@@ -91,6 +94,11 @@ def is_essential(text: str, kind: str) -> bool:
 
 def is_about_replies(text: str, kind: str) -> bool:
     return kind == Kind.INSTRUCTION or bool(_REPLY_STYLE.search(plain(text)))
+
+
+def is_telling(term: str) -> bool:
+    """One Chinese character is only part of a word, and an everyday word is about nothing."""
+    return term not in _EVERYDAY and (len(term) > 1 or not is_unspaced(term))
 
 
 def speaks_of_self(text: str) -> bool:
