@@ -3,6 +3,8 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
+from heapq import heappop, heappush
+from itertools import count
 
 from jobs import registry
 from jobs.execution import attempt
@@ -23,13 +25,16 @@ class _LaneQueue:
         self.waiting: dict[Call, tuple[float, int]] = {}
         self.running: set[Call] = set()
         self.open = True
+        # Each recent conversation has a delayed job, so there are too many to look through at every turn.
+        self._soonest: list[tuple[float, int, Call]] = []
+        self._arrivals = count()
 
     def put(self, call: Call, delay: float, failures: int = 0) -> None:
         with self.changed:
             entry = (time.monotonic() + delay, failures)
             if call not in self.waiting or entry < self.waiting[call]:
                 self.waiting[call] = entry
-                self.changed.notify()
+                self._line_up(call)
 
     def work(self) -> None:
         while taken := self._take():
@@ -40,20 +45,28 @@ class _LaneQueue:
                 self.put(call, call[0].every_seconds)
             with self.changed:
                 self.running.discard(call)
+                self._line_up(call)
             if any(is_busy() for is_busy in busy_signs):
                 time.sleep(PAUSE_SECONDS)
+
+    def _line_up(self, call: Call) -> None:
+        if call in self.waiting and call not in self.running:
+            heappush(self._soonest, (self.waiting[call][0], next(self._arrivals), call))
+            self.changed.notify()
 
     def _take(self) -> tuple[Call, int] | None:
         with self.changed:
             while self.open:
-                free = (call for call in self.waiting if call not in self.running)
-                call = min(free, key=self.waiting.__getitem__, default=None)
-                wait = None if call is None else self.waiting[call][0] - time.monotonic()
-                if call is not None and wait is not None and wait <= 0:
+                wait = self._soonest[0][0] - time.monotonic() if self._soonest else None
+                if wait is None or wait > 0:
+                    self.changed.wait(wait)
+                    continue
+                due, _arrival, call = heappop(self._soonest)
+                # A call that was brought forward has left its later place behind.
+                if call in self.waiting and self.waiting[call][0] == due:
                     self.running.add(call)
                     self.changed.notify()
                     return call, self.waiting.pop(call)[1]
-                self.changed.wait(wait)
         return None
 
 
@@ -80,10 +93,10 @@ class ThreadQueue:
 
     def backlog(self) -> int:
         """Jobs that are running or due."""
-        total = 0
+        total, now = 0, time.monotonic()
         for queue in self.lanes.values():
             with queue.changed:
-                total += len(queue.running) + sum(due <= time.monotonic() for due, _ in queue.waiting.values())
+                total += len(queue.running) + sum(due <= now for due, _ in queue.waiting.values())
         return total
 
     def is_running(self) -> bool:

@@ -39,6 +39,32 @@ def test_a_busy_lane_does_not_hold_up_another(queue):
     release.set()
 
 
+def test_a_call_that_is_brought_forward_runs_once(queue):
+    calls = []
+    job = Job("noted", calls.append, "local")
+    queue.put(job, ("early",), 0.2)
+    queue.put(job, ("early",), 0)
+    queue.put(job, ("last",), 0.3)
+    eventually(lambda: "last" in calls)
+    assert calls == ["early", "last"]
+
+
+def test_taking_a_job_does_not_look_through_those_that_wait(queue):
+    looks, ran = [], threading.Event()
+
+    class Watched(int):
+        def __hash__(self):
+            looks.append(self)
+            return int(self)
+
+    for number in range(100):
+        queue.put(Job("later", print, "model"), (Watched(number),), 600)
+    looks.clear()
+    queue.put(Job("now", ran.set, "model"), (), 0)
+    assert ran.wait(30)
+    assert looks == []
+
+
 def test_a_queue_that_stops_gives_back_what_waits(queue):
     job = Job("later", print, "model")
     queue.put(job, (1,), 600)
