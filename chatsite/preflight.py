@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from django.conf import settings
 from django.core.files.storage import default_storage
@@ -22,15 +21,14 @@ def prepare(command: BaseCommand) -> None:
     reach_database()
     if settings.REDIS_URL:
         _reach_redis()
-    if bucket := settings.STORAGES["default"].get("OPTIONS", {}).get("bucket_name"):
-        reach_bucket(bucket)
+    reach_bucket()
     with _alone():
-        if needs_migrating():
+        if _needs_migrating():
             command.stdout.write("Preparing the database…")
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
-def needs_migrating() -> bool:
+def _needs_migrating() -> bool:
     executor = MigrationExecutor(connection)
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
@@ -45,13 +43,10 @@ def _check_scorer() -> None:
 
 def reach_database() -> None:
     try:
-        if connection.vendor == "sqlite":
-            # Conversations are private also in a folder that others can list.
-            Path(connection.settings_dict["NAME"]).touch(mode=0o600)
         connection.ensure_connection()
-    except (Error, OSError) as error:
+    except Error as error:
         raise CommandError(
-            f"Cannot open the database: {error}\n"
+            f"Cannot open the database {connection.settings_dict['NAME']}: {error}\n"
             "Check DATABASE_URL, that its server is running, and that the database has been created."
         ) from None
     if connection.vendor == "mysql":
@@ -74,7 +69,9 @@ def _reach_redis() -> None:
         raise CommandError(f"Cannot reach Redis: {error}\nStart it, or correct or unset REDIS_URL.") from None
 
 
-def reach_bucket(name: str) -> None:
+def reach_bucket() -> None:
+    if not (name := getattr(default_storage, "bucket_name", None)):
+        return
     from botocore.exceptions import BotoCoreError, ClientError
 
     try:

@@ -1,8 +1,10 @@
 """Putting a backup in place of what a site holds, all of it or none."""
 
 import json
+import zlib
 from contextlib import ExitStack
-from zipfile import ZipFile
+from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 from django.conf import settings
 from django.core.cache import cache
@@ -19,7 +21,25 @@ from chatsite.backups.saving import whole_or_nothing
 from runtime.database import scrub_after_commit, writing
 
 
-def read_manifest(backup: ZipFile) -> Manifest:
+def examine(source: Path) -> Manifest:
+    """Reads the whole file, and does not touch the site."""
+    try:
+        with ZipFile(source) as backup:
+            manifest = _read_manifest(backup)
+            _check_version(manifest)
+            if damaged := backup.testzip():
+                raise CommandError(f"The backup is damaged at {damaged}. Nothing was changed.")
+            for name in manifest.rows:
+                backup.getinfo(archive.entry_of(name))
+            for name in manifest.files:
+                backup.getinfo(archive.UPLOADS + name)
+    # A changed bit can also read as encryption or an unknown compression, for which zipfile raises RuntimeError.
+    except (BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError):
+        raise CommandError(f"{source} is not a backup, or is damaged or cut short. Nothing was changed.") from None
+    return manifest
+
+
+def _read_manifest(backup: ZipFile) -> Manifest:
     if archive.MANIFEST in backup.namelist():
         fields = json.loads(backup.read(archive.MANIFEST))
         if isinstance(fields, dict) and fields.get("format") == archive.FORMAT:
@@ -28,10 +48,7 @@ def read_manifest(backup: ZipFile) -> Manifest:
 
 
 def restore(backup: ZipFile, manifest: Manifest, with_new_secret: bool) -> None:
-    _check_version(manifest)
     secret = None if with_new_secret else _secret_to_adopt(backup, manifest)
-    if damaged := backup.testzip():
-        raise CommandError(f"The backup is damaged at {damaged}. Nothing was changed.")
     # Uploads have random names and never change, so until the rows are in these are only spare files.
     for name in manifest.files:
         _copy_upload(backup, name)
@@ -53,7 +70,7 @@ def restore(backup: ZipFile, manifest: Manifest, with_new_secret: bool) -> None:
 
 
 def _check_version(manifest: Manifest) -> None:
-    if differing := set(manifest.migrations) ^ set(tables.applied_migrations()):
+    if differing := set(manifest.migrations) ^ set(tables.known_migrations()):
         raise CommandError(
             f"The backup is of another version of Longthread (it differs in {min(differing)}). "
             "Restore it into an empty database with the version that made it, then upgrade."

@@ -25,7 +25,7 @@ def save(target: Path) -> Manifest:
             manifest = Manifest(
                 archive.FORMAT,
                 timezone.now().isoformat(timespec="seconds"),
-                tables.applied_migrations(),
+                tables.known_migrations(),
                 archive.secret_fingerprint(),
                 tables.highest_ids(),
             )

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.apps import apps
 from django.db import connection, models
-from django.db.migrations.recorder import MigrationRecorder
+from django.db.migrations.loader import MigrationLoader
 
 from runtime.database import batches
 
@@ -28,8 +28,14 @@ def columns(table: Table) -> list[str]:
     return [field.attname for field in table._meta.concrete_fields]
 
 
-def applied_migrations() -> list[str]:
-    return sorted(".".join(each) for each in MigrationRecorder(connection).applied_migrations())
+def known_migrations() -> list[str]:
+    return sorted(map(".".join, MigrationLoader(None).disk_migrations))
+
+
+def are_of_this_version() -> bool:
+    """A newer version's database needs no migration, but has tables and columns that this one would leave out."""
+    loader = MigrationLoader(connection)
+    return loader.applied_migrations.keys() == loader.disk_migrations.keys()
 
 
 @contextmanager

@@ -5,6 +5,8 @@ import zipfile
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.db import connection
+from django.db.migrations.recorder import MigrationRecorder
 from PIL import Image
 
 from chatsite.backups import tables
@@ -128,6 +130,27 @@ def test_a_backup_overwrites_nothing_and_a_failed_one_leaves_nothing(db, tmp_pat
     assert [each.name for each in tmp_path.iterdir()] == ["site.zip"]
 
 
+def test_a_folder_that_is_not_there_is_not_taken_for_a_files_name(db, tmp_path):
+    with pytest.raises(CommandError, match="There is no folder"):
+        back_up(tmp_path / "backups")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_newer_versions_database_is_not_backed_up_in_part(db, tmp_path):
+    (recorder := MigrationRecorder(connection)).record_applied("accounts", "9999_newer")
+    try:
+        with pytest.raises(CommandError, match="another version"):
+            back_up(tmp_path)
+    finally:
+        recorder.record_unapplied("accounts", "9999_newer")
+
+
+def with_unknown_compression(source):
+    data = bytearray(source.read_bytes())
+    data[data.rindex(b"PK\x01\x02") + 10] ^= 0x40
+    return bytes(data)
+
+
 def rewritten(source, name, change):
     target = io.BytesIO()
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
@@ -138,6 +161,7 @@ def rewritten(source, name, change):
 
 SPOILT = {
     "cut short": lambda backup: backup.read_bytes()[:-100],
+    "is damaged": with_unknown_compression,
     "not made by": lambda backup: rewritten(backup, "manifest.json", lambda text: b"{}"),
     "another version": lambda backup: rewritten(backup, "manifest.json", lambda text: text.replace(b"0001_", b"0009_")),
     "0 of the 1 rows": lambda backup: rewritten(backup, "tables/conversations_message.jsonl", lambda text: b""),
@@ -154,6 +178,14 @@ def test_a_spoilt_backup_is_refused_with_the_cause_and_changes_nothing(alice, tm
     with pytest.raises(CommandError, match=problem):
         call_command("restore", backup, "--replace")
     assert len(alice.messages("chat")) == 2
+
+
+@pytest.mark.once
+def test_another_versions_backup_leaves_an_empty_site_empty_for_that_version(db, tmp_path):
+    backup = back_up(tmp_path / "site.zip")
+    backup.write_bytes(SPOILT["another version"](backup))
+    assert "another version" in command(tmp_path, "restore", backup).stderr
+    assert not (tmp_path / "longthread.sqlite3").exists()
 
 
 def test_a_secret_from_the_environment_stays_out_and_must_match(db, tmp_path, settings, monkeypatch):

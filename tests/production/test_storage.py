@@ -5,7 +5,7 @@ import zipfile
 
 import boto3
 import pytest
-from django.core.management import CommandError, call_command
+from django.core.management import BaseCommand, CommandError, call_command
 from moto.server import ThreadedMotoServer
 from PIL import Image
 
@@ -58,7 +58,8 @@ def test_images_documents_and_imports_go_through_the_bucket_and_leave_it_when_de
     assert list(bucket.objects.all()) == []
 
 
-def test_a_missing_bucket_stops_the_start_with_its_name(bucket):
-    preflight.reach_bucket("uploads")
-    with pytest.raises(CommandError, match="Cannot use the bucket elsewhere"):
-        preflight.reach_bucket("elsewhere")
+def test_a_missing_bucket_stops_the_start_and_a_backup_with_its_name(bucket, db, tmp_path):
+    bucket.delete()
+    for attempt in (lambda: preflight.prepare(BaseCommand()), lambda: call_command("backup", tmp_path)):
+        with pytest.raises(CommandError, match="Cannot use the bucket uploads"):
+            attempt()

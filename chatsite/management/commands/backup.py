@@ -7,7 +7,7 @@ from django.db import Error
 from django.utils import timezone
 
 from chatsite import preflight
-from chatsite.backups import saving
+from chatsite.backups import saving, tables
 
 
 class Command(BaseCommand):
@@ -15,15 +15,18 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("target", nargs="?", type=Path, default=Path(), help="A file, or a folder to make one in.")
+        parser.add_argument("target", nargs="?", type=Path, default=Path(), help="A folder, or a new .zip file.")
 
     def handle(self, *args: Any, target: Path, **options: Any) -> None:
         if target.is_dir():
             target /= f"longthread-{timezone.now():%Y%m%d-%H%M%S}.zip"
+        elif target.suffix.lower() != ".zip":
+            raise CommandError(f"There is no folder {target}. Create it, or name a file that ends in .zip.")
         if target.exists():
             raise CommandError(f"{target} exists already. Name another file, or a folder.")
         preflight.reach_database()
-        if preflight.needs_migrating():
+        preflight.reach_bucket()
+        if not tables.are_of_this_version():
             raise CommandError(
                 "This database is empty, or of another version. Check DATABASE_URL and LONGTHREAD_DATA_DIR, "
                 "and back up with the version that serves it."
