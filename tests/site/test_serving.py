@@ -50,6 +50,28 @@ def test_after_kill_9_nothing_acknowledged_is_lost_and_the_queue_goes_on(tmp_pat
 
 
 @pytest.mark.once
+def test_ctrl_c_says_what_it_waits_for_and_a_second_stores_the_reply_and_ends_cleanly(tmp_path, provider):
+    with ServerProcess(tmp_path, provider) as server:
+        provider.queue(Reply("half said", hold=threading.Event(), hold_after=1))
+        socket = server.first_admin().socket()
+        socket.say("chat", "Hello")
+        socket.until("delta")
+        server.process.send_signal(signal.SIGINT)
+        eventually(lambda: "Ctrl-C again" in server.log.read_text())
+        server.stop(signal.SIGINT)
+        assert socket.until("done")["message"].items() >= {"content": "half ", "status": "interrupted"}.items()
+        assert "Traceback" not in server.log.read_text()
+
+
+@pytest.mark.once
+def test_a_command_before_the_first_start_names_the_fix_and_makes_a_private_database(tmp_path):
+    result = command(tmp_path, "changepassword", "owner")
+    assert "run `longthread migrate` first" in result.stderr
+    assert "Traceback" not in result.stderr
+    assert stat.S_IMODE((tmp_path / "longthread.sqlite3").stat().st_mode) == 0o600
+
+
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("options", "environment", "fix"),
     [
