@@ -8,6 +8,7 @@ from django.conf import settings
 from django.contrib.auth.password_validation import validate_password
 from django.contrib.auth.tokens import default_token_generator
 from django.db import IntegrityError
+from django.db.models import Value
 from django.db.models.functions import Lower
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -74,7 +75,7 @@ def register(username: str, password: str | None, invite_token: str, is_admitted
     taken = Refusal("username_taken", _("That username is taken."), 409)
     try:
         with writing():
-            if User.objects.annotate(lower=Lower("username")).filter(lower=user.username.lower()).exists():
+            if is_taken(user.username):
                 raise taken
             if invite and not Invite.objects.filter(pk=invite.pk, used_at=None).update(used_at=timezone.now()):
                 raise _spent_link()
@@ -84,6 +85,11 @@ def register(username: str, password: str | None, invite_token: str, is_admitted
     except IntegrityError:
         raise taken from None
     return user
+
+
+def is_taken(username: str) -> bool:
+    """The database lowers both sides, since SQLite, unlike Python, leaves É as it is."""
+    return User.objects.alias(lower=Lower("username")).filter(lower=Lower(Value(username))).exists()
 
 
 def password_reset_path(user: User) -> str:

@@ -4,7 +4,6 @@ import re
 import secrets
 
 from django.conf import settings
-from django.db.models.functions import Lower
 from django.utils.translation import gettext as _
 
 from accounts import signup
@@ -50,5 +49,4 @@ def _is_admitted(claims: Claims) -> bool:
 def _free_username(claims: Claims) -> str:
     wanted = claims.get("preferred_username") or str(claims.get("email", "")).partition("@")[0] or claims.get("name")
     name = re.sub(r"[^\w.@+-]+", "-", User.normalize_username(str(wanted or ""))).strip("-")[:100] or "user"
-    is_taken = User.objects.annotate(lower=Lower("username")).filter(lower=name.lower()).exists()
-    return f"{name}-{secrets.token_hex(3)}" if is_taken else name
+    return f"{name}-{secrets.token_hex(3)}" if signup.is_taken(name) else name

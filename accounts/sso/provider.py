@@ -33,14 +33,19 @@ def finish(request: HttpRequest) -> tuple[Claims, dict[str, str]]:
     with _talking() as client:
         flow = client.framework.get_state_data(request.session, request.GET.get("state"))
         if flow is None:
-            raise Refusal("sso_expired", _("This sign-in has expired, or began in another browser. Start again."))
+            raise expired()
         token = client.authorize_access_token(request)
         if "userinfo" not in token:
             raise _not_confirmed()
         claims = dict(token["userinfo"])
-        if "email" not in claims and client.server_metadata.get("userinfo_endpoint"):
-            claims = {**client.userinfo(token=token), **claims}
+        # An ID token may give the address and leave its verification to the user info, whose subject Authlib checks.
+        if not claims.keys() >= {"email", "email_verified"} and client.server_metadata.get("userinfo_endpoint"):
+            claims |= client.userinfo(token=token)
     return claims, flow["purpose"]
+
+
+def expired() -> Refusal:
+    return Refusal("sso_expired", _("This sign-in has expired, or began in another browser. Start again."))
 
 
 @contextmanager
@@ -54,7 +59,7 @@ def _talking() -> Iterator[Any]:
         logger.warning("Single sign-on was refused: %s, %.60s", type(error).__name__, error.error)
         raise _not_confirmed() from None
     except RequestException as error:
-        logger.warning("Cannot reach OIDC_ISSUER: %s", type(error).__name__)
+        logger.warning("Cannot reach OIDC_ISSUER: %s", error)
         message = _("%(name)s cannot be reached. Try again shortly.") % {"name": settings.OIDC_LABEL}
         raise Refusal("sso_unavailable", message, 502) from None
 

@@ -8,7 +8,6 @@ from django.contrib.auth.views import redirect_to_login
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.utils.http import url_has_allowed_host_and_scheme
-from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_http_methods
 
 from accounts import audit, logins
@@ -57,7 +56,7 @@ def callback(request: HttpRequest) -> HttpResponse:
         logins.sign_in(request, response, identities.account_for(claims, purpose["invite"]))
         return response
     if not isinstance(user := request.user, User) or purpose["link"] != user.get_session_auth_hash():
-        raise Refusal("sso_expired", _("This sign-in has expired, or began in another browser. Start again."))
+        raise provider.expired()
     identities.link(claims, user)
     audit.record(request, "sso_linked", user)
     return HttpResponseRedirect("/sso/link/")

@@ -15,6 +15,7 @@ PEOPLE = {
     "ana": {"email": "ana@example.com", "email_verified": True, "preferred_username": "Ana María"},
     "unverified": {"email": "boss@example.com", "email_verified": False},
     "elsewhere": {"email": "eve@notexample.com", "email_verified": True},
+    "emile": {"email": "emile@example.com", "email_verified": True, "preferred_username": "Émile"},
     "namesake": {"email": "alice@example.com", "email_verified": True, "preferred_username": "alice"},
 }
 
@@ -90,6 +91,18 @@ def test_the_same_name_and_address_do_not_open_an_existing_account(site):
     assert browser.get("/api/conversations/")["results"] == []
 
 
+def test_a_namesake_with_an_accented_capital_gets_an_account_too(site):
+    site.person("Émile")
+    assert sign_on(browser := site.stranger(), "emile").status_code == 302
+    assert browser.get("/api/auth/me/")["username"].startswith("Émile-")
+
+
+@pytest.mark.parametrize(("subject", "status"), [("ana", 302), ("elsewhere", 403)])
+def test_the_user_info_says_whether_the_tokens_address_is_verified(site, issuer, monkeypatch, subject, status):
+    monkeypatch.setattr(issuer, "spoil", {"email": "ana@example.com"})
+    assert sign_on(site.stranger(), subject).status_code == status
+
+
 def test_a_deactivated_account_stays_out(site):
     sign_on(site.stranger(), "ana")
     User.objects.update(is_active=False)
@@ -123,6 +136,12 @@ def test_a_token_that_the_providers_keys_did_not_sign_is_refused(site, issuer, m
 def test_another_site_cannot_set_a_sign_in_off(site):
     answer = site.stranger().request("GET", "/sso/start/", headers={"Sec-Fetch-Site": "cross-site"})
     assert answer.headers["Location"] == "/login/"
+
+
+def test_a_wrong_issuer_is_logged_with_what_it_answered(site, settings, caplog):
+    settings.OIDC_ISSUER += "/wrong"
+    site.stranger().request("GET", "/sso/start/", expect=502)
+    assert "Cannot reach OIDC_ISSUER: 404" in caplog.text
 
 
 def test_a_provider_that_is_down_is_named(site, settings):
