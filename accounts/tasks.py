@@ -1,7 +1,9 @@
 from datetime import timedelta
 
+from django.db.models import Q
 from django.utils import timezone
 
+from accounts.logins import IDLE_LIFETIME
 from accounts.models import Invite, Login, UsageBucket
 from accounts.quotas import quarter_of
 from jobs import sweep
@@ -12,6 +14,6 @@ from runtime.database import writing
 def delete_what_has_lapsed() -> None:
     now = timezone.now()
     with writing():
-        Login.objects.filter(expires_at__lt=now).delete()
+        Login.objects.filter(Q(expires_at__lt=now) | Q(refreshed_at__lt=now - IDLE_LIFETIME)).delete()
         Invite.objects.filter(first_admin=True, expires_at__lt=now).delete()
         UsageBucket.objects.filter(quarter__lt=quarter_of(now - timedelta(days=2))).delete()

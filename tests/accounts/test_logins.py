@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 from websockets.exceptions import ConnectionClosed
 
-from accounts import signup, tokens
+from accounts import signup, tasks, tokens
 from accounts.models import ApiKey, Login, User
 from tests.support.clients import PASSWORD
 
@@ -149,3 +149,10 @@ def test_guessing_passwords_is_throttled_whatever_address_is_claimed(site, alice
         guesser.post("/api/auth/login/", {"username": "alice", "password": "guess"}, 401, headers=headers)
     response = guesser.request("POST", "/api/auth/login/", {"username": "alice", "password": PASSWORD}, 429)
     assert int(response.headers["Retry-After"]) > 0
+
+
+def test_a_login_that_has_lapsed_unused_leaves_the_list_of_devices(site, alice):
+    Login.objects.update(refreshed_at=timezone.now() - timedelta(days=15))
+    current = site.stranger().sign_in("alice")
+    tasks.delete_what_has_lapsed()
+    assert [each["current"] for each in current.get("/api/devices/")["results"]] == [True]
