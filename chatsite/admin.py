@@ -1,11 +1,13 @@
 """Users and groups in the admin. They are here since deleting a user reaches into every other package."""
 
+from collections.abc import Iterable
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group
 from django.core.exceptions import PermissionDenied
+from django.db.models import Q, Sum
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.html import format_html_join
@@ -14,17 +16,19 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts import audit, quotas, signup
 from accounts.admin.links import show_once
-from accounts.models import User
+from accounts.days import midnight
+from accounts.models import UsageBucket, User
 from conversations.actions import deleting
 from conversations.admin.privacy import may_read
 from runtime.admin import ThroughActions
 
 RIGHTS = ("is_staff", "is_superuser", "groups", "user_permissions")
+LINKS_AT_ONCE = 10  # They reach the next page in a cookie.
 
 
 @admin.register(User)
 class UserAdmin(ThroughActions, auth_admin.UserAdmin):
-    list_display = ["username", "is_active", "is_staff", "tokens_today", "daily_tokens", "last_login"]
+    list_display = ["username", "is_active", "is_staff", "listed_tokens", "daily_tokens", "last_login"]
     list_per_page = 50
     search_fields = ["username", "email"]
     actions = ["make_reset_links"]
@@ -59,13 +63,30 @@ class UserAdmin(ThroughActions, auth_admin.UserAdmin):
     def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
         return not lookup.startswith("custom_instructions") and super().lookup_allowed(lookup, value, request)
 
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        listing = super().get_changelist_instance(request)
+        spent = _tokens_today(listing.result_list)
+        for user in listing.result_list:
+            user.listed_tokens = spent.get(quotas.user_meter(user.pk), 0)
+        return listing
+
     def delete_model(self, request: HttpRequest, obj: User) -> None:
         deleting.delete_account(obj)
 
     @admin.action(description=_("Make a password-reset link"), permissions=["takeover"])
     def make_reset_links(self, request: HttpRequest, users: Any) -> None:
-        for user in users[:10]:
-            if self.has_change_permission(request, user):
+        if users.count() > LINKS_AT_ONCE:
+            return messages.error(
+                request, gettext("Choose up to %(count)d users at a time.") % {"count": LINKS_AT_ONCE}
+            )
+        for user in users:
+            if not self.has_change_permission(request, user):
+                messages.error(request, gettext("Only a superuser can make a link for %(name)s.") % {"name": user})
+            elif not user.is_active:
+                messages.error(
+                    request, gettext("Make %(name)s active first, or the link will not work.") % {"name": user}
+                )
+            else:
                 audit.record(request, "reset_link_made", user)
                 text = gettext("Send this to %(name)s. It works once, for three days:") % {"name": user.username}
                 show_once(request, text, signup.password_reset_path(user))
@@ -73,6 +94,10 @@ class UserAdmin(ThroughActions, auth_admin.UserAdmin):
     @admin.display(description=_("tokens today"))
     def tokens_today(self, user: User) -> int:
         return quotas.tokens_today(user)
+
+    @admin.display(description=_("tokens today"))
+    def listed_tokens(self, user: Any) -> int:
+        return user.listed_tokens
 
     @admin.display(description=_("data"))
     def data(self, user: User) -> str:
@@ -97,3 +122,11 @@ class GroupAdmin(auth_admin.GroupAdmin):
 
 def _outranks(editor: User, user: User | None) -> bool:
     return editor.is_superuser or user is None or not (user.is_staff or user.is_superuser)
+
+
+def _tokens_today(users: Iterable[User]) -> dict[str, int]:
+    """By meter, each from its own user's midnight, in one query."""
+    today = Q(pk__in=[])
+    for user in users:
+        today |= Q(meter=quotas.user_meter(user.pk), quarter__gte=quotas.quarter_of(midnight(user.zone)))
+    return dict(UsageBucket.objects.filter(today).values_list("meter").annotate(Sum("tokens")))

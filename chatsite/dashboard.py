@@ -10,6 +10,7 @@ from django.db.models import Count, F, Q, Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from accounts.days import midnight
 from accounts.models import UsageRecord, User
 from conversations.models import Message
 from jobs import registry
@@ -52,7 +53,7 @@ def figures_for(period: str) -> Row:
 
 
 def _usage(length: int) -> Row:
-    today = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
+    today = midnight(timezone.get_current_timezone())
     midnights = [today - timedelta(days=back) for back in reversed(range(length))]
     calls = UsageRecord.objects.filter(created_at__gte=midnights[0])
     by_user, by_model = _top(calls, "user"), _top(calls, "model")
@@ -71,10 +72,10 @@ def _usage(length: int) -> Row:
     }
 
 
-def _day(midnight: datetime) -> Row:
+def _day(start: datetime) -> Row:
     """A range for each day uses the index, and needs no time zone tables in the database."""
-    calls = UsageRecord.objects.filter(created_at__gte=midnight, created_at__lt=midnight + timedelta(days=1))
-    return {"date": midnight.date(), **calls.aggregate(**_SUMS)}
+    calls = UsageRecord.objects.filter(created_at__gte=start, created_at__lt=start + timedelta(days=1))
+    return {"date": start.date(), **calls.aggregate(**_SUMS)}
 
 
 def _top(calls: Any, field: str) -> list[Row]:

@@ -1,5 +1,7 @@
 from typing import Any
 
+from django import forms
+from django.conf import settings
 from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.translation import gettext
@@ -10,8 +12,15 @@ from accounts.models import ApiKey, Invite, Login
 from runtime.admin import NoAdding, ReadOnly
 
 
+class InviteForm(forms.ModelForm):
+    def clean(self) -> None:
+        if settings.LONGTHREAD_SIGNUP == "closed" and not self.instance.pk:
+            raise forms.ValidationError(gettext("No invite works while LONGTHREAD_SIGNUP is closed."))
+
+
 @admin.register(Invite)
 class InviteAdmin(admin.ModelAdmin):
+    form = InviteForm
     list_display = ["__str__", "created_by", "created_at", "expires_at", "used_at"]
     list_select_related = ["created_by"]
     search_fields = ["note"]

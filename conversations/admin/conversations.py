@@ -69,7 +69,7 @@ class ConversationAdmin(LargeTable, ThroughActions, NoAdding):
         return may_read(request) and super().has_change_permission(request, obj)
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        if may_read(request) and request.method == "GET":
+        if may_read(request):
             audit.record(request, "titles_listed")
         return super().changelist_view(request, extra_context)
 
@@ -101,9 +101,9 @@ class ConversationAdmin(LargeTable, ThroughActions, NoAdding):
         given = {name: request.GET.get(name, "") for name in ("before", "after", "around")}
         position = {name: int(seq) for name, seq in given.items() if seq.isdecimal() and len(seq) < 10}
         page = reading.read_page(conversation, TRANSCRIPT_PAGE, **(position or {"after": 0}))
-        rows = [
-            (each, sources.resolve(conversation.account, conversation, each.sources or [])) for each in page.messages
-        ]
+        cited = [{**source, "reply": each.pk} for each in page.messages for source in each.sources or ()]
+        found = sources.resolve(conversation.account, conversation, cited)
+        rows = [(each, [source for source in found if source["reply"] == each.pk]) for each in page.messages]
         context = {
             **self.admin_site.each_context(request),
             "title": conversation.title or str(conversation),

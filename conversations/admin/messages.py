@@ -68,7 +68,7 @@ class MessageAdmin(LargeTable, ThroughActions, NoAdding):
         return super().get_search_results(request, queryset, search_term)
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        if self.has_view_permission(request) and request.method == "GET":
+        if self.has_view_permission(request):
             audit.record(request, "messages_searched" if request.GET.get("q") else "messages_listed")
         return super().changelist_view(request, extra_context)
 

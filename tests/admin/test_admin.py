@@ -2,11 +2,14 @@ import re
 
 import pytest
 from django.contrib import admin as django_admin
-from django.contrib.auth.models import Permission
+from django.contrib.auth.models import Group, Permission
 from django.urls import reverse
 
-from accounts.models import AuditEvent, SiteLimits, User
-from conversations.models import Conversation, Message
+from accounts import quotas, signup
+from accounts.days import midnight
+from accounts.models import AuditEvent, SiteLimits, UsageBucket, User
+from conversations.models import Assistant, Conversation, Message
+from providers.models import ChatModel, Provider
 from tests.support.clients import PASSWORD
 from tests.support.fake_provider import Reply
 from tests.support.site import places_holding
@@ -48,6 +51,65 @@ def test_every_list_and_form_opens_for_an_admin_and_none_for_a_user(site, admin,
             rf'href="({listing}\w+/change/)', admin.request("GET", listing, allow_redirects=True).text
         )[:1]:
             page(admin, link)
+
+
+def test_no_list_makes_more_queries_for_more_rows(site, admin, queries, provider):
+    def grow(name):
+        person = site.person(name)
+        person.ask("chat", "Hello")
+        person.with_key().store("theirs", "Hi", end_user="bob")
+        person.post("/api/memory/facts/", {"text": "I like tea"})
+        collection = person.post("/api/collections/", {"name": name})["id"]
+        person.post(f"/api/collections/{collection}/documents/", files={"file": ("notes.txt", "A note.")})
+        Assistant.objects.create(name=name, owner=person.user, shared=True)
+        Group.objects.create(name=name)
+        signup.create_invite(person.user)
+        ChatModel.objects.create(name=name, provider=Provider.objects.create(name=name, base_url=provider.url))
+        site.settle()
+
+    def count(model):
+        with queries() as made:
+            admin.request("GET", reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist"))
+        # The list of facts writes an audit entry for each person whose facts it shows.
+        return sum(not sql.startswith("INSERT") for sql in made)
+
+    grow("ana")
+    count(SiteLimits)  # The first visit makes its row.
+    before = {model: count(model) for model in django_admin.site._registry}
+    grow("bo")
+    assert {model: count(model) for model in before} == before
+    assert max(before.values()) <= 8
+
+
+def test_the_user_list_counts_each_users_tokens_from_their_own_midnight(admin):
+    for name, zone, tokens in (("east", "Pacific/Kiritimati", 701), ("west", "Pacific/Honolulu", 302)):
+        user = User.objects.create(username=name, time_zone=zone)
+        first = quotas.quarter_of(midnight(user.zone))
+        for quarter, spent in ((first - 1, 5000), (first, tokens - 1), (first + 1, 1)):
+            UsageBucket.objects.create(meter=quotas.user_meter(user.pk), quarter=quarter, tokens=spent)
+    listed = re.findall(r'field-listed_tokens">(\d+)<', page(admin, "/admin/accounts/user/"))
+    assert listed == ["701", "0", "302"]
+
+
+def test_a_transcripts_sources_are_read_together_and_shown_with_their_replies(admin, alice, queries):
+    told = [alice.store("old", f"@{n}@")["id"] for n in range(10)]
+    alice.post("/api/conversations/chat/messages/", [{"role": "assistant", "content": "Yes"}] * 10)
+    conversation, counts = Conversation.objects.get(public_id="chat"), []
+    for cited in (told[:1], told):
+        for seq_id, source in enumerate(cited, 1):
+            conversation.messages.filter(seq_id=seq_id).update(sources=[{"kind": "message", "id": source}])
+        with queries() as made:
+            text = page(admin, f"/admin/conversations/conversation/{conversation.pk}/transcript/")
+        counts.append(len(made))
+    assert [re.findall(r"@(\d+)@ <", part) for part in text.split("<article")[1:]] == [[str(n)] for n in range(10)]
+    assert counts[0] == counts[1]
+
+
+@pytest.mark.parametrize(("model", "action"), [("conversation", "titles_listed"), ("message", "messages_listed")])
+def test_a_list_that_answers_a_post_is_audited_too(admin, alice, model, action):
+    alice.store("chat", SECRET)
+    assert SECRET in submit(admin, f"/admin/conversations/{model}/", 200).text
+    assert actions()[-1] == action
 
 
 def test_the_admins_sign_in_sets_the_same_cookies_and_is_throttled(site, admin, alice, monkeypatch):
@@ -132,6 +194,20 @@ def test_an_invite_and_a_reset_link_are_shown_once_and_work(site, admin, alice):
     assert (
         site.stranger().post("/api/auth/reset/", {"token": token, "password": "a brand new one"})["username"] == "alice"
     )
+
+
+def test_a_link_that_would_not_work_is_refused_with_the_cause(site, admin, settings):
+    def reset(caller, *users):
+        submit(caller, "/admin/accounts/user/", action="make_reset_links", _selected_action=[each.pk for each in users])
+        text = page(caller, "/admin/accounts/user/")
+        assert "token=" not in text
+        return text
+
+    assert "active first" in reset(admin, User.objects.create(username="left", is_active=False))
+    assert "up to 10 users" in reset(admin, *(User.objects.create(username=f"user{n}") for n in range(11)))
+    assert "Only a superuser" in reset(staff(site, "change_user", "read_transcript"), admin.user)
+    settings.LONGTHREAD_SIGNUP = "closed"
+    assert "LONGTHREAD_SIGNUP is closed" in submit(admin, "/admin/accounts/invite/add/", 200, note="For Bo").text
 
 
 def test_limits_and_deactivation_take_effect_at_once(admin, alice):
