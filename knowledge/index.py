@@ -2,22 +2,22 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import islice
+from contextlib import AbstractContextManager
 
 import numpy as np
-from django.db.models import F
+from django.db.models import F, QuerySet
 
 from knowledge.models import SEARCHABLE, Collection, Document, Passage, partition_of
 from knowledge.parsing.splitting import SEPARATOR
+from providers.embeddings import Embedder
 from retrieval.cache import indexes
 from retrieval.index import Index, Item
 from retrieval.vectors.base import IDS_PER_STATEMENT
+from retrieval.vectors.configured import vector_store
 from runtime.database import batches
+from runtime.prepared import Prepared
 
 SECTION_NUMBER = re.compile(r"^[\d.]+\s")
-# Small enough that loading a large collection keeps handing the interpreter back to live replies.
-LOAD_BATCH = 2000
 
 
 def own_heading(heading: str) -> str:
@@ -45,26 +45,32 @@ class CollectionIndex(Index):
         self._documents: set[tuple[int, int]] = set()
 
     def catch_up(self) -> None:
-        version = Collection.objects.filter(pk=self._collection_id).values_list("version", flat=True).first()
+        version = _version.first(self._collection_id)
         if version == self._version:
             return
         documents = Document.objects.filter(collection_id=self._collection_id, status__in=SEARCHABLE)
         names = {(pk, revision): name for pk, revision, name in documents.values_list("pk", "revision", "name")}
         gone = [pk for pk, _revision in self._documents - names.keys()]
         self.remove(self.items["id"][np.isin(self.items["document"], gone)].tolist())
-        added = _items({key[0]: name for key, name in names.items() if key not in self._documents})
-        while batch := list(islice(added, LOAD_BATCH)):
-            self.put(batch)
+        self.put(_items({key[0]: name for key, name in names.items() if key not in self._documents}))
         self._version, self._documents = version, set(names)
 
 
 def _items(names: dict[int, str]) -> Iterator[Item]:
     for ids in batches(sorted(names), IDS_PER_STATEMENT):
         rows = Passage.objects.filter(document_id__in=ids).values_list("pk", "heading", "text", "document_id")
-        yield from (as_item(*row, names[row[3]]) for row in rows.iterator(LOAD_BATCH))
+        yield from (as_item(*row, names[row[3]]) for row in rows.iterator())
 
 
-@contextmanager
-def opened(collection_id: int, wait: float = -1) -> Iterator[CollectionIndex]:
-    with indexes.open(partition_of(collection_id), lambda: CollectionIndex(collection_id), wait) as index:
-        yield index
+def opened(collection_id: int, wait: float = -1) -> AbstractContextManager[CollectionIndex]:
+    return indexes.open(partition_of(collection_id), lambda: CollectionIndex(collection_id), wait)
+
+
+def load_vectors(index: CollectionIndex, embedder: Embedder | None) -> None:
+    if embedder:
+        vector_store().load(index, embedder, embedder.dimensions)
+
+
+@Prepared
+def _version(collection_id: int) -> QuerySet[Collection, int]:
+    return Collection.objects.filter(pk=collection_id).values_list("version", flat=True)

@@ -9,12 +9,11 @@ from concurrent.futures import wait
 import numpy as np
 
 from knowledge.index import CollectionIndex
-from providers.embeddings import current_embedder
+from providers.embeddings import Embedder
 from providers.types import ProviderError
 from retrieval import fusion, tokens
 from retrieval.keywords import rarity
 from retrieval.queries import start_query
-from retrieval.vectors.base import StoreUnavailable
 from retrieval.vectors.configured import vector_store
 
 logger = logging.getLogger(__name__)
@@ -31,9 +30,9 @@ REMOTE_PATIENCE_SECONDS = 5
 class Query:
     """Its text is embedded from now on, beside other work."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, embedder: Embedder | None) -> None:
         self.text = text
-        self.embedder = current_embedder()
+        self.embedder = embedder
         self._vector = start_query(self.embedder, text) if self.embedder else None
         self._deadline = time.monotonic() + REMOTE_PATIENCE_SECONDS
         self.terms = tokens.terms(text, stop_words=False)
@@ -48,8 +47,8 @@ class Query:
     def similarities(self, index: CollectionIndex) -> np.ndarray:
         if self._vector and self.embedder:
             try:
-                return vector_store().similarities(index, self.embedder, self._vector.result())
-            except (ProviderError, StoreUnavailable) as error:
+                return vector_store().compare(index, self.embedder, self._vector.result()).plain
+            except ProviderError as error:
                 logger.warning("Searching documents by keyword alone: %s", error)
         return np.full(len(index.rows), np.nan, np.float32)
 

@@ -5,9 +5,10 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from knowledge.index import CollectionIndex, opened
+from knowledge.index import CollectionIndex, load_vectors, opened
 from knowledge.models import SEARCHABLE, Passage
 from knowledge.scoring import Fit, Query
+from providers.embeddings import current_embedder
 from retrieval import followups, fusion
 
 LONGEST_QUERY = 2000
@@ -29,14 +30,17 @@ def search(
     `context` is the topic so far. The less the question pins down by itself, the more the topic counts.
     """
     ids = sorted(set(collection_ids))  # One order of locking for every thread.
-    alone = Query(_shortened(question))
-    joined = Query(f"{context} {alone.text}") if context else None
+    embedder = current_embedder()
+    alone = Query(_shortened(question), embedder)
+    joined = Query(f"{context} {alone.text}", embedder) if context else None
     for query in filter(None, (alone, joined)):
         query.await_provider()
     with ExitStack() as stack:
         indexes = [index for pk in ids if (index := stack.enter_context(opened(pk, wait))).slots]
         if not indexes:
             return []
+        for index in indexes:
+            load_vectors(index, embedder)
         rows = _rank(alone, joined, indexes, limit)
         found = np.concatenate([index.items["id"] for index in indexes])[rows].tolist()
     current = Passage.objects.filter(document__collection_id__in=ids, document__status__in=SEARCHABLE)

@@ -2,22 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
+from datetime import datetime
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Case, ExpressionWrapper, Field, Q, QuerySet, TextField, Value, When
+from django.db.models.functions import Cast
 
 from conversations.models import RUNNING, Message, Role, Scope
 from memory.models import partition_of
 from memory.ranking.history import History, Said
 from retrieval.cache import indexes
+from retrieval.index import BATCH
 from runtime.prepared import Prepared
 
 SPEAKING_ROLES = (Role.USER, Role.ASSISTANT)
 RECALLABLE = Q(recallable=True, on_branch=True, role__in=SPEAKING_ROLES, conversation__remember=True)
-
-_SAID = ("pk", "conversation_id", "seq_id", "role", "name", "content", "created_at", "importance_score", "on_branch")
-_STANDING = ("recallable", "conversation__remember", "conversation__temporary", "status", "clock")
-_PAGE = 5000
 
 
 class ScopeIndex(History):
@@ -43,11 +42,9 @@ class ScopeIndex(History):
         clock, first = self._clock + 1, 0
         while True:
             page = _stamped_from.all(self.scope_id, clock, first)
-            for *columns, recallable, remember, temporary, status, _clock in page:
-                said = Said._make((*columns, recallable and remember and columns[3] in SPEAKING_ROLES))
-                if status not in RUNNING:
-                    yield said._replace(content="") if temporary else said
-            if len(page) < _PAGE:
+            for row in page:
+                yield Said(*row[:6], datetime.fromisoformat(row[6] + "+00:00"), *row[7:-1])
+            if len(page) < BATCH:
                 return
             clock, first = page[-1][-1], page[-1][0] + 1
 
@@ -64,4 +61,9 @@ def _clocks(scope_id: int) -> QuerySet[Scope, Any]:
 @Prepared
 def _stamped_from(scope_id: int, clock: int, message_id: int) -> QuerySet[Message, Any]:
     later = Message.objects.filter(Q(clock__gt=clock) | Q(pk__gte=message_id), scope_id=scope_id, clock__gte=clock)
-    return later.order_by("clock", "pk").values_list(*_SAID, *_STANDING)[:_PAGE]
+    # Django's converters for dates and booleans would cost more than the query, so these come as text and numbers.
+    content = Case(When(conversation__temporary=True, then=Value("")), default="content", output_field=TextField())
+    flags = [ExpressionWrapper(flag, Field()) for flag in (Q(on_branch=True), RECALLABLE)]
+    said = ("pk", "conversation_id", "seq_id", "role", "name", content, Cast("created_at", TextField()))
+    finished = later.exclude(status__in=RUNNING).order_by("clock", "pk")
+    return finished.values_list(*said, "importance_score", *flags, "clock")[:BATCH]

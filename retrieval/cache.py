@@ -11,7 +11,6 @@ from django.conf import settings
 
 from retrieval.index import Index
 
-DEFAULT_MEGABYTES = 512
 _BYTES_PER_INDEX = 8_000
 
 SomeIndex = TypeVar("SomeIndex", bound=Index)
@@ -48,6 +47,7 @@ class IndexCache:
             if index is None or index.mostly_removed:
                 index = build()
             index.catch_up()
+            index.keywords.settle()
             entry.index = index
             yield cast(SomeIndex, index)
         finally:
@@ -72,7 +72,7 @@ class IndexCache:
             self.discard(partition)
 
     def _account_for(self, partition: str, entry: _Entry, nbytes: int) -> None:
-        limit = getattr(settings, "INDEX_CACHE_MB", DEFAULT_MEGABYTES) * 2**20
+        limit = settings.INDEX_CACHE_MB * 2**20
         with self._lock:
             if self._entries.get(partition) is entry:
                 self._nbytes += nbytes - entry.nbytes

@@ -9,7 +9,7 @@ import numpy as np
 class Columns:
     def __init__(self, dtypes: Mapping[str, Any]) -> None:
         self._arrays = {name: np.zeros(0, dtype) for name, dtype in dtypes.items()}
-        self._size = 0
+        self._size = self._room = self.nbytes = 0
 
     def __len__(self) -> int:
         return self._size
@@ -18,21 +18,18 @@ class Columns:
         """A writable view, good until the next `grow`."""
         return self._arrays[name][: self._size]
 
-    @property
-    def nbytes(self) -> int:
-        return sum(array.nbytes for array in self._arrays.values())
-
     def grow(self, size: int) -> None:
         """Adds zeroed rows until there are `size`."""
-        for name, array in self._arrays.items():
-            if size > len(array):
-                larger = np.zeros((size + size // 4 + 16, *array.shape[1:]), array.dtype)
-                larger[: self._size] = array[: self._size]
-                self._arrays[name] = larger
+        if size > self._room:
+            self._room = size + size // 4 + 16
+            for name, array in self._arrays.items():
+                self._arrays[name] = np.zeros((self._room, *array.shape[1:]), array.dtype)
+                self._arrays[name][: self._size] = array[: self._size]
+            self.nbytes = sum(array.nbytes for array in self._arrays.values())
         self._size = size
 
     def append(self, count: int, **values: Any) -> None:
         start = self._size
         self.grow(start + count)
         for name, value in values.items():
-            self[name][start:] = value
+            self._arrays[name][start : self._size] = value

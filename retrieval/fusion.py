@@ -5,14 +5,19 @@ import numpy as np
 # A similarity counts by how far it stands above that of the passage at this rank. That makes embedders with different
 # ranges alike, and needs only the nearest passages, which is all that Milvus gives.
 BACKGROUND_RANK = 200
+_SAMPLE_STEP = 16
 
 
 def top(scores: np.ndarray, count: int) -> np.ndarray:
-    """The positions of the highest positive scores, best first."""
-    positions = np.flatnonzero(scores > 0)
-    if len(positions) > count:
-        positions = np.sort(positions[np.argpartition(-scores[positions], count)[:count]])
-    return positions[np.argsort(-scores[positions], kind="stable")]
+    """The positions of the highest positive scores, best first, and of equal ones the earliest."""
+    sample = scores[::_SAMPLE_STEP]
+    # At least `count` scores reach the sample's `count`-th highest, and few more do.
+    floor = np.partition(np.fmax(sample, 0), -count)[-count] if len(sample) > count > 0 else 0
+    positions = (scores >= floor if floor > 0 else scores > 0).nonzero()[0]
+    if len(positions) > count > 0:
+        kept = scores[positions]
+        positions = positions[kept >= np.partition(kept, -count)[-count]]
+    return positions[np.argsort(-scores[positions], kind="stable")[:count]]
 
 
 def relative(scores: np.ndarray) -> np.ndarray:

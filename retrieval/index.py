@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import islice
+from itertools import chain
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -10,8 +10,9 @@ import numpy as np
 from retrieval.columns import Columns
 from retrieval.keywords import KeywordIndex, Matches
 from retrieval.vectors.matrix import Matrix
+from runtime.database import batches
 
-_BATCH = 10_000
+BATCH = 5000
 _BYTES_PER_ITEM = 120
 
 
@@ -24,7 +25,7 @@ class Item(NamedTuple):
 
     @property
     def checksum(self) -> int:
-        return zlib.crc32("\0".join(self.passages).encode("utf-8", "replace"))
+        return _checksum(self.passages)
 
 
 class Index:
@@ -40,8 +41,8 @@ class Index:
         self.partition = partition
         self.keywords = KeywordIndex()
         self.matrix = Matrix()
-        self.rows = Columns({"slot": np.int32})
-        own = {"id": np.int64, "checksum": np.uint32, "first_row": np.int32, "row_count": np.int32, "alive": bool}
+        self.rows = Columns({"slot": np.intp})
+        own = {"id": np.int64, "checksum": np.uint32, "first_row": np.intp, "row_count": np.int32, "alive": bool}
         self.items = Columns({**own, **self.TRAITS})
         self.slots: dict[int, int] = {}
 
@@ -60,12 +61,22 @@ class Index:
 
     def put(self, items: Iterable[Item]) -> None:
         """Adds or replaces items. One whose text is the same keeps its vectors and only takes the new traits."""
-        remaining = iter(items)
-        while batch := {item.id: item for item in islice(remaining, _BATCH)}:
-            changed = [item for item in batch.values() if not self._update_traits(item)]
-            self.remove([item.id for item in changed])
-            if added := [item for item in changed if item.passages]:
-                self._append(added)
+        for batch in batches(items, BATCH):
+            ids, passages, traits = zip(*batch, strict=True)
+            self.put_columns(ids, passages, dict(zip(self.TRAITS, zip(*traits, strict=True), strict=True)))
+
+    def put_columns(self, ids: Sequence[int], passages: Sequence[Sequence[str]], traits: Mapping[str, Any]) -> None:
+        """As `put`, for one batch, with a sequence of values for each trait."""
+        checksums = list(map(_checksum, passages))
+        latest = dict(zip(ids, range(len(ids)), strict=True))
+        known = self.slots.keys() & latest.keys()
+        self.remove([id_ for id_ in known if not self.rows_of(id_, checksums[latest[id_]])])
+        kept = [number for number in latest.values() if passages[number]]
+        if new := [number for number in kept if ids[number] not in self.slots]:
+            self._append(*([column[number] for number in new] for column in (ids, passages, checksums)))
+        slots, numbers = np.array([self.slots[ids[number]] for number in kept], np.intp), np.array(kept, np.intp)
+        for name, values in traits.items():
+            self.items[name][slots] = np.asarray(values)[numbers]
 
     def remove(self, ids: Iterable[int]) -> None:
         if slots := [self.slots.pop(id_) for id_ in ids if id_ in self.slots]:
@@ -86,40 +97,35 @@ class Index:
         first = int(self.items["first_row"][slot])
         return range(first, first + int(self.items["row_count"][slot]))
 
+    def first_rows(self, ids: Sequence[int], checksums: Sequence[int], counts: np.ndarray) -> np.ndarray:
+        """The first row of each of these items, or -1 unless it has this checksum and this many rows."""
+        slots = np.array([self.slots.get(id_, -1) for id_ in ids], np.intp)
+        fits = (slots >= 0) & (self.items["checksum"][slots] == checksums) & (self.items["row_count"][slots] == counts)
+        return np.where(fits, self.items["first_row"][slots], -1)
+
     def per_item(self, scores: np.ndarray) -> np.ndarray:
         """Each item's best passage score, in the order of `items`."""
-        best = scores[self.items["first_row"]]
-        if len(scores) > len(best):
-            np.maximum.at(best, self.rows["slot"], scores)
+        if len(scores) == len(self.items):
+            return scores.copy()
+        best = scores.take(self.items["first_row"])
+        np.maximum.at(best, self.rows["slot"], scores)
         return best
 
     def terms_held(self, matches: Matches) -> np.ndarray:
         """For each item, one bit for each of the matched terms that it has."""
-        held = np.zeros(len(self.items), np.uint64)
-        np.bitwise_or.at(held, self.rows["slot"][matches.row], np.uint64(1) << matches.term.astype(np.uint64))
-        return held
+        held = matches.held()
+        return held if len(held) == len(self.items) else np.bitwise_or.reduceat(held, self.items["first_row"])
 
-    def _update_traits(self, item: Item) -> bool:
-        slot = self.slots.get(item.id)
-        if slot is None or self.items["checksum"][slot] != item.checksum:
-            return False
-        for name, value in zip(self.TRAITS, item.traits, strict=True):
-            self.items[name][slot] = value
-        return True
-
-    def _append(self, items: list[Item]) -> None:
-        slots = range(len(self.items), len(self.items) + len(items))
-        ids = [item.id for item in items]
-        counts = np.array([len(item.passages) for item in items])
-        self.items.append(
-            len(items),
-            id=ids,
-            checksum=[item.checksum for item in items],
-            first_row=len(self.rows) + counts.cumsum() - counts,
-            row_count=counts,
-            alive=True,
-            **dict(zip(self.TRAITS, zip(*(item.traits for item in items), strict=True), strict=True)),
-        )
-        self.rows.append(int(counts.sum()), slot=np.repeat(slots, counts))
-        self.keywords.add([passage for item in items for passage in item.passages])
+    def _append(self, ids: list[Any], passages: list[Any], checksums: list[Any]) -> None:
+        slots = range(len(self.items), len(self.items) + len(ids))
+        counts = np.array(list(map(len, passages)))
+        first_rows = len(self.rows) + counts.cumsum() - counts
+        self.items.append(len(ids), id=ids, checksum=checksums, first_row=first_rows, row_count=counts, alive=True)
+        texts = list(chain.from_iterable(passages))
+        self.rows.append(len(texts), slot=np.arange(slots.start, slots.stop).repeat(counts))
+        self.keywords.add(texts)
         self.slots.update(zip(ids, slots, strict=True))
+
+
+def _checksum(passages: Sequence[str]) -> int:
+    return zlib.crc32("\0".join(passages).encode("utf-8", "replace"))

@@ -1,6 +1,7 @@
 """Turns text into terms: stemmed words, and single characters and pairs for scripts written without spaces."""
 
 import re
+import string
 import unicodedata
 import zlib
 from collections.abc import Sequence
@@ -8,6 +9,8 @@ from pathlib import Path
 
 import numpy as np
 from Stemmer import Stemmer
+
+from retrieval.words import alphabet, words_in
 
 # Thai, kana, Han, Hangul, compatibility Han, and the Han extensions.
 _UNSPACED_RANGES = [
@@ -20,11 +23,15 @@ _UNSPACED_RANGES = [
     (0x20000, 0x323AF),
 ]
 _UNSPACED = "".join(f"{chr(first)}-{chr(last)}" for first, last in _UNSPACED_RANGES)
-_UNSPACED_EDGES = np.array([edge for first, last in _UNSPACED_RANGES for edge in (first, last + 1)], np.uint32)
+_IS_UNSPACED = np.zeros(_UNSPACED_RANGES[-1][1] + 2, bool)
+for _first, _last in _UNSPACED_RANGES:
+    _IS_UNSPACED[_first : _last + 1] = True
 UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 WORD = re.compile(f"[^\\W_{_UNSPACED}]+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _ORDINAL = re.compile(r"(\d+)(?:st|nd|rd|th)")
+_WORD_BYTES = alphabet((string.ascii_lowercase + string.digits).encode() + bytes(range(128, 256)))
+_WIDE_MARKS = [(mark, unicodedata.normalize("NFKC", mark)) for mark in "，：；？！（）…"]
 
 _HERE = Path(__file__).parent
 STOP_WORDS = frozenset((_HERE / "stop_words.txt").read_text("utf-8").split())
@@ -39,6 +46,10 @@ _stemmer = Stemmer("english", 0)
 
 def fold(text: str) -> str:
     """Evens out letter case and full-width forms."""
+    if not text.isascii():
+        # Without these, most Chinese is normal already, and seeing that is twenty times faster than making it so.
+        for wide, plain in _WIDE_MARKS:
+            text = text.replace(wide, plain)
     return unicodedata.normalize("NFKC", text).casefold()
 
 
@@ -72,38 +83,50 @@ def term_id(term: str) -> int:
     return ord(term) if len(term) == 1 else (ord(term[0]) << 16 ^ ord(term[1])) & 0xFFFFFFFF
 
 
-class _PackedTerms(dict[str, bytes]):
-    """The ids for each stretch of text between spaces, worked out once however often it occurs."""
+class Vocabulary(dict[bytes, int]):
+    """The term id of each word met, which is stemmed only once. `stems` has the terms, by id."""
 
     def __init__(self) -> None:
         self.stems: dict[int, str] = {}
 
-    def __missing__(self, stretch: str) -> bytes:
-        words = WORD.findall(stretch)
-        if words == [stretch]:
-            term = stem(stretch)
-            self.stems[id_ := zlib.crc32(term.encode())] = term
-            packed = id_.to_bytes(4, "little")
-        else:
-            packed = b"".join(map(self.__getitem__, words))
-        self[stretch] = packed
-        return packed
+    def __missing__(self, word: bytes) -> int:
+        term = stem(word.decode())
+        self[word] = id_ = zlib.crc32(term.encode())
+        self.stems[id_] = term
+        return id_
+
+    def forget(self, ids: list[int]) -> None:
+        self.clear()
+        for id_ in ids:
+            self.stems.pop(id_, None)
 
 
-def occurrences(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, dict[int, str]]:
-    """Each term of many texts at once: its id, the number of its text, and the stems met, by id."""
-    folded = [fold(text) for text in texts]
-    known = _PackedTerms()
-    spaced = (text if text.isascii() else UNSPACED_RUN.sub(" ", text) for text in folded)
-    packed = [b"".join(map(known.__getitem__, text.split())) for text in spaced]
-    ids = [np.frombuffer(b"".join(packed), "<u4")]
-    owners = [np.repeat(np.arange(len(texts)), [len(words) // 4 for words in packed])]
+def occurrences(texts: Sequence[str], vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
+    """Each term of many texts at once: its id, and the number of its text."""
+    folded = list(map(fold, texts))
+    ids, owners = [], []
     if wide := [number for number, text in enumerate(folded) if not text.isascii()]:
         joined = "".join(folded[number] + " " for number in wide)
         points = np.frombuffer(joined.encode("utf-32-le", "replace"), "<u4")
-        owner = np.repeat(wide, [len(folded[number]) + 1 for number in wide])
-        single = (np.searchsorted(_UNSPACED_EDGES, points, "right") & 1).astype(bool)
+        lengths = [len(folded[number]) + 1 for number in wide]
+        owner = np.repeat(wide, lengths)
+        single = _IS_UNSPACED.take(points, mode="clip")
         pair = np.flatnonzero(single[:-1] & single[1:])
         ids += [points[single], points[pair] << 16 ^ points[pair + 1]]
         owners += [owner[single], owner[pair]]
-    return np.concatenate(ids), np.concatenate(owners), known.stems
+        spaced, start = _spaced_words_only(points, single), 0
+        for number, length in zip(wide, lengths, strict=True):
+            folded[number] = spaced[start : start + length]
+            start += length
+    words = words_in([text.encode() for text in folded], _WORD_BYTES)
+    ids.append(np.array(list(map(vocabulary.__getitem__, words.distinct)), np.uint32).repeat(words.counts))
+    return np.concatenate(ids), np.concatenate([*owners, words.texts])
+
+
+def _spaced_words_only(points: np.ndarray, unspaced: np.ndarray) -> str:
+    """Blanks out what is beyond ASCII and no part of a `WORD`."""
+    others = np.flatnonzero((points > 127) & ~unspaced)
+    kept = points.copy()
+    kept[unspaced] = ord(" ")
+    kept[others[~np.strings.isalnum(points[others].view("<U1"))]] = ord(" ")
+    return kept.tobytes().decode("utf-32-le")

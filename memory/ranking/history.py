@@ -1,6 +1,5 @@
 """A scope's messages as the ranker sees them: keywords, a few numbers each, and the order in which they are read."""
 
-import re
 import zlib
 from collections.abc import Iterable
 from datetime import datetime
@@ -9,27 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memory.ranking.dates import MONTHS, WEEKDAYS
-from retrieval.index import Index, Item
-from retrieval.passages import split
+from memory.ranking.wording import FIRST_PERSON as FIRST_PERSON
+from memory.ranking.wording import wording
+from retrieval.index import BATCH, Index
+from retrieval.passages import PASSAGE_BYTES, split
 from retrieval.tokens import STOP_WORDS, UNSPACED_RUN, WORD, fold
+from retrieval.words import runs
+from runtime.database import batches
 
-_OPENING_CHARACTERS = 640
 _ROLE_NAMES = frozenset({"user", "assistant", "human", "ai", "bot", "system", "用户", "助手"})
-FIRST_PERSON = frozenset({"i", "my", "me", "we", "our", "mine"})
-_SECOND_PERSON = frozenset({"you", "your"})
-_PRONOUNS = FIRST_PERSON | _SECOND_PERSON
-# Lowers ASCII letters and blanks out all else, several times faster than a pattern finds words.
-_LETTERS_ONLY = bytes(byte if 97 <= byte <= 122 else 32 for byte in bytes(range(256)).lower())
-_TIME_WORDS = frozenset(
-    {"yesterday", "today", "tomorrow", "tonight", "ago", "last", "next", "recently", "since", "weekend"}
-    | {unit + plural for unit in ("week", "month", "year") for plural in ("", "s")}
-    | {*MONTHS, *WEEKDAYS}
-)
-_CHINESE_TIME = re.compile(r"[昨今明前去][天年晚]|[上下]个?[周月]|\d[月日号点年]")
-_QUANTITY = re.compile(r"[\d二两三四五六七八九十百千]")
-_NUMBER_WORDS = frozenset({"two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "twice"})
-_SENTENCE = re.compile(r"[^.!?。！？\n]+[?？]?")
 
 
 class Said(NamedTuple):
@@ -48,6 +35,8 @@ class Said(NamedTuple):
 
 
 def passages_of(content: str) -> list[str]:
+    if len(content.encode("utf-8", "replace")) <= PASSAGE_BYTES:  # Most are, and `split` costs ten times as much.
+        return [whole] if (whole := content.strip()) else []
     return [content[start:end] for start, end in split(content)]
 
 
@@ -82,7 +71,8 @@ class History(Index):
         self.speakers: set[int] = set()
 
     def add(self, messages: Iterable[Said]) -> None:
-        self.put(map(self._item, messages))
+        for batch in batches(messages, BATCH):
+            self._add(batch)
         self.__dict__.pop("reading", None)
 
     def remove(self, ids: Iterable[int]) -> None:
@@ -93,15 +83,24 @@ class History(Index):
     def reading(self) -> "Reading":
         return Reading(self)
 
-    def _item(self, said: Said) -> Item:
-        if speaker := _speaker(said.name):
-            self.speakers.add(speaker)
-        place = (said.conversation, said.seq, said.created_at.timestamp(), said.importance)
-        standing = (said.on_branch, said.on_branch and said.recallable)
-        by_model = said.role != "user" and not speaker
-        tokens = len(said.content.encode(errors="replace")) / 4 + 8
-        wording = _wording(said.content[:_OPENING_CHARACTERS])
-        return Item(said.id, passages_of(said.content), (*place, *standing, speaker, by_model, tokens, *wording))
+    def _add(self, messages: list[Said]) -> None:
+        ids, conversations, seqs, roles, names, contents, dates, importance, on_branch, recallable = zip(
+            *messages, strict=True
+        )
+        named = {name: _speaker(name) for name in set(names)}
+        self.speakers.update(filter(None, named.values()))
+        traits = {
+            "conversation": conversations,
+            "seq": seqs,
+            "moment": list(map(datetime.timestamp, dates)),
+            "importance": importance,
+            "on_branch": on_branch,
+            "recallable": np.logical_and(on_branch, recallable),
+            "speaker": list(map(named.get, names)),
+            "by_model": [role != "user" and not named[name] for role, name in zip(roles, names, strict=True)],
+            "tokens": [len(content.encode("utf-8", "replace")) / 4 + 8 for content in contents],
+        }
+        self.put_columns(ids, list(map(passages_of, contents)), traits | wording(contents))
 
 
 class Reading:
@@ -110,12 +109,13 @@ class Reading:
     def __init__(self, history: History) -> None:
         items = history.items
         read = np.flatnonzero(items["alive"] & items["on_branch"])
-        self.slots = read[np.argsort(items["conversation"][read] << 32 | items["seq"][read], kind="stable")]
+        conversations = items["conversation"].take(read)
+        order = (conversations << 32 | items["seq"].take(read)).argsort(kind="stable")
+        self.slots = read.take(order)
         self.place_of_slot = np.zeros(len(items), np.intp)
         self.place_of_slot[self.slots] = np.arange(len(self.slots))
-        opens = np.diff(items["conversation"][self.slots], prepend=-1) != 0
-        self.starts = np.flatnonzero(opens)
-        self.conversation = opens.cumsum() - 1
+        self.starts, lengths = runs(conversations.take(order))
+        self.conversation = np.arange(len(lengths)).repeat(lengths)
 
     def beside(self, values: np.ndarray, places: np.ndarray, step: int) -> np.ndarray:
         """The value `step` messages on from each place, or 0 past either end of its conversation."""
@@ -127,19 +127,3 @@ def _speaker(name: str) -> int:
     """People are asked about by their first name."""
     first = name and (UNSPACED_RUN.search(fold(name)) or WORD.search(fold(name)))
     return speaker_id(first[0]) if first and first[0] not in _ROLE_NAMES and first[0] not in STOP_WORDS else 0
-
-
-def _wording(text: str) -> tuple[float, float, bool, bool]:
-    words = text.encode(errors="replace").translate(_LETTERS_ONLY).decode().split()
-    pronouns = list(filter(_PRONOUNS.__contains__, words))
-    asking = 0
-    if "?" in text or "？" in text:
-        asking = sum(len(sentence) for sentence in _SENTENCE.findall(text) if sentence[-1] in "?？")
-    mine = sum(map(FIRST_PERSON.__contains__, pronouns)) + text.count("我")
-    yours = sum(map(_SECOND_PERSON.__contains__, pronouns)) + text.count("你") + text.count("您")
-    return (
-        asking / (len(text) or 1),
-        yours / (mine + yours + 1),
-        not _TIME_WORDS.isdisjoint(words) or (not text.isascii() and bool(_CHINESE_TIME.search(text))),
-        bool(_QUANTITY.search(text)) or not _NUMBER_WORDS.isdisjoint(words),
-    )

@@ -80,15 +80,12 @@ class VectorStore:
             embeddings.filter(item__in=batch).delete()
             self._erase(partition, batch)
 
-    def similarities(self, index: Index, embedder: Embedder, query: np.ndarray) -> np.ndarray:
-        """The cosine between the query and each row. NaN where unknown: not embedded, or beyond the store's nearest."""
-        return self.compare(index, embedder, query).plain
-
     def compare(self, index: Index, embedder: Embedder, query: np.ndarray) -> Similarities:
+        """Call `load` first. A row's cosine is NaN if it is not embedded, or beyond the store's nearest."""
         raise NotImplementedError
 
     def load(self, index: Index, embedder: Embedder, dimensions: int) -> None:
-        """Does ahead of time whatever reading `compare` would have to do."""
+        """Reads the vectors stored since the last call. Call it once each time that the index has caught up."""
 
     def finish_erasures(self) -> None:
         """Deletes what could not be deleted while the store was down."""

@@ -1,5 +1,6 @@
 """Vectors in memory, at one byte per dimension."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,7 @@ class Matrix:
         self.unmatched: list[tuple[int, int, bytes]] = []
         self._columns = Columns({"vector": (np.int8, (dimensions,)), "norm": np.float32})
         self._sum = np.zeros(dimensions)
+        self._filled = 0
 
     @property
     def nbytes(self) -> int:
@@ -45,29 +47,30 @@ class Matrix:
     def grow(self, size: int) -> None:
         self._columns.grow(size)
 
-    def filled(self) -> np.ndarray:
-        return self._columns["norm"] > 0
-
-    def fill(self, rows: list[int], data: bytes) -> None:
-        vectors = np.frombuffer(data, np.int8).reshape(len(rows), self.dimensions)
-        self.erase(np.array(rows))
+    def fill(self, rows: Sequence[int] | np.ndarray, data: bytes) -> None:
+        rows, vectors = np.asarray(rows), np.frombuffer(data, np.int8).reshape(len(rows), self.dimensions)
+        self.erase(rows)
+        exact = vectors.astype(np.float32)
+        norms = np.sqrt(np.vecdot(exact, exact))
         self._columns["vector"][rows] = vectors
-        self._columns["norm"][rows] = np.linalg.norm(vectors.astype(np.float32), axis=1)
-        self._sum += self._total(np.array(rows))
+        self._columns["norm"][rows] = norms
+        self._sum += (1 / np.maximum(norms, 1)) @ exact
+        self._filled += int(np.count_nonzero(norms))
 
     def erase(self, rows: np.ndarray) -> None:
         rows = rows[rows < len(self._columns)]
         rows = rows[self._columns["norm"][rows] > 0]
         if not len(rows):
             return
-        self._sum -= self._total(rows)
+        self._sum -= (1 / self._columns["norm"][rows]) @ self._columns["vector"][rows]
+        self._filled -= len(rows)
         self._columns["vector"][rows] = 0
         self._columns["norm"][rows] = 0
 
     def compare(self, query: np.ndarray) -> Similarities:
         vectors, norms = self._columns["vector"], self._columns["norm"]
         query = query / (np.linalg.norm(query) or 1)
-        centre = self._sum / (np.count_nonzero(norms) + _CENTRE_DAMPING)
+        centre = self._sum / (self._filled + _CENTRE_DAMPING)
         both = np.array([query, centre], np.float32)
         products = np.empty((2, len(vectors)), np.float32)
         for start in range(0, len(vectors), _BLOCK_ROWS):
@@ -78,7 +81,3 @@ class Matrix:
         square = float(centre @ centre)
         lengths = np.sqrt(np.maximum(1 - 2 * to_centre + square, 1e-6)) * float(np.linalg.norm(query - centre))
         return Similarities(to_query, (to_query - to_centre - float(query @ centre) + square) / lengths)
-
-    def _total(self, rows: np.ndarray) -> np.ndarray:
-        """The sum of these rows' vectors, each at length 1."""
-        return (1 / self._columns["norm"][rows]) @ self._columns["vector"][rows]

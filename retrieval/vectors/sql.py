@@ -1,6 +1,7 @@
 """Vectors kept in SQL and searched in memory."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,11 @@ from retrieval.vectors.base import Embedder, VectorStore
 from retrieval.vectors.matrix import Matrix, Similarities, quantise
 from runtime.prepared import Prepared
 
-_PAGE = 10_000
+_PAGE = 2000
 
 
 class SqlStore(VectorStore):
     def compare(self, index: Index, embedder: Embedder, query: np.ndarray) -> Similarities:
-        self.load(index, embedder, len(query))
         return index.matrix.compare(query)
 
     def load(self, index: Index, embedder: Embedder, dimensions: int) -> None:
@@ -35,7 +35,7 @@ class SqlStore(VectorStore):
         # A vector can be read before the index has met its item. It has by now, so one more try is enough.
         _attach(index, matrix.unmatched)
         matrix.unmatched = []
-        while (index.items["alive"] & ~matrix.filled()[index.items["first_row"]]).any():
+        while index.slots:
             page = _newer.all(index.partition, matrix.space, matrix.last_read)
             if page:
                 matrix.unmatched += _attach(index, [row[1:] for row in page])
@@ -52,15 +52,13 @@ def _newer(partition: str, space: str, after: int) -> QuerySet[Embedding, Any]:
 
 def _attach(index: Index, embeddings: list[tuple[int, int, bytes]]) -> list[tuple[int, int, bytes]]:
     """Gives the index the vectors that fit its items, and returns the others."""
-    rows: list[int] = []
-    blobs, unmatched = [], []
-    for item, checksum, blob in embeddings:
-        own = index.rows_of(item, checksum)
-        if len(own) * index.matrix.dimensions == len(blob):
-            rows += own
-            blobs.append(blob)
-        else:
-            unmatched.append((item, checksum, blob))
-    if rows:
-        index.matrix.fill(rows, b"".join(blobs))
-    return unmatched
+    if not embeddings or not index.slots:
+        return embeddings
+    items, checksums, blobs = zip(*embeddings, strict=True)
+    counts = np.array(list(map(len, blobs))) / index.matrix.dimensions
+    firsts = index.first_rows(items, checksums, counts)
+    fits = firsts >= 0
+    firsts, counts = firsts[fits], counts[fits].astype(np.intp)
+    rows = (firsts - counts.cumsum() + counts).repeat(counts) + np.arange(counts.sum())
+    index.matrix.fill(rows, b"".join(compress(blobs, fits.tolist())))
+    return list(compress(embeddings, (~fits).tolist()))

@@ -81,11 +81,12 @@ def test_another_process_that_missed_the_event_forgets_before_it_answers(site, a
     site.run_delayed_jobs()
     elsewhere, query = ScopeIndex(Scope.objects.get().pk), word_embedder.embed_query(SECRET)
     elsewhere.catch_up()
-    assert store.similarities(elsewhere, word_embedder, query)[0] > 0.99
+    store.load(elsewhere, word_embedder, len(query))
+    assert store.compare(elsewhere, word_embedder, query).plain[0] > 0.99
     alice.delete("/api/conversations/old/")
     elsewhere.catch_up()
     assert not elsewhere.keywords.row_counts([MARKER]).any()
-    assert np.isnan(store.similarities(elsewhere, word_embedder, query)[0])
+    assert np.isnan(store.compare(elsewhere, word_embedder, query).plain[0])
 
 
 @pytest.mark.parametrize("deletion", ["conversation", "edit", "end user"])

@@ -1,12 +1,15 @@
 import math
+from collections import Counter
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from retrieval.fusion import top
 from retrieval.keywords import LENGTH_NORMALISATION, MOST_TERMS, SATURATION, KeywordIndex
-from retrieval.tokens import occurrences, term_id, terms
+from retrieval.tokens import Vocabulary, occurrences, stem, term_id, terms
+from retrieval.words import alphabet, words_in
 
 pytestmark = pytest.mark.once
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
@@ -46,9 +49,9 @@ def test_any_run_of_additions_and_removals_scores_as_a_fresh_bm25_would(steps):
 
 
 @quick
-@given(st.text("ab É李白のก1 ,.-_\n😀ｘ", max_size=30))
+@given(st.text("ab É李白のก1 ,.-_\n😀ｘ’，…\0\u0301\ud800٣", max_size=30))
 def test_a_text_is_indexed_under_exactly_the_terms_that_it_would_be_searched_by(text):
-    assert set(occurrences(["other", text])[0].tolist()) == set(map(term_id, terms(f"other {text}")))
+    assert set(occurrences(["other", text], Vocabulary())[0].tolist()) == set(map(term_id, terms(f"other {text}")))
 
 
 @pytest.mark.parametrize(
@@ -82,3 +85,37 @@ def test_rows_resemble_an_example_by_its_rare_terms_and_it_does_not_resemble_its
     scores = index.resemblance(np.array([0]), np.array([1.0]))
     assert scores[1] > 5 * scores[2] > 0
     assert scores[0] == scores[4] == 0
+
+
+@quick
+@given(st.lists(st.lists(st.sampled_from([b"a", b"b", b"aaaaaaa", b"a" * 8, b"B", b" ", b"."])).map(b"".join)))
+def test_words_of_any_length_are_told_apart_and_counted_in_their_own_texts(texts):
+    distinct, counts, owners = words_in(texts, alphabet(b"ab"))
+    found = Counter(zip(np.repeat(np.array(distinct, object), counts), owners.tolist(), strict=True))
+    spaced = (text.lower().replace(b".", b" ") for text in texts)
+    assert found == Counter((word, number) for number, text in enumerate(spaced) for word in text.split())
+
+
+def test_many_batches_stem_each_word_once_and_make_one_segment(monkeypatch):
+    stemmed, index = [], KeywordIndex()
+    monkeypatch.setattr("retrieval.tokens.stem", lambda word: stemmed.append(word) or stem(word))
+    for count in (1000, 10, 1):
+        index.add(["Ants, ants and bees."] * count)
+    assert sorted(stemmed) == ["and", "ants", "bees"]
+    assert index.row_counts(["ant"]).tolist() == [1011]
+    assert len(index._segments) == 1
+
+
+def test_a_removed_word_is_kept_in_no_form():
+    index = index_of("secrets of ants", "ants")
+    index.remove(np.array([0]))
+    assert "secret" not in str([index._vocabulary, index._vocabulary.stems])
+    index.add(["secrets"])
+    assert index.completions("s") == ["secret"]
+
+
+@quick
+@given(st.lists(st.sampled_from([-1, 0, 1, 2, 3, 4.5, math.nan]), min_size=40), st.integers(0, 4))
+def test_the_best_positive_scores_come_first_and_of_equals_the_earliest(scores, count):
+    positive = [position for position, score in enumerate(scores) if score > 0]
+    assert top(np.array(scores), count).tolist() == sorted(positive, key=lambda position: -scores[position])[:count]

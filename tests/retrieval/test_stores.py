@@ -8,6 +8,7 @@ from retrieval.index import Index, Item
 from retrieval.models import Embedding, Erasure
 from retrieval.vectors.base import StoreUnavailable
 from retrieval.vectors.milvus import MilvusStore
+from retrieval.vectors.sql import SqlStore
 from tests.support.vectors import free_port
 
 _numbers = itertools.count()
@@ -37,7 +38,9 @@ class Shelf:
 
     def cosines(self, text, embedder=None, store=None):
         embedder = embedder or Letters()
-        found = (store or self.store).similarities(self.index, embedder, embedder.embed_query(text))
+        store, query = store or self.store, embedder.embed_query(text)
+        store.load(self.index, embedder, len(query))
+        found = store.compare(self.index, embedder, query).plain
         return [None if np.isnan(value) else round(float(value), 2) for value in found]
 
 
@@ -104,3 +107,14 @@ def test_while_milvus_is_down_nothing_is_recorded_as_embedded_and_no_deletion_is
     assert (Embedding.objects.count(), Erasure.objects.count()) == (0, 1)
     milvus.finish_erasures()
     assert (shelf.cosines("a"), Erasure.objects.count()) == ([None], 0)
+
+
+def test_a_vector_that_is_stored_before_the_index_meets_its_item_is_not_lost(db, django_assert_num_queries):
+    shelf, letters = Shelf(SqlStore()), Letters()
+    shelf.index.put([Item(1, ["a"])])
+    shelf.store.embed(shelf.index.partition, letters, [Item(2, ["b"])], lambda: [2])
+    with django_assert_num_queries(1):
+        shelf.store.load(shelf.index, letters, len(letters.alphabet))
+        shelf.store.compare(shelf.index, letters, letters.embed_query("b"))
+    shelf.index.put([Item(2, ["b"])])
+    assert shelf.cosines("b") == [None, 1]
