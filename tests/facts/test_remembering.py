@@ -1,5 +1,7 @@
 """Facts with no model: "remember…", and what they do in a prompt."""
 
+import pytest
+
 from conversations.models import Scope
 from memory.facts.actions import editing
 from memory.facts.hop import hop
@@ -184,3 +186,20 @@ def test_meaning_finds_a_fact_in_other_words_and_another_language(alice, provide
         assert "cello" in prompt
         assert "Volvo" not in prompt
     assert "from the user" not in prompt_for(alice, provider, "Explain quicksort")[1]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "is_local"),
+    [
+        ("What would a mutex do in this scenario?", False),
+        ("Summarise this story", False),
+        ("Our campaign starts in May", False),
+        ("帮我总结这个故事", False),
+        ("In this story you are a dragon", True),
+        ("在这个故事里你是一条龙", True),
+    ],
+)
+def test_only_a_story_that_the_user_steps_into_keeps_later_facts_in_its_chat(alice, earlier, is_local):
+    alice.store("a", earlier)
+    alice.store("a", "Remember that I never eat pork")
+    assert [(each["conversation"] == "a", each["essential"]) for each in facts(alice)] == [(is_local, True)]

@@ -27,7 +27,7 @@ _INTEREST = _any_of(r"\b(?:interested in|hobby|hobbies|enjoys?|(?:i'm|am) (?:int
 _FIRST_PERSON = _any_of(r"\b(?:i|my|me|mine|we|our)\b", "我")
 _HEALTH = _any_of(
     r"allerg|anaphyla|intoleran|diabet|c(?:o)?eliac|epilep|asthma|pregnan|vegan|vegetarian|halal|kosher|gluten",
-    r"\b(?:can't|cannot|don't|doesn't|mustn't|not) (?:eat|drink)\b|wheelchair|blood thinner|colou?r.?blind",
+    r"\b(?:can't|cannot|don't|doesn't|mustn't|not|never) (?:eat|drink)\b|wheelchair|blood thinner|colou?r.?blind",
     r"过敏|過敏|不耐受|糖尿病|癫痫|哮喘|怀孕|素食|吃素|清真|忌口|不能?[吃喝]|轮椅|色盲",
 )
 _OWN_NAME = _any_of(r"^my name is\b|^我(?:的名字[是叫]|叫)")
@@ -44,15 +44,16 @@ _GENERAL = _any_of(
 )
 _THIS_CHAT = _any_of(
     r"\b(?:(?:in|for|during|of) this (?:chat|conversation|session|thread|task|exercise)|for now|just this once)\b",
-    r"(?:这[个次段轮]|本[次轮]?|当前)(?:对话|聊天|会话|任务)|暂时",
+    r"\b(?:this|(?:in|for) our) (?:story|scenario|scene|game|campaign)",
+    r"(?:这[个次段轮]|本[次轮]?|当前)(?:对话|聊天|会话|任务)|暂时|这个故事",
 )
 _ROLE_PLAY = _any_of(r"\brole[- ]?play\w*\b(?! game)|角色扮演(?!游戏)")
 _FICTION = _any_of(
     _ROLE_PLAY.pattern,
     r"\b(?:(?:let's|please) pretend|pretend (?:that |to be |you|i|we)|stay in character"
-    r"|(?:this|our) (?:story|scenario|scene|game|campaign)|your character|dungeon master"
+    r"|in (?:this|our) (?:story|scene|game|campaign)|your character|dungeon master"
     r"|play the (?:role|part))",
-    r"扮演(?!游戏)|假装(?:你|我们?是)|假设你|(?:这个?|以下|上述|以上|角色|人物|背景|故事)的?[设設]定|你的人设|跑团|这个故事",
+    r"扮演(?!游戏)|假装(?:你|我们?是)|假设你|(?:这个?|以下|上述|以上|角色|人物|背景|故事)的?[设設]定|你的人设|跑团|这个故事[里中]",
 )
 _END_OF_FICTION = _any_of(
     r"\b(?:out of character|in real life|(?:stop|end|enough)(?: of)?(?: the)? (?:role[- ]?play\w*|pretending))\b",
