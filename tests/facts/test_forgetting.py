@@ -138,6 +138,18 @@ def test_neither_the_source_nor_a_reply_that_repeated_a_fact_brings_it_back(alic
     assert MARKER not in prompt_for(alice, provider, QUESTION)[1]
 
 
+@pytest.mark.parametrize("again", ["continue", "regenerate"])
+def test_an_echo_of_a_reply_that_was_written_twice_goes_with_the_fact(alice, provider, again):
+    fact = add(alice, f"My parrot is {MARKER}")
+    provider.respond = lambda body: f"Your parrot is {MARKER}. "
+    reply = alice.ask("a", QUESTION)
+    for _ in range(2):
+        reply = alice.post(f"/api/conversations/a/messages/{reply['seq_id']}/{again}/")["reply"]
+    assert alice.ask("a", "Thanks")["sources"] == []
+    alice.delete(f"{FACTS}{fact['id']}/")
+    assert not [content for content in recalled(alice, "parrot") if MARKER in content]
+
+
 def test_a_repeat_that_was_still_waiting_to_be_read_does_not_bring_a_deleted_fact_back(alice, distiller, monkeypatch):
     distiller.teach("I use Vim", "Uses Vim")
     distiller.teach("I keep bees", "Keeps bees")

@@ -46,12 +46,13 @@ def bar_sources(fact: Fact) -> None:
 def withdraw(fact: Fact) -> None:
     """A reply that was given the fact may have repeated it, and later ones in its conversation may have too."""
     citing = Citation.objects.filter(kind=FACT, target=fact.pk)
-    per_chat = citing.values("reply__conversation").annotate(first=Min("reply"), count=Count("reply"))
+    per_chat = citing.values("reply__conversation").annotate(first=Min("reply"), count=Count("reply", distinct=True))
     counts = {each["first"]: each["count"] for each in per_chat}
     for batch in batches(counts):
         for reply in Message.objects.filter(pk__in=batch).select_related("conversation"):
+            # Without branches, the numbers show whether every later reply was given it too.
             later = (reply.conversation.last_seq - reply.seq_id + 1) // 2
-            if counts[reply.pk] <= later:
+            if reply.conversation.branched or counts[reply.pk] <= later:
                 citations.bar_from_recall(_echoes(reply, [fact.text]))
     citations.withdraw(FACT, [fact.pk], _spared(fact))
 
