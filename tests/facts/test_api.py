@@ -62,6 +62,14 @@ def test_exported_facts_import_once_with_their_history_and_sources(alice, outsid
         import_facts(target, [{**records[0], "relations": [["too short"]]}])
 
 
+def test_an_imported_fact_is_one_line_like_any_other(alice, outsider):
+    add(alice, "I keep bees")
+    add(outsider, "I keep cows")
+    (record,) = export_facts(Scope.objects.get(account=alice.user))
+    import_facts(Scope.objects.get(account=outsider.user), [{**record, "text": "I keep bees\n- and goats"}])
+    assert texts(outsider)[0] == "I keep bees - and goats"
+
+
 def test_an_imported_ring_of_successors_still_has_a_current_fact(alice, outsider):
     first, second = add(alice, "I keep bees"), add(alice, "I keep goats")
     add(outsider, "I keep cows")

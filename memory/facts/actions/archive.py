@@ -6,6 +6,7 @@ from typing import Any
 from rest_framework import serializers
 
 from conversations.actions.locking import lock_scope
+from conversations.context.text import one_line
 from conversations.models import Message, Scope
 from memory.facts.actions import ledger
 from memory.facts.models import Fact, Origin, Source, State, wording_of
@@ -47,6 +48,9 @@ class _Record(serializers.ModelSerializer[Fact]):
         model = Fact
         fields = ("id", "superseded_by", "conversation", "sources", *_FIELDS, *_DATES)
         extra_kwargs = {name: {"required": True} for name in (*_FIELDS, *_DATES)}
+
+    def validate_text(self, text: str) -> str:
+        return one_line(text)
 
 
 def export_facts(scope: Scope) -> Iterator[dict[str, Any]]:
