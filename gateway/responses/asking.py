@@ -2,6 +2,7 @@
 
 from django.utils.translation import gettext as _
 
+from conversations import limits
 from gateway import fields
 from gateway.fields import NUMBER, optional, required, typed, unsupported
 from providers.types import Json
@@ -41,6 +42,7 @@ def check(body: Json) -> None:
     fields.refuse_others(body, (*SHARED, *OTHERS, *fields.END_USER_FIELDS))
     for name, types in (SHARED | OTHERS).items():
         optional(body, name, *types)
+    limits.check_metadata(body.get("metadata") or {})
     for included in body.get("include") or ():
         if included not in HARMLESS_INCLUDES:
             raise unsupported(f"include: {included}")

@@ -1,6 +1,8 @@
 """Starting a response: in a conversation, after another response, on its own, or with nothing stored."""
 
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -29,7 +31,9 @@ from gateway.replies import Reply, StoredReply, UnstoredReply
 from gateway.responses import asking, presenting, stored_items
 from gateway.responses.items import read_items
 from providers.types import Json, ModelSpec
+from runtime.errors import Refusal
 from runtime.responses import event_stream, json_response
+from runtime.rest import as_refusal
 
 
 def find_response(principal: Principal, public_id: str, end_user: str) -> tuple[Conversation, StoredResponse]:
@@ -70,7 +74,8 @@ class Creation:
         given = self.body.get("input") or []
         items = [{"role": "user", "content": given}] if isinstance(given, str) else given
         look_up = partial(stored_items.find_anywhere, self.principal, self.end_user)
-        messages = [each for each in read_items(items, "input", look_up) if not each.is_empty]
+        with _naming("input"):
+            messages = [each for each in read_items(items, "input", look_up) if not each.is_empty]
         if not (instructions_apart(messages)[1] or self._previous or (self.conversation and self._has_history())):
             raise invalid("input", _("There is no message to reply to."))
         return messages
@@ -87,7 +92,8 @@ class Creation:
         standing, messages = ("", messages) if self.conversation else instructions_apart(messages)
         inherited: dict[int, str] = {}
         if self._previous:
-            conversation, previous = find_response(self.principal, self._previous, self.end_user)
+            with _naming("previous_response_id"):
+                conversation, previous = find_response(self.principal, self._previous, self.end_user)
             inherited = _handed_down_by(previous)
         instructions = _joined(self._repeated["instructions"], *inherited.values(), standing)
         options = ReplyOptions(self.body.get("model") or "", instructions, parameters)
@@ -99,7 +105,8 @@ class Creation:
             turn = exchange.at(conversation.public_id, Place(after=after, forks=after != conversation.leaf_seq))
         elif self.conversation:
             if self.conversation.startswith(ID_PREFIX):  # One of ours that has gone is not begun anew.
-                access.get_conversation(self.principal, self.conversation, self.end_user)
+                with _naming("conversation"):
+                    access.get_conversation(self.principal, self.conversation, self.end_user)
             turn = exchange.added_to(self.conversation)
         else:
             turn = exchange.recognised(self._remembers([Said(Role.SYSTEM.value, instructions), *messages]))
@@ -132,6 +139,17 @@ class Creation:
             return json_response(presenting.response_json(self._head, await replies.ending(reply)))
 
         return Answer(make, (lambda: None) if self._repeated["background"] else reply.abandon)
+
+
+@contextmanager
+def _naming(field: str) -> Iterator[None]:
+    """A bare 404 would seem to be about the route."""
+    try:
+        yield
+    except Exception as error:
+        if (refusal := as_refusal(error)) and refusal.status == 404:
+            raise Refusal(refusal.code, f"{field}: {refusal.message}", 404) from None
+        raise
 
 
 def _handed_down_by(previous: StoredResponse) -> dict[int, str]:

@@ -72,7 +72,7 @@ def message_id_in(item_id: str) -> int:
 
 def _resolved(items: list[Json], name: str, look_up: Callable[[str], Json]) -> Iterator[Json]:
     """A reference of a few bytes can stand for megabytes, so the limit on a request's body does not bound these."""
-    references = [typed(item, f"{name}[{at}]", dict).get("type") == "item_reference" for at, item in enumerate(items)]
+    references = [_is_reference(typed(item, f"{name}[{at}]", dict)) for at, item in enumerate(items)]
     room = MOST_REFERENCED_MB * 2**20 if sum(references) <= MOST_REFERENCES else -1
     for at, item in enumerate(items):
         if references[at] and room >= 0:
@@ -82,6 +82,11 @@ def _resolved(items: list[Json], name: str, look_up: Callable[[str], Json]) -> I
             message = _("A request can refer to up to %(count)d items, of %(size)d MB in all.")
             raise Refusal("too_large", message % {"count": MOST_REFERENCES, "size": MOST_REFERENCED_MB}, 413)
         yield item
+
+
+def _is_reference(item: Json) -> bool:
+    """Its type is optional, as a message's is."""
+    return item.get("type") == "item_reference" or (not item.get("type") and "id" in item and "role" not in item)
 
 
 def _call_item(message_id: int | str, call: Json) -> Json:

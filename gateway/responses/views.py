@@ -15,6 +15,7 @@ from conversations.live.feed import Feed
 from conversations.models import RUNNING, Conversation, Status
 from conversations.presenting import message_json
 from gateway import fields, schema
+from gateway.history.exchange import ID_PREFIX
 from gateway.models import StoredResponse
 from gateway.responses import stored_items
 from gateway.responses.creating import Creation, find_response
@@ -92,7 +93,9 @@ def _find(request: Request, public_id: str) -> tuple[Conversation, StoredRespons
 
 
 def _delete_messages(conversation: Conversation, stored: StoredResponse) -> None:
-    if not StoredResponse.objects.filter(reply__conversation=conversation).exists():
+    # A temporary chat that the client named may hold messages of its own.
+    is_for_responses = conversation.public_id.startswith(ID_PREFIX)
+    if is_for_responses and not StoredResponse.objects.filter(reply__conversation=conversation).exists():
         return deleting.delete_conversation(conversation)
     own = conversation.messages.filter(seq_id__range=(stored.first_seq, stored.reply.seq_id))
     for seq_id in own.order_by("-seq_id").values_list("seq_id", flat=True):

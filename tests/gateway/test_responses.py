@@ -45,9 +45,10 @@ def test_a_follow_up_inherits_the_input_but_not_the_instructions_and_may_branch(
         assert "In French." in system["content"] and "Only once." not in system["content"]
 
 
-def test_a_history_that_is_sent_again_is_stored_once(client):
+@pytest.mark.parametrize("kind", [{"type": "item_reference"}, {}])
+def test_a_history_that_is_sent_again_is_stored_once(client, kind):
     first = client.responses.create(model=MODEL, input="q1")
-    reference = {"type": "item_reference", "id": first.output[0].id}
+    reference = {**kind, "id": first.output[0].id}
     client.responses.create(model=MODEL, input=[*history("q1"), reference, *history("q2")])
     assert Message.objects.count() == 4
 
@@ -171,6 +172,28 @@ def test_a_deleted_responses_developer_messages_leave_its_follow_ups(client, pro
     assert not places_holding("zanzibar")
     client.responses.create(model=MODEL, input="q", previous_response_id=made[-1].id)
     assert provider.requests[-1]["messages"][0]["content"].startswith("In French.\n\nToday")
+
+
+def test_deleting_a_response_leaves_the_rest_of_a_temporary_chat(client, alice):
+    alice.post("/api/conversations/", {"id": "chat", "temporary": True})
+    alice.store("chat", "Said on the page")
+    client.responses.delete(client.responses.create(model=MODEL, input="hi", conversation="chat").id)
+    assert texts(alice.messages("chat")) == ["Said on the page"]
+
+
+def test_an_id_that_leads_nowhere_is_named(client):
+    for field, value in {
+        "previous_response_id": "resp_1",
+        "conversation": "conv_1",
+        "input": [{"id": "msg_1"}],
+    }.items():
+        with pytest.raises(openai.NotFoundError, match=f"{field}: There is nothing"):
+            client.responses.create(**{"model": MODEL, "input": "hi", field: value})
+
+
+def test_a_responses_metadata_has_the_usual_limit(client):
+    with pytest.raises(openai.APIStatusError, match=r"(?i)metadata"):
+        client.responses.create(model=MODEL, input="hi", metadata={"a": "x" * 2**20})
 
 
 def test_what_is_not_supported_is_named(client, provider):
