@@ -16,7 +16,7 @@ def main() -> None:
     try:
         # Django would hide the reason behind "Unknown command".
         settings.INSTALLED_APPS  # noqa: B018
-    except ImproperlyConfigured as error:
+    except (ImproperlyConfigured, OSError) as error:
         sys.exit(f"Longthread cannot start. {error}")
     try:
         execute_from_command_line(["longthread", *sys.argv[1:]])

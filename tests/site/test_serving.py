@@ -64,6 +64,14 @@ def test_ctrl_c_says_what_it_waits_for_and_a_second_stores_the_reply_and_ends_cl
 
 
 @pytest.mark.once
+def test_a_secret_that_cannot_be_read_is_named(tmp_path):
+    (tmp_path / "secret_key").mkdir()
+    problem = command(tmp_path, "backup").stderr
+    assert problem.startswith("Longthread cannot start.")
+    assert "secret_key" in problem
+
+
+@pytest.mark.once
 def test_a_command_before_the_first_start_names_the_fix_and_makes_a_private_database(tmp_path):
     result = command(tmp_path, "changepassword", "owner")
     assert "run `longthread migrate` first" in result.stderr
