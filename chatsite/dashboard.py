@@ -24,7 +24,7 @@ SLOW_SECONDS, KEPT_SECONDS = 0.2, 60
 Row = dict[str, Any]
 _ANSWERS = Q(purpose__in=["chat", "relay"])
 _SUMS: Row = {
-    "messages": Count("pk", filter=_ANSWERS),
+    "messages": Count("pk", filter=_ANSWERS & Q(error="")),
     "tokens": Sum(F("prompt_tokens") + F("completion_tokens"), default=0),
     "spent": Sum("cost", default=0),
     "errors": Count("pk", filter=~Q(error="")),

@@ -38,8 +38,8 @@ class FailedFilter(admin.SimpleListFilter):
 @admin.register(UsageRecord)
 class UsageRecordAdmin(LargeTable, ReadOnly, Permanent):
     list_display = [
-        *("created_at", "user", "purpose", "model", "prompt_tokens", "completion_tokens", "price"),
-        *("first_token_ms", "error"),
+        *("created_at", "user", "purpose", "model", "error"),
+        *("prompt_tokens", "completion_tokens", "price", "first_token_ms"),
     ]
     list_filter = ["created_at", FailedFilter]
     list_select_related = ["user"]

@@ -45,7 +45,7 @@ class ConversationAdmin(LargeTable, ThroughActions, NoAdding):
     form = ConversationForm
     list_filter = ["updated_at", "remember", "archived", "temporary", "scope__kind"]
     list_select_related = ["account", "scope"]
-    readonly_fields = ["transcript", "public_id", "scope", *OPEN_FIELDS]
+    readonly_fields = ["transcript", "public_id", "scope_name", *OPEN_FIELDS]
 
     def get_list_display(self, request: HttpRequest) -> Any:
         private = ["title", "scope", "transcript"] if may_read(request) else []
@@ -57,7 +57,7 @@ class ConversationAdmin(LargeTable, ThroughActions, NoAdding):
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
         settings = ["title", "tags", "metadata", "remember", "pinned", "archived", "strategy", "ttl_seconds"]
-        return ["transcript", "public_id", "scope", *OPEN_FIELDS, *settings] if may_read(request) else OPEN_FIELDS
+        return [*self.readonly_fields, *settings] if may_read(request) else OPEN_FIELDS
 
     def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
         """Django takes a filter on any of the model's fields from the address, which would test for a title."""
@@ -88,6 +88,11 @@ class ConversationAdmin(LargeTable, ThroughActions, NoAdding):
     def transcript(self, conversation: Conversation) -> str:
         address = reverse("admin:conversations_transcript", args=[conversation.pk])
         return format_html('<a href="{}">{}</a>', address, gettext("Read"))
+
+    @admin.display(description=_("scope"))
+    def scope_name(self, conversation: Conversation) -> str:
+        """Django would make it a link, though only an end user's scope has a page."""
+        return str(conversation.scope)
 
     def get_urls(self) -> list[URLPattern]:
         view = self.admin_site.admin_view(self.transcript_view)

@@ -173,6 +173,7 @@ def test_edits_and_deletions_go_through_the_actions_and_leave_no_trace(site, adm
     submit(admin, f"/admin/conversations/message/{first.pk}/change/", content="Two\r\nlines")
     assert socket.until("message")["message"]["content"] == "Two\nlines"
     chat = f"/admin/conversations/conversation/{first.conversation_id}/change/"
+    assert not re.search(r"/scope/\d", page(admin, chat))
     submit(admin, chat, 200, title="New", tags='"not a list"', metadata="{}")
     submit(admin, chat, title="New", tags='["a"]', metadata='{"new": 2}', remember="on")
     assert alice.get("/api/conversations/edited/").items() >= {"title": "New", "metadata": {"new": 2}}.items()
@@ -241,6 +242,7 @@ def test_the_dashboard_adds_up_usage_errors_and_ratings(site, admin, alice, prov
     alice.ask("chat", "Again")
     alice.patch("/api/conversations/chat/messages/2/", {"rating": -1, "rating_comment": "Too <short>"})
     text = page(admin, "/admin/", days=days)
+    assert "<h2>Messages answered</h2><strong>1</strong>" in text
     assert text.count('role="img"') == 4 * days
     assert all(part in text for part in ("12,345", "<td>auth</td>", "Too &lt;short&gt;", "100.0%", ">alice<"))
     assert "12,345" not in page(staff(site, "view_user"), "/admin/")
