@@ -1,24 +1,22 @@
 """The pages. Each carries what its scripts first need, so that it shows without another request."""
 
 from contextlib import suppress
-from functools import cache
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
-from django.utils import translation
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import cache_control
 from django.views.decorators.gzip import gzip_page
-from django.views.decorators.http import conditional_page, require_safe
-from django.views.i18n import JavaScriptCatalog
+from django.views.decorators.http import require_safe
 from rest_framework.request import Request
 
 from accounts import signup
 from accounts.pages import render_page, signed_in_page
 from accounts.principal import Principal
 from accounts.sso.button import sign_on_button
-from chatsite import provider_api
+from chatsite import provider_api, static_files
+from chatsite.templatetags.script_texts import catalogue, script_texts_url
 from conversations import access
 from conversations.api.conversations import detail_json, list_conversations
 from conversations.api.messages import page_json
@@ -26,7 +24,8 @@ from conversations.models import Conversation, Share, TitleState
 from conversations.presenting import Json, conversation_json
 from runtime.errors import Refusal
 
-FIRST_MESSAGES = 30
+# About a screenful: the page asks for more once it has drawn these.
+FIRST_MESSAGES = 12
 
 
 @signed_in_page
@@ -92,15 +91,9 @@ def shared(request: HttpRequest, token: str) -> HttpResponse:
 
 @require_safe
 @gzip_page
-@conditional_page
-@cache_control(no_cache=True)
+@cache_control(private=True)  # The answer may carry renewed login cookies.
 def script_texts(request: HttpRequest) -> HttpResponse:
-    language = request.GET.get("language")
-    script = _catalogue(language if language in dict(settings.LANGUAGES) else settings.LANGUAGE_CODE)
-    return HttpResponse(script, content_type="text/javascript; charset=utf-8")
-
-
-@cache
-def _catalogue(language: str) -> bytes:
-    with translation.override(language):
-        return JavaScriptCatalog().get(HttpRequest(), packages=None).content
+    language = request.GET.get("language", "")
+    language = language if language in dict(settings.LANGUAGES) else settings.LANGUAGE_CODE
+    keeping = static_files.keeping(request.get_full_path() == script_texts_url(language))
+    return HttpResponse(catalogue(language), "text/javascript; charset=utf-8", headers={"Cache-Control": keeping})

@@ -47,15 +47,18 @@ async def respond(scope: Scope) -> HttpResponse:
             return HttpResponseNotFound()
         _loaded[name] = file
     file = _loaded[name]
-    # Another version is asked for by a page from before an upgrade, or from a host that is ahead of this one.
-    keeping = "max-age=31536000, immutable" if version == _version() else "no-cache"
-    shared = {"ETag": file.tag, "Cache-Control": keeping, "Vary": "Accept-Encoding"}
+    shared = {"ETag": file.tag, "Cache-Control": keeping(version == _version()), "Vary": "Accept-Encoding"}
     if file.tag in headers.get("if-none-match", ""):
         return HttpResponseNotModified(headers=shared)
     shared |= {"Content-Type": file.content_type, "X-Content-Type-Options": "nosniff"}
     if "gzip" in headers.get("accept-encoding", "") and len(file.packed) < len(file.plain):
         return HttpResponse(file.packed, headers={**shared, "Content-Encoding": "gzip"})
     return HttpResponse(file.plain, headers=shared)
+
+
+def keeping(is_this_version: bool) -> str:
+    """Another version is asked for by a page from before an upgrade, or from a host that is ahead of this one."""
+    return "max-age=31536000, immutable" if is_this_version else "no-cache"
 
 
 def _load(name: str) -> _File | None:

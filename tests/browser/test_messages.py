@@ -2,6 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
+from chatsite.pages import FIRST_MESSAGES
 from tests.browser.chat_page import ChatPage
 from tests.support.browser import assert_accessible
 
@@ -67,7 +68,8 @@ def test_a_long_chat_keeps_few_messages_in_the_page_while_it_scrolls(chat, alice
     alice.post("/api/conversations/long/messages/", turns)
     expect(chat.visit("/c/long").page.get_by_text("Number 600.")).to_be_in_viewport()
     articles = chat.page.get_by_role("article")
-    for first in range(571, 400, -30):
+    expect(articles).to_have_count(FIRST_MESSAGES + 30)
+    for first in range(571 - FIRST_MESSAGES, 400, -30):
         chat.scroller.evaluate("view => view.scrollTop = 0")
         expect(articles.first).to_have_attribute("data-seq", str(first - 30))
         expect(chat.page.get_by_text(f"Number {first}.")).to_be_in_viewport()

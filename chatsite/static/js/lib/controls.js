@@ -2,10 +2,9 @@
 import { _ } from "./i18n.js";
 import { h, html, useState } from "./view.js";
 
-const SPRITE = new URL("../../vendor/lucide/icons.svg", import.meta.url).pathname;
-
+/** `name` is one of those in templates/icons.html. */
 export function Icon({ name, class: extra = "" }) {
-  return html`<svg class="icon ${extra}" aria-hidden="true"><use href="${SPRITE}#${name}" /></svg>`;
+  return html`<svg class="icon ${extra}" aria-hidden="true"><use href="#icon-${name}" /></svg>`;
 }
 
 export function IconButton({ icon, label, class: extra = "", ...rest }) {
