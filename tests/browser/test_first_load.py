@@ -1,4 +1,5 @@
 import re
+from html import unescape
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -23,7 +24,7 @@ def test_the_first_load_is_small_asked_for_at_once_and_all_from_this_site(browse
     expect(page.get_by_role("textbox")).to_be_focused()
     scripts = dict(page.evaluate(SCRIPTS))
     assert 20_000 < sum(scripts.values()) <= JAVASCRIPT_BUDGET
-    assert [url for url in scripts if url.removeprefix(site.url) not in response.text()] == []
+    assert [url for url in scripts if url.removeprefix(site.url) not in unescape(response.text())] == []
     assert all(url.startswith(site.url) for url in requested)
     assert re.match("default-src 'self';", response.headers["content-security-policy"])
     assert_accessible(page)

@@ -39,6 +39,7 @@ CASES = [
     ("需要3~5天，或7~9天", {"del": []}),
     ("见 https://example.com/a。然后", {"a": ["https://example.com/a"]}),
     ("**fine**\n\n" + "*a* " * 600, {"strong": ["fine"], "em": [], ".plain-text": ["*a* " * 600]}),
+    ("Costs $5, so $y$, and\n\\[\na \\\\[2pt] b\n\\]", {"annotation": ["y", r"a \\[2pt] b"]}),
     ("List<String> &amp; `&amp;`", {"p": ["List<String> & &amp;"]}),
 ]
 
@@ -49,6 +50,26 @@ def test_prices_stay_text_and_maths_and_chinese_emphasis_render(chat, alice):
     for index, (_text, wanted) in enumerate(CASES):
         for selector, contents in wanted.items():
             expect(chat.answers.nth(index).locator(selector)).to_have_text(contents)
+
+
+def test_what_a_looping_model_writes_is_shown_plainly_rather_than_stalling_the_tab(chat, alice):
+    loops = [
+        "$$" + r"\frac{a}{" * 170 + "}" * 170 + "$$",
+        "$$" + "a+" * 3000 + "$$",
+        "$a$ " * 600,
+        ">" * 300 + "deep",
+        "a|" * 300 + "\n" + "-|" * 300 + "\n" + "b\n" * 100,
+        "```js\nlet " + "a" * 3000 + "\n```",
+    ]
+    texts = [*loops, "AV" * 1000, "$x$\n```js\nlet a\n```"]
+    alice.post("/api/conversations/c/messages/", [{"role": "assistant", "content": text} for text in texts])
+    chat.visit("/c/c")
+    expect(chat.answers.last.locator(".katex, .hljs-keyword")).to_have_count(2)
+    for index in range(len(loops)):
+        expect(chat.answers.nth(index).locator(".katex, .hljs-keyword, blockquote, table")).to_have_count(0)
+        expect(chat.answers.nth(index)).not_to_be_empty()
+    expect(chat.answers.nth(len(loops))).to_have_css("font-kerning", "none")
+    expect(chat.answers.last).to_have_css("font-variant-ligatures", "no-contextual")
 
 
 def test_streamed_markdown_ends_as_it_is_after_a_reload(chat, provider):

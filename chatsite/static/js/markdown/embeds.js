@@ -3,6 +3,11 @@ import { CopyButton } from "../lib/controls.js";
 import { createStore, html, useLayoutEffect, useMemo, useRef } from "../lib/view.js";
 
 const MAX_HIGHLIGHTED_CHARACTERS = 100_000;
+// Several grammars cost the square of a line's length.
+const ENDLESS_LINE = /^.{2000}/m;
+const MAX_FORMULA_CHARACTERS = 5000;
+// Some twenty fractions inside each other. Laying out a hundred crashes the tab.
+const TOO_DEEP = `:scope${">*".repeat(150)}`;
 const libraries = createStore({});
 const requested = new Set();
 
@@ -43,7 +48,7 @@ function colouredLength(code) {
 export function CodeBlock({ code, info = "", growing }) {
   const language = info.split(/\s/)[0];
   const highlighter = useLibrary("highlighter", language && loadHighlighter);
-  const canColour = highlighter?.getLanguage(language) && code.length <= MAX_HIGHLIGHTED_CHARACTERS;
+  const canColour = highlighter?.getLanguage(language) && code.length <= MAX_HIGHLIGHTED_CHARACTERS && !ENDLESS_LINE.test(code);
   const head = canColour ? code.slice(0, growing ? colouredLength(code) : undefined) : "";
   // highlight.js escapes the code that it marks up.
   const markup = useMemo(() => head && highlighter.highlight(head, { language }).value, [head, language]);
@@ -58,8 +63,9 @@ export function Formula({ tex, display }) {
   const element = useRef();
   useLayoutEffect(() => {
     const options = { displayMode: display, throwOnError: false, errorColor: "currentColor", strict: false, maxSize: 20 };
-    if (katex) katex.render(tex, element.current, options);
-    else element.current.textContent = tex;
+    const canTypeset = katex && tex.length <= MAX_FORMULA_CHARACTERS;
+    if (canTypeset) katex.render(tex, element.current, options);
+    if (!canTypeset || element.current.querySelector(TOO_DEEP)) element.current.textContent = tex;
   }, [katex, tex, display]);
   return html`<span ref=${element} class=${display ? "formula display" : "formula"} tabindex=${display ? 0 : undefined} />`;
 }

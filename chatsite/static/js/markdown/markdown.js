@@ -7,10 +7,11 @@ import { createParser } from "./parse.js";
 
 const WEB_ADDRESS = /^(https?:\/\/|mailto:)/i;
 const EMBEDDED_IMAGE = /^data:image\/(png|jpeg|gif|webp);base64,/;
+const ENDLESS_WORD = /(?<![!-~])[!-~]{1000}/;
 const CITATION = /([[【]\d{1,3}(?:[,，、] ?\d{1,3})*[\]】])/;
 
-const decodeEntities = (text) =>
-  text.replace(/&#?\w+;/g, (entity) => new DOMParser().parseFromString(`<p>${entity}`, "text/html").body.textContent);
+const decoder = document.createElement("textarea");
+const decodeEntities = (text) => text.replace(/&#?\w+;/g, (entity) => Object.assign(decoder, { innerHTML: entity }).value);
 
 function withCitations(text, citations) {
   if (!citations) return text;
@@ -99,7 +100,9 @@ function Blocks({ text, streaming, citations }) {
 
 /** `citations`, if given, is `{numbers, open(number)}`. */
 export const Markdown = memo((props) => {
-  // Nesting thousands deep overflows the parser's stack; the words are still worth showing.
+  // When the parser gives up, the words are still worth showing.
   const [failure] = useErrorBoundary();
-  return html`<div class="markdown">${failure ? html`<p class="plain-text">${props.text}</p>` : h(Blocks, props)}</div>`;
+  return html`<div class="markdown ${ENDLESS_WORD.test(props.text) ? "unkerned" : ""}">
+    ${failure ? html`<p class="plain-text">${props.text}</p>` : h(Blocks, props)}
+  </div>`;
 });

@@ -3,7 +3,9 @@ import cjkFriendly from "../../vendor/marked-cjk-friendly/cjk-friendly.js";
 import { Lexer, Marked } from "../../vendor/marked/marked.js";
 
 const MOST_MARKS_IN_A_PARAGRAPH = 1000;
-const DISPLAY_BLOCK = /^ {0,3}(?:\$\$((?:[^$]|\$(?!\$))+)\$\$|\\\[((?:[^\\]|\\[^\]])+)\\\])[ \t]*(?:\n|$)/;
+const MOST_RUNS_OF_TEXT = 20_000;
+const DEEPEST_NESTING = 40;
+const DISPLAY_BLOCK = /^ {0,3}(?:\$\$((?:[^$]|\$(?!\$))+)\$\$|\\\[((?:[^\\]|\\[^[\]])+)\\\])[ \t]*(?:\n|$)/;
 const DISPLAY_INLINE = /^(?:\$\$([^$`]+)\$\$|\\\[(?![\w\s]+\\\])([^`]{1,2000}?)\\\])/;
 const PARENTHESES = /^\\\(([^`]{1,2000}?)\\\)/;
 const DOLLARS = /^\$((?:[^$`\\\n]|\\.)+)\$(?![A-Za-z\d])/;
@@ -33,7 +35,8 @@ const blockMath = {
 const inlineMath = {
   name: "math",
   level: "inline",
-  start: (source) => source.match(/\$|\\[([]/)?.index,
+  // Asked at every token, so it must be quick. Plain text already ends at each backslash.
+  start: (source) => source.indexOf("$"),
   tokenizer(source) {
     const dollars = DOLLARS.exec(source);
     if (dollars && isFormula(dollars[1])) return mathToken(dollars, false);
@@ -57,10 +60,34 @@ const marked = new Marked(cjkFriendly(), {
   },
 });
 
-// Marks that never close cost the square of their number, and a model that is stuck in a loop writes thousands.
+/** Gives up, on a paragraph or by throwing, on what a model that is stuck in a loop writes. */
 class BoundedLexer extends Lexer {
+  depth = 0;
+
+  // Elements nested hundreds deep crash the tab.
+  nested(read) {
+    try {
+      if (++this.depth > DEEPEST_NESTING) throw new RangeError("Nested too deeply");
+      return read();
+    } finally {
+      this.depth--;
+    }
+  }
+
+  blockTokens(...given) {
+    return this.nested(() => super.blockTokens(...given));
+  }
+
+  // A table's short rows are filled up with cells, so their number can be the square of its length.
+  inline(...given) {
+    if (this.inlineQueue.length > MOST_RUNS_OF_TEXT) throw new RangeError("Too many blocks");
+    return super.inline(...given);
+  }
+
+  // Marks that never close cost the square of their number.
   inlineTokens(source, tokens = []) {
-    if (source.split(/[*_[~]/, MOST_MARKS_IN_A_PARAGRAPH).length < MOST_MARKS_IN_A_PARAGRAPH) return super.inlineTokens(source, tokens);
+    const marks = source.split(/[*_[~<@$!]/, MOST_MARKS_IN_A_PARAGRAPH).length;
+    if (marks < MOST_MARKS_IN_A_PARAGRAPH) return this.nested(() => super.inlineTokens(source, tokens));
     tokens.push({ type: "verbatim", raw: source });
     return tokens;
   }
