@@ -1,9 +1,5 @@
-import io
-
-from PIL import Image
 from playwright.sync_api import expect
 
-from providers.models import ChatModel, Provider
 from tests.browser.chat_page import ChatPage
 from tests.support.browser import PHONE, assert_accessible
 
@@ -45,27 +41,14 @@ def test_a_message_too_long_for_the_model_or_the_site_stays_in_the_box(chat, set
     assert (len(chat.box.input_value()), provider.requests) == (350_000, [])
 
 
-def test_an_image_goes_only_to_a_model_that_sees(chat, provider):
-    ChatModel.objects.create(
-        provider=Provider.objects.create(name="Eyes", base_url=provider.url), name="seer", accepts_images=True
-    )
-    Image.new("RGB", (40, 30), "teal").save(picture := io.BytesIO(), "PNG")
-
-    def attach():
-        with chat.page.expect_file_chooser() as chooser:
-            chat.press("Attach images or documents")
-        chooser.value.set_files({"name": "teal.png", "mimeType": "image/png", "buffer": picture.getvalue()})
-
-    expect(chat.visit().button("Model: fake-model")).to_be_visible()
-    attach()
-    expect(chat.page.get_by_role("alert")).to_contain_text("fake-model cannot see images")
-    chat.pick("Model: fake-model", "seer")
-    attach()
-    expect(chat.button("Remove teal.png")).to_be_visible()
-    chat.ask("What is this?")
-    expect(chat.scroller.get_by_alt_text("teal.png")).to_have_js_property("naturalWidth", 40)
-    assert provider.requests[0]["model"] == "seer"
-    assert provider.requests[0]["messages"][-1]["content"][1]["image_url"]["url"].startswith("data:image/")
+def test_a_temporary_chats_first_draft_ends_with_the_tab(chat):
+    chat.visit().box.fill("Between us")
+    chat.press("Temporary chat")
+    expect(chat.box).to_have_value("Between us")
+    chat.box.press_sequentially(" only")
+    chat.page.reload()
+    expect(chat.box).to_have_value("Between us only")
+    expect(ChatPage(chat.page.context.new_page()).visit().box).to_have_value("")
 
 
 def test_on_a_phone_enter_starts_a_line_and_the_sidebar_slides_over(browser, alice):

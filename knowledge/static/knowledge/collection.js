@@ -2,6 +2,7 @@
 import { api } from "../js/lib/api.js";
 import { Empty, ErrorNotice, Icon, IconButton, Loaded } from "../js/lib/controls.js";
 import { confirmDialog, openDialog } from "../js/lib/dialog.js";
+import { DropZone } from "../js/lib/files.js";
 import { _ } from "../js/lib/i18n.js";
 import { reporting } from "../js/lib/toast.js";
 import { html, useLoad, useState } from "../js/lib/view.js";
@@ -18,7 +19,6 @@ export function Audience({ collection: { can_edit: isOwn, groups, owner } }) {
 function Uploader({ url, documents, onChange }) {
   const [sending, setSending] = useState([]);
   const [errors, setErrors] = useState([]);
-  const [dragging, setDragging] = useState(false);
 
   async function send(file) {
     const onProgress = (progress) => setSending((all) => all.map((each) => (each.file === file ? { file, progress } : each)));
@@ -41,22 +41,8 @@ function Uploader({ url, documents, onChange }) {
     }
   }
 
-  function drop(event) {
-    setDragging(false);
-    add([...event.dataTransfer.files]);
-  }
-
-  function choose({ target }) {
-    add([...target.files]);
-    target.value = "";
-  }
-
-  return html`<label class="dropzone ${dragging ? "active" : ""}" onDragOver=${() => setDragging(true)} onDragLeave=${() => setDragging(false)} onDrop=${drop}>
-      <${Icon} name="upload" />
-      <strong>${_("Drop files here, or click to choose")}</strong>
-      <span class="small">${_("PDF, Word, Excel, CSV, Markdown, HTML or text, up to 50 MB each")}</span>
-      <input type="file" class="visually-hidden" multiple accept=${ACCEPTED} onChange=${choose} />
-    </label>
+  return html`<${DropZone} title=${_("Drop files here, or click to choose")} accept=${ACCEPTED} onFiles=${add}
+      hint=${_("PDF, Word, Excel, CSV, Markdown, HTML or text, up to 50 MB each")} />
     ${errors.map((error) => html`<${ErrorNotice} error=${error} />`)}
     ${sending.map(({ file, progress }) => html`<label class="field small"><span class="truncate">${file.name}</span><progress value=${progress} /></label>`)}`;
 }

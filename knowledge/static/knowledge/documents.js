@@ -2,6 +2,7 @@
 import { api } from "../js/lib/api.js";
 import { Icon } from "../js/lib/controls.js";
 import { confirmDialog } from "../js/lib/dialog.js";
+import { chooseFiles } from "../js/lib/files.js";
 import { _, formatDate, language, ngettext } from "../js/lib/i18n.js";
 import { MenuButton } from "../js/lib/menu.js";
 import { html, useEffect, useLoad, useState } from "../js/lib/view.js";
@@ -32,14 +33,6 @@ export function useDocuments(url) {
   return result;
 }
 
-function chooseFile() {
-  return new Promise((resolve) => {
-    const input = Object.assign(document.createElement("input"), { type: "file", accept: ACCEPTED });
-    input.onchange = () => resolve(input.files[0]);
-    input.click();
-  });
-}
-
 function formatSize(bytes) {
   const [unit, amount] = bytes < 2 ** 20 ? ["kilobyte", Math.ceil(bytes / 1024)] : ["megabyte", bytes / 2 ** 20];
   return amount.toLocaleString(language, { style: "unit", unit, maximumFractionDigits: 1 });
@@ -57,7 +50,7 @@ function Row({ url, document, editable, onChange }) {
   const { name, size, pages, status, error, warning, updated_at: time } = document;
   const [replacing, setReplacing] = useState(false);
   async function replace() {
-    const file = await chooseFile();
+    const [file] = await chooseFiles({ accept: ACCEPTED });
     setReplacing(true);
     await upload(url, file, { method: "PUT" }).then(onChange).finally(() => setReplacing(false));
   }
@@ -67,8 +60,9 @@ function Row({ url, document, editable, onChange }) {
   }
   const actions = () => [
     { label: _("Download"), icon: "download", run: () => api.download(`${url}file/`) },
-    ...(editable && status === "failed" ? [{ label: _("Try again"), icon: "refresh-cw", run: () => api.post(`${url}retry/`).then(onChange) }] : []),
-    ...(editable ? [{ label: _("Replace…"), icon: "upload", run: replace }, { label: _("Delete"), icon: "trash", danger: true, run: remove }] : []),
+    editable && status === "failed" && { label: _("Try again"), icon: "refresh-cw", run: () => api.post(`${url}retry/`).then(onChange) },
+    editable && { label: _("Replace…"), icon: "upload", run: replace },
+    editable && { label: _("Delete"), icon: "trash", danger: true, run: remove },
   ];
   const details = [pages && ngettext("%(count)s page", "%(count)s pages", pages), formatSize(size), formatDate(time)];
   return html`<li>

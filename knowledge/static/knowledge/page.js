@@ -37,6 +37,4 @@ function show() {
 }
 
 addEventListener("hashchange", show);
-// A file dropped beside the drop zone must not replace the page.
-for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
 show();

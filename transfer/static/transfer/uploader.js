@@ -1,23 +1,8 @@
 import { api } from "../js/lib/api.js";
-import { ErrorNotice, Icon } from "../js/lib/controls.js";
+import { ErrorNotice } from "../js/lib/controls.js";
+import { DropZone } from "../js/lib/files.js";
 import { _ } from "../js/lib/i18n.js";
-import { html, useEffect, useRef, useState } from "../js/lib/view.js";
-
-/** Takes files dropped anywhere on the page, where the browser would otherwise leave the page to show them. */
-function useDrop(onFiles) {
-  const [hovering, setHovering] = useState(false);
-  useEffect(() => {
-    const handle = (event) => {
-      event.preventDefault();
-      setHovering(event.type === "dragover");
-      if (event.type === "drop") onFiles(event.dataTransfer.files);
-    };
-    const types = ["dragover", "dragleave", "drop"];
-    types.forEach((type) => addEventListener(type, handle));
-    return () => types.forEach((type) => removeEventListener(type, handle));
-  }, []);
-  return hovering;
-}
+import { html, useRef, useState } from "../js/lib/view.js";
 
 export function Uploader({ onUploaded }) {
   const [sending, setSending] = useState(null);
@@ -32,7 +17,7 @@ export function Uploader({ onUploaded }) {
       await api.upload("/api/imports/", file, { onProgress: (progress) => setSending({ name: file.name, progress }) });
       onUploaded();
     } catch (error) {
-      setErrors((earlier) => [...earlier, { message: `${file.name}: ${error.message}` }]);
+      setErrors((earlier) => [...earlier, { message: _("%(name)s: %(reason)s", { name: file.name, reason: error.message }) }]);
     }
     removeEventListener("beforeunload", warnOnLeaving);
     setSending(null);
@@ -43,18 +28,9 @@ export function Uploader({ onUploaded }) {
     for (const file of files) queue.current = queue.current.then(() => send(file));
   }
 
-  function chosen({ currentTarget: input }) {
-    sendAll(input.files);
-    input.value = "";
-  }
-
   return html`
-    <label class="dropzone ${useDrop(sendAll) ? "active" : ""}">
-      <${Icon} name="upload" />
-      <strong>${_("Drop an export here, or choose a file")}</strong>
-      <span class="small">${_("ChatGPT, Claude, DeepSeek, Open WebUI, LibreChat or Longthread, as a zip, JSON or JSON Lines")}</span>
-      <input class="visually-hidden" type="file" multiple accept=".zip,.json,.jsonl,.ndjson" onChange=${chosen} />
-    </label>
+    <${DropZone} title=${_("Drop an export here, or choose a file")} accept=".zip,.json,.jsonl,.ndjson" onFiles=${sendAll}
+      hint=${_("ChatGPT, Claude, DeepSeek, Open WebUI, LibreChat or Longthread, as a zip, JSON or JSON Lines")} />
     ${sending &&
     html`<label class="stack small muted">
       <span class="truncate">${_("Uploading %(name)s…", sending)}</span><progress value=${sending.progress} />

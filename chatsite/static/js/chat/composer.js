@@ -12,7 +12,7 @@ import { focusComposer } from "./shortcuts.js";
 import { command } from "./socket.js";
 import { isTouchScreen, TextBox } from "./text-box.js";
 import { isRunning, thread } from "./thread.js";
-import { addFiles, chooseFiles, clearUploads, uploads } from "./uploads.js";
+import { addFiles, attachFiles, clearUploads, uploads } from "./uploads.js";
 
 const stop = reporting(() => command({ type: "stop", conversation: thread.state.id }));
 
@@ -83,7 +83,7 @@ export function Composer() {
         value=${text} focused=${!isTouchScreen()} onText=${(typed) => changeDraft(key, { text: typed })}
         onPaste=${pasteFiles} onEscape=${replying && stop} onUpWhenEmpty=${editLastMessage} />
       <div class="composer-bar">
-        <${IconButton} icon="paperclip" label=${_("Attach images or documents")} onClick=${chooseFiles} />
+        <${IconButton} icon="paperclip" label=${_("Attach images or documents")} onClick=${attachFiles} />
         <${Switches} />
         <${ModelPicker} />
         ${replying && html`<${IconButton} class="round stop" icon="square" label=${_("Stop")} onClick=${stop} />`}

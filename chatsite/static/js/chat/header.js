@@ -3,6 +3,7 @@ import { _ } from "../lib/i18n.js";
 import { MenuButton } from "../lib/menu.js";
 import { html, useEffect } from "../lib/view.js";
 import { changeSettings } from "./conversations.js";
+import { draftKey, moveDraft } from "./drafts.js";
 import { openLazily } from "./lazy.js";
 import { chatMenu, titleOf } from "./menus.js";
 import { layout, toggleSidebar } from "./navigation.js";
@@ -10,7 +11,9 @@ import { thread } from "./thread.js";
 
 function TemporarySwitch({ temporary }) {
   function toggle() {
+    const before = draftKey(thread.state);
     changeSettings({ temporary: !temporary });
+    moveDraft(before, draftKey(thread.state));
     // In the address, so that a reload does not turn it into a chat that is remembered.
     history.replaceState(null, "", temporary ? "/" : "/?temporary");
   }

@@ -2,8 +2,9 @@
 import { api } from "../lib/api.js";
 import { Empty, Icon } from "../lib/controls.js";
 import { askToSignIn } from "../lib/dialog.js";
+import { useFileDrop } from "../lib/files.js";
 import { _, formatDateTime } from "../lib/i18n.js";
-import { boot, createStore, html, render, useState } from "../lib/view.js";
+import { boot, createStore, html, render } from "../lib/view.js";
 import { Composer } from "./composer.js";
 import { Header } from "./header.js";
 import { layout, showAddress, toggleSidebar } from "./navigation.js";
@@ -38,6 +39,10 @@ function Unavailable({ error }) {
   <//></div>`;
 }
 
+function DropCover() {
+  return useFileDrop(addFiles) && html`<div class="dropzone active drop-cover"><${Icon} name="upload" />${_("Drop images or documents here")}</div>`;
+}
+
 function Chat({ id }) {
   const error = thread.use((state) => state.error);
   const temporary = thread.use((state) => state.settings.temporary);
@@ -54,30 +59,18 @@ function Chat({ id }) {
       ${expiry && html`<p class="footnote">${_("This chat will be deleted on %(time)s.", { time: formatDateTime(expiry) })}</p>`}
       <${StarterNotice} brief=${!empty} />
     </div>
+    <${DropCover} />
   </div>`;
-}
-
-function useFileDrop() {
-  const [dragging, setDragging] = useState(false);
-  const forFiles = (handle) => (event) => {
-    if (!event.dataTransfer.types.includes("Files")) return;
-    event.preventDefault();
-    setDragging(event.type === "dragover");
-    handle?.(event.dataTransfer.files);
-  };
-  return [dragging, { onDragOver: forFiles(), onDragLeave: forFiles(), onDrop: forFiles(addFiles) }];
 }
 
 function App() {
   const { sidebar, narrow } = layout.use();
   const id = thread.use((state) => state.id);
-  const [dragging, dropHandlers] = useFileDrop();
   const covered = sidebar && narrow;
   return html`${sidebar && html`<${Sidebar} />`}
     ${covered && html`<div class="scrim" onClick=${toggleSidebar} />`}
-    <main inert=${covered} ...${dropHandlers}>
+    <main inert=${covered}>
       <${Header} /><${ConnectionNotice} /><${Chat} key=${id} id=${id} /><${Announcer} />
-      ${dragging && html`<div class="dropzone active drop-cover"><${Icon} name="upload" />${_("Drop images or documents here")}</div>`}
     </main>`;
 }
 

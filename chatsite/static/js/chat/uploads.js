@@ -1,8 +1,9 @@
 // Files added to a chat. Images go with the next message; anything else becomes a document of that chat.
 import { api } from "../lib/api.js";
+import { chooseFiles } from "../lib/files.js";
 import { _ } from "../lib/i18n.js";
 import { createStore } from "../lib/view.js";
-import { changeDraft, draftKey, EMPTY_DRAFT, readDraft } from "./drafts.js";
+import { changeDraft, draftKey, moveDraft, readDraft } from "./drafts.js";
 import { currentChoice } from "./models.js";
 import { adoptAddress } from "./navigation.js";
 import { newId, setConversation, subscribe, thread } from "./thread.js";
@@ -14,7 +15,7 @@ const MAX_IMAGES = 8;
 /** Each is `{id, chat, name, isImage, progress, ready}`. A document stays listed, ready, until the next message. */
 export const uploads = createStore({ files: [] });
 
-export const loadKnowledge = () => import("../../knowledge/picker.js");
+const loadKnowledge = () => import("../../knowledge/picker.js");
 
 export const clearUploads = (test) => uploads.set({ files: uploads.state.files.filter((file) => !test(file)) });
 
@@ -37,10 +38,8 @@ async function storeChat() {
   const before = thread.state;
   const conversation = await api.post("/api/conversations/", { id: before.id, ...before.settings });
   if (thread.state.id !== before.id) return;
-  const draft = readDraft(draftKey(before));
-  changeDraft(draftKey(before), EMPTY_DRAFT);
   setConversation(conversation);
-  changeDraft(draftKey(thread.state), draft);
+  moveDraft(draftKey(before), draftKey(thread.state));
   adoptAddress();
   subscribe();
 }
@@ -63,15 +62,15 @@ async function addFile(file) {
       return update(upload.id, { ready: true });
     }
   } catch (error) {
-    changeDraft(key(), { error: new Error(_("%(name)s: %(reason)s", { name: file.name, reason: error.message })) });
+    const reasons = [readDraft(key()).error?.message, _("%(name)s: %(reason)s", { name: file.name, reason: error.message })];
+    changeDraft(key(), { error: new Error(reasons.filter(Boolean).join("\n")) });
   }
   clearUploads(({ id }) => id === upload.id);
 }
 
-export const addFiles = (files) => [...files].forEach(addFile);
-
-export function chooseFiles() {
-  const input = Object.assign(document.createElement("input"), { type: "file", multiple: true });
-  input.onchange = () => addFiles(input.files);
-  input.click();
+export function addFiles(files) {
+  changeDraft(draftKey(thread.state), { error: null });
+  [...files].forEach(addFile);
 }
+
+export const attachFiles = () => chooseFiles({ multiple: true }).then(addFiles);

@@ -7,7 +7,7 @@ import { useChoice } from "./models.js";
 import { focusComposer } from "./shortcuts.js";
 import { LOGO } from "./sidebar.js";
 import { thread } from "./thread.js";
-import { chooseFiles } from "./uploads.js";
+import { attachFiles } from "./uploads.js";
 
 export function Greeting({ temporary }) {
   const { assistant } = useChoice();
@@ -33,7 +33,7 @@ function startRemembering() {
 export function Suggestions() {
   return html`<div class="suggestions">
     ${boot.me.memory_enabled && html`<button class="chip" onClick=${startRemembering}><${Icon} name="lightbulb" />${_("Tell me something to remember")}</button>`}
-    <button class="chip" onClick=${chooseFiles}><${Icon} name="file-text" />${_("Ask about a document")}</button>
+    <button class="chip" onClick=${attachFiles}><${Icon} name="file-text" />${_("Ask about a document")}</button>
     <a class="chip" href="/transfer"><${Icon} name="history" />${_("Import your history")}</a>
   </div>`;
 }

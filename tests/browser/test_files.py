@@ -1,0 +1,87 @@
+"""Attaching, pasting and dropping files."""
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from providers.models import ChatModel, Provider
+
+COPY_PICTURE = """async (bytes) => {
+    const picture = new Blob([new Uint8Array(bytes)], { type: "image/png" });
+    await navigator.clipboard.write([new ClipboardItem({ "image/png": picture })]);
+}"""
+
+
+@pytest.fixture
+def picture(tmp_path, provider):
+    """Also gives the site a model that sees."""
+    eyes = Provider.objects.create(name="Eyes", base_url=provider.url)
+    ChatModel.objects.create(provider=eyes, name="seer", accepts_images=True)
+    Image.new("RGB", (40, 30), "teal").save(tmp_path / "teal.png")
+    return tmp_path / "teal.png"
+
+
+@pytest.fixture
+def notes(tmp_path):
+    (tmp_path / "notes.md").write_text("The kettle has a warranty of three years.")
+    return tmp_path / "notes.md"
+
+
+def drop_on_the_sidebar(page, *paths):
+    """As from the system's file manager."""
+    devtools = page.context.new_cdp_session(page)
+    data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        devtools.send("Input.dispatchDragEvent", {"type": step, "x": 100, "y": 500, "data": data})
+        if step != "dragEnter":
+            expect(page.locator(".dropzone.active")).to_have_count(int(step == "dragOver"))
+
+
+def test_an_image_goes_only_to_a_model_that_sees(picture, chat, provider):
+    def attach():
+        with chat.page.expect_file_chooser() as chooser:
+            chat.press("Attach images or documents")
+        chooser.value.set_files(picture)
+
+    expect(chat.visit().button("Model: fake-model")).to_be_visible()
+    attach()
+    expect(chat.page.get_by_role("alert")).to_contain_text("fake-model cannot see images")
+    chat.pick("Model: fake-model", "seer")
+    attach()
+    expect(chat.button("Remove teal.png")).to_be_visible()
+    expect(chat.page.get_by_role("alert")).to_have_count(0)
+    chat.ask("What is this?")
+    expect(chat.scroller.get_by_alt_text("teal.png")).to_have_js_property("naturalWidth", 40)
+    assert provider.requests[0]["model"] == "seer"
+    assert provider.requests[0]["messages"][-1]["content"][1]["image_url"]["url"].startswith("data:image/")
+
+
+def test_a_pasted_picture_is_attached(picture, chat):
+    chat.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    chat.visit().pick("Model: fake-model", "seer")
+    chat.page.evaluate(COPY_PICTURE, list(picture.read_bytes()))
+    chat.box.press("Control+v")
+    expect(chat.button("Remove image.png")).to_be_visible()
+
+
+def test_files_dropped_anywhere_join_the_chat_and_each_refusal_is_named(picture, notes, chat, tmp_path):
+    for name in ("one.bmp", "two.svg"):
+        (tmp_path / name).write_text("Not a usable picture")
+    chat.visit().pick("Model: fake-model", "seer")
+    chat.box.fill("About these")
+    drop_on_the_sidebar(chat.page, tmp_path / "one.bmp", tmp_path / "two.svg", picture, notes, tmp_path)
+    expect(chat.page.get_by_text("A folder cannot be added")).to_be_visible()
+    expect(chat.page.get_by_text("Added to this chat")).to_be_visible()
+    expect(chat.button("Remove teal.png")).to_be_visible()
+    expect(chat.page.get_by_role("alert").filter(has_text="one.bmp")).to_contain_text("two.svg")
+    expect(chat.box).to_have_value("About these")
+
+
+def test_a_collection_and_the_import_page_take_a_drop_anywhere(page, alice, notes):
+    page.goto(f"/knowledge#{alice.post('/api/collections/', {'name': 'Home'})['id']}")
+    expect(page.get_by_text("Drop files here")).to_be_visible()
+    drop_on_the_sidebar(page, notes)
+    expect(page.get_by_role("list", name="Documents")).to_contain_text("notes.md")
+    page.goto("/transfer")
+    drop_on_the_sidebar(page, notes)
+    expect(page.get_by_role("alert")).to_contain_text("neither a zip nor JSON")
