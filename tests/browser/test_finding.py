@@ -1,8 +1,11 @@
 """Search, and the way from a reply to what it drew on."""
 
+from urllib.parse import quote
+
 from playwright.sync_api import expect
 
 from tests.support.browser import assert_accessible
+from tests.support.clients import eventually
 
 
 def test_search_finds_a_chinese_word_and_opens_the_chat_at_its_message(chat, alice):
@@ -43,3 +46,18 @@ def test_an_attached_document_is_cited_and_its_passage_opens(chat, provider):
     chat.press("Send")
     chat.press("Source 1")
     expect(chat.dialog.get_by_role("blockquote")).to_contain_text("a warranty of three years")
+
+
+def test_pinyin_is_not_searched_for_while_it_is_being_spelt(page):
+    asked = []
+    page.on("request", lambda request: "q=" in request.url and asked.append(request.url.partition("q=")[2]))
+    page.clock.install()
+    page.goto("/memory")
+    page.get_by_label("Search facts").focus()
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("Input.imeSetComposition", {"text": "mao", "selectionStart": 3, "selectionEnd": 3})
+    page.clock.run_for(1000)
+    devtools.send("Input.insertText", {"text": "猫"})
+    expect(page.get_by_text("No facts match.")).to_be_visible()
+    eventually(lambda: page.wait_for_timeout(20) or asked)
+    assert asked == [quote("猫")]

@@ -77,3 +77,16 @@ def test_a_login_that_ends_asks_to_sign_in_and_keeps_the_message(browser, chat, 
     submit(chat.page, username="alice", password=PASSWORD)
     expect(chat.box).to_have_value("Not lost")
     expect(chat.questions).to_have_text(["First"])
+
+
+def test_a_tab_left_open_follows_a_change_of_user_and_a_sign_out_in_another(browser, chat, alice, site):
+    browser.allow("status of 401", "status of 404", "WebSocket connection")
+    alice.store("trip", "Pack the tent")
+    expect(chat.visit("/c/trip").questions).to_have_text(["Pack the tent"])
+    second = ChatPage(chat.page.context.new_page())
+    (bob := site.person("bob").user).refresh_from_db()
+    submit(second.visit(signup.password_reset_path(bob)).page, password="another long phrase")
+    expect(chat.button("Account: bob")).to_be_visible()
+    expect(chat.questions).to_have_count(0)
+    second.pick("Account: bob", "Sign out")
+    expect(chat.page).to_have_url(re.compile("/login/"))

@@ -11,7 +11,7 @@ import { conversationUrl } from "./thread.js";
 
 export const titleOf = (chat) => chat?.title || _("New chat");
 
-export async function rename(chat) {
+async function rename(chat) {
   const title = await promptDialog({ title: _("Rename chat"), label: _("Title"), value: chat.title, required: true, maxLength: 200 });
   if (title) await changeChat(chat.id, { title });
 }

@@ -3,11 +3,11 @@ import { api } from "../lib/api.js";
 import { Icon } from "../lib/controls.js";
 import { _, formatNumber } from "../lib/i18n.js";
 import { menuTrigger } from "../lib/menu.js";
+import { browserStorage } from "../lib/storage.js";
 import { boot, createStore, html } from "../lib/view.js";
 import { changeSettings } from "./conversations.js";
 import { openLazily } from "./lazy.js";
 import { onFrame } from "./socket.js";
-import { browserStorage } from "../lib/storage.js";
 import { thread } from "./thread.js";
 
 const POLL_MS = 1000;

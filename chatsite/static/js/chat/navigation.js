@@ -1,9 +1,9 @@
 // The address bar and the sidebar's visibility. Links between chats change the view without loading a page.
 import { _ } from "../lib/i18n.js";
+import { browserStorage } from "../lib/storage.js";
 import { toast } from "../lib/toast.js";
 import { createStore } from "../lib/view.js";
 import { onFrame } from "./socket.js";
-import { browserStorage } from "../lib/storage.js";
 import { newId, openThread, resetThread, thread } from "./thread.js";
 
 const narrowScreen = matchMedia("(max-width: 800px)");

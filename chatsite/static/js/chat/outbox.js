@@ -1,12 +1,12 @@
 // Messages that the server has not acknowledged. They are sent again, with the same client_id, after a
 // reconnection or a reload, and go back to the composer if they are refused.
 import { _ } from "../lib/i18n.js";
+import { tabStorage } from "../lib/storage.js";
 import { toastError } from "../lib/toast.js";
 import { createStore } from "../lib/view.js";
 import { changeDraft, draftKey, EMPTY_DRAFT, readDraft, restoreDraft } from "./drafts.js";
 import { adoptAddress } from "./navigation.js";
 import { checkConnection, onFrame, sendFrame } from "./socket.js";
-import { tabStorage } from "../lib/storage.js";
 import { loadConversation, newId, showLatest, thread } from "./thread.js";
 
 const MAX_MESSAGE_BYTES = 1024 * 1024;

@@ -6,9 +6,8 @@ import { api } from "../lib/api.js";
 import { Empty, ErrorNotice, Icon, isComposing } from "../lib/controls.js";
 import { Dialog } from "../lib/dialog.js";
 import { _, formatDate } from "../lib/i18n.js";
-import { html, useEffect, useLoad, useRef, useState } from "../lib/view.js";
-
-const PAUSE_MS = 120;
+import { useQuery } from "../lib/typing.js";
+import { html, useEffect, useLoad, useState } from "../lib/view.js";
 
 function Snippet({ snippet, highlights }) {
   const characters = [...snippet];
@@ -30,9 +29,8 @@ async function find(query) {
 }
 
 export default function Search({ close }) {
-  const [query, setQuery] = useState("");
+  const [query, typing] = useQuery();
   const [active, setActive] = useState(0);
-  const pause = useRef();
   const { data, error } = useLoad(() => find(query), [query]);
   const hits = data?.hits ?? [];
   useEffect(() => setActive(0), [data]);
@@ -41,11 +39,6 @@ export default function Search({ close }) {
   function open(hit) {
     close();
     navigate(chatPath(hit.conversation, hit.seq_id));
-  }
-
-  function onInput({ target, isComposing: midWord }) {
-    clearTimeout(pause.current);
-    if (!midWord) pause.current = setTimeout(() => setQuery(target.value.trim()), PAUSE_MS);
   }
 
   function onKeyDown(event) {
@@ -61,7 +54,7 @@ export default function Search({ close }) {
       <${Icon} name="search" />
       <input role="combobox" aria-label=${_("Search all chats")} placeholder=${_("Search all chats")} autofocus autocomplete="off"
         maxlength="500" aria-controls="hits" aria-expanded=${hits.length > 0} aria-activedescendant=${hits.length ? `hit-${active}` : undefined}
-        onInput=${onInput} oncompositionend=${onInput} onKeyDown=${onKeyDown} />
+        ...${typing} onKeyDown=${onKeyDown} />
     </div>
     <${ErrorNotice} error=${error} />
     <div id="hits" class="hits" role="listbox" aria-label=${_("Results")} hidden=${!hits.length}>

@@ -1,8 +1,24 @@
 // Calls to the REST API with the login cookies: CSRF, silent refresh, and errors in words.
 import { askToSignIn } from "./dialog.js";
 import { _ } from "./i18n.js";
+import { boot } from "./view.js";
 
-export class ApiError extends Error {
+// Tabs share the cookies, so one left open would go on showing one user's chats, and then send as the next user.
+const tabs = new BroadcastChannel("login");
+
+/** Tells the other tabs who is signed in now: a user's id, or null. */
+export const announceUser = (id) => tabs.postMessage(id);
+
+if (boot.me) {
+  announceUser(boot.me.id);
+  tabs.onmessage = ({ data: id }) => {
+    if (id === boot.me.id) return;
+    sessionStorage.clear();
+    location.reload();
+  };
+}
+
+class ApiError extends Error {
   constructor(status, body) {
     const fallback = status
       ? _("The server answered with error %(status)s. Try again in a moment.", { status })

@@ -22,7 +22,7 @@ export function Spinner() {
 export function ErrorNotice({ error, children }) {
   if (!error) return null;
   return html`<div class="notice danger" role="alert">
-    <${Icon} name="circle-alert" /><span class="grow">${error.message}</span>${children}
+    <${Icon} name="circle-alert" /><span class="grow plain-text">${error.message}</span>${children}
   </div>`;
 }
 
@@ -75,6 +75,8 @@ export function Form({ onSubmit, submit, onCancel, danger, children }) {
   const [{ busy, error }, setProgress] = useState({});
   async function handle(event) {
     event.preventDefault();
+    // Enter in a text area submits even while the button is disabled.
+    if (busy) return;
     const form = event.currentTarget;
     setProgress({ busy: true });
     try {

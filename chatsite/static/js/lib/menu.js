@@ -48,7 +48,7 @@ function moveFocus(event) {
 }
 
 /** Items are `{label, hint, icon, run or href, danger, checked}`, `{heading}` or "-". Falsy ones are left out. */
-export function openMenu(anchor, items) {
+function openMenu(anchor, items) {
   const menu = document.createElement("div");
   Object.assign(menu, { className: "menu", popover: "auto", role: "menu", tabIndex: 0, autofocus: true });
   menu.onkeydown = moveFocus;

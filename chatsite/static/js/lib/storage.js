@@ -1,5 +1,5 @@
 // What the browser keeps for the signed-in user: drafts, unsent messages and choices.
-import { api } from "./api.js";
+import { announceUser, api } from "./api.js";
 import { boot } from "./view.js";
 
 const PREFIX = `longthread:${boot.me.id}:`;
@@ -26,6 +26,7 @@ export const tabStorage = keptIn(sessionStorage);
 export function leaveSite() {
   browserStorage.clear();
   tabStorage.clear();
+  announceUser(null);
   location.assign("/login/");
 }
 

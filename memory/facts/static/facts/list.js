@@ -2,12 +2,12 @@
 import { api } from "../js/lib/api.js";
 import { Empty, Loaded } from "../js/lib/controls.js";
 import { _ } from "../js/lib/i18n.js";
-import { html, useEffect, useLoad, useState } from "../js/lib/view.js";
+import { useQuery } from "../js/lib/typing.js";
+import { html, useLoad, useState } from "../js/lib/view.js";
 import { Fact } from "./fact.js";
 import { KINDS } from "./form.js";
 import { FACTS, useChanges } from "./store.js";
 
-const TYPING_PAUSE = 200;
 const FILTERS = [
   [_("Current facts"), {}],
   [_("Pinned"), { pinned: true }],
@@ -38,16 +38,10 @@ export function Facts({ query, children }) {
 }
 
 export function FactList() {
-  const [typed, setTyped] = useState("");
-  const [q, setQ] = useState("");
+  const [q, typing] = useQuery();
   const [filter, setFilter] = useState(0);
-  useEffect(() => {
-    const timer = setTimeout(() => setQ(typed.trim()), TYPING_PAUSE);
-    return () => clearTimeout(timer);
-  }, [typed]);
   return html`<div class="row facts-filters">
-      <input class="grow" type="search" maxlength="200" aria-label=${_("Search facts")} placeholder=${_("Search facts")}
-        onInput=${(event) => setTyped(event.target.value)} />
+      <input class="grow" type="search" maxlength="200" aria-label=${_("Search facts")} placeholder=${_("Search facts")} ...${typing} />
       <select aria-label=${_("Show")} onChange=${(event) => setFilter(event.target.selectedIndex)}>
         ${FILTERS.map(([label]) => html`<option>${label}</option>`)}
       </select>
