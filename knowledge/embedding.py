@@ -1,15 +1,35 @@
 """Gives a document's passages their vectors, a batch at a time."""
 
+from django.db.models import F, QuerySet
+
 from accounts import quotas
 from accounts.metering import Usage, record_usage
-from knowledge.index import as_item
-from knowledge.models import Document, Status, partition_of
+from knowledge.index import as_item, mark_changed
+from knowledge.models import SEARCHABLE, Document, Status, partition_of
 from knowledge.reading import unchanged
 from providers.embeddings import Embedder, metered
 from retrieval.vectors.configured import vector_store
+from runtime.database import writing
 
 # About half a second of work, after which other documents and chats get their turn.
 BATCH = 32
+
+
+def searchable(document_id: int) -> Document | None:
+    return Document.objects.select_related("collection__owner").filter(pk=document_id, status__in=SEARCHABLE).first()
+
+
+def lacking_vectors(embedder: Embedder) -> QuerySet[Document]:
+    documents = Document.objects.filter(status__in=SEARCHABLE)
+    return documents.exclude(space=vector_store().space(embedder), embedded__gte=F("passage_count"))
+
+
+def start_again(collection_id: int) -> None:
+    """Drops a collection's vectors, so that they are made anew."""
+    with writing():
+        mark_changed(collection_id)
+        vector_store().remove(partition_of(collection_id))
+        Document.objects.filter(collection_id=collection_id).update(embedded=0, space="")
 
 
 def embed_batch(document: Document, embedder: Embedder) -> bool:
@@ -23,8 +43,10 @@ def embed_batch(document: Document, embedder: Embedder) -> bool:
     status = {"status": Status.READY} if done >= document.passage_count else {}
 
     def confirm() -> list[int]:
-        is_current = unchanged(document).update(embedded=done, space=space, **status)
-        return [item.id for item in items] if is_current else []
+        current = unchanged(document)
+        # Had its vectors been dropped meanwhile, the batches before this one would wrongly count as done.
+        current.filter(embedded=document.embedded, space=document.space).update(embedded=done, space=space, **status)
+        return [item.id for item in items] if current.exists() else []
 
     if not items:
         return False

@@ -2,14 +2,12 @@ import logging
 
 from django.conf import settings
 from django.core.files.storage import default_storage
-from django.db.models import F, Q
 
 from conversations.models import Message
 from jobs import job, sweep
 from knowledge import embedding, reading
-from knowledge.models import SEARCHABLE, UNREAD, Collection, DiscardedFile, Document, Status, UnansweredQuestion
+from knowledge.models import UNREAD, Collection, DiscardedFile, Document, Status, UnansweredQuestion
 from providers.embeddings import current_embedder, prepare_embedder
-from retrieval.vectors.configured import vector_store
 from runtime.database import writing
 
 logger = logging.getLogger(__name__)
@@ -24,9 +22,7 @@ def read_document(document_id: int) -> None:
 
 @job("local")
 def embed_document(document_id: int) -> None:
-    document = (
-        Document.objects.select_related("collection__owner").filter(pk=document_id, status__in=SEARCHABLE).first()
-    )
+    document = embedding.searchable(document_id)
     if document is None:
         return
     try:
@@ -60,10 +56,9 @@ def delete_files() -> None:
 def catch_up() -> None:
     for pk in Document.objects.filter(status__in=UNREAD).values_list("pk", flat=True):
         read_document.enqueue(pk)
-    behind = Q(status=Status.INDEXING)
+    behind = Document.objects.filter(status=Status.INDEXING)
     if embedder := current_embedder():
-        lacking = ~Q(space=vector_store().space(embedder)) | Q(embedded__lt=F("passage_count"))
-        behind |= Q(status=Status.READY) & lacking
-    for pk in Document.objects.filter(behind).values_list("pk", flat=True):
+        behind |= embedding.lacking_vectors(embedder)
+    for pk in behind.values_list("pk", flat=True):
         embed_document.enqueue(pk)
     delete_files()
