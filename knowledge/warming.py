@@ -1,16 +1,16 @@
-"""Loads large indexes before a turn waits for them. This is not a job, which might run in another process."""
+"""Updates this process's indexes ahead of a search. These are not jobs, which might run in another process."""
 
 import logging
+from collections.abc import Callable
 from typing import Any
 
 from django.dispatch import receiver
 
 from accounts.principal import Principal
 from conversations import access, signals
-from knowledge.index import opened
+from knowledge.index import load_vectors, opened
 from knowledge.models import Collection
 from providers.embeddings import current_embedder
-from retrieval.vectors.configured import vector_store
 from runtime.database import DatabaseThreads
 
 logger = logging.getLogger(__name__)
@@ -22,17 +22,20 @@ _thread = DatabaseThreads("job-documents", 1)
 
 @receiver(signals.socket_opened)
 def warm_soon(principal: Principal, **_signal: Any) -> None:
-    _thread.submit(_warm, principal)
+    _thread.submit(_refresh, lambda: _likely_collections(principal))
 
 
-def _warm(principal: Principal) -> None:
+def refresh_soon(collection_id: int) -> None:
+    _thread.submit(_refresh, lambda: [collection_id])
+
+
+def _refresh(collection_ids: Callable[[], list[int]]) -> None:
     try:
-        for pk in _likely_collections(principal):
+        for pk in collection_ids():
             with opened(pk) as index:
-                if embedder := current_embedder():
-                    vector_store().load(index, embedder, embedder.dimensions)
+                load_vectors(index, current_embedder())
     except Exception:
-        logger.exception("Could not load the collections of user %s", principal.user.pk)
+        logger.exception("Could not load the index of a collection")
 
 
 def _likely_collections(principal: Principal) -> list[int]:

@@ -1,7 +1,9 @@
 import threading
+from io import StringIO
 
 import pytest
 from django.core.files.storage import default_storage
+from django.core.management import call_command
 
 from conversations.actions.deleting import delete_account
 from knowledge import reading, tasks
@@ -187,3 +189,29 @@ def test_a_document_read_without_the_embedder_gets_its_vectors_later(site, alice
     site.settle()
     assert alice.get(handbook.document["url"])["progress"] == 1
     assert "Bicycles" in handbook.search("自行车停在哪里？")[0]
+
+
+def test_the_reindex_command_makes_the_vectors_of_documents_and_facts_anew(site, alice, store, word_embedder, handbook):
+    alice.post("/api/memory/facts/", {"text": "I keep bees."})
+    site.run_delayed_jobs()
+    before = dict(Embedding.objects.values_list("pk", "partition"))
+    assert len(set(before.values())) == 2
+    call_command("reindex", "--all", stdout=StringIO())
+    assert Embedding.objects.exclude(pk__in=before).count() == Embedding.objects.count() == len(before)
+    assert alice.get(handbook.document["url"])["progress"] == 1
+
+
+@pytest.mark.parametrize("change", ["delete", "replace"])
+def test_the_words_of_a_document_leave_the_index_without_waiting_for_a_search(alice, handbook, change):
+    def words():
+        entry = indexes._entries[partition_of(handbook.id)]
+        with entry.lock:
+            return entry.index.keywords.completions("basement")
+
+    assert handbook.search(LEAVE)
+    assert words()
+    if change == "delete":
+        alice.delete(handbook.document["url"])
+    else:
+        send(alice, handbook.document["url"], "new.md", "Nothing here.", method="PUT")
+    eventually(lambda: not words())
