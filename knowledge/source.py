@@ -1,11 +1,14 @@
 """Gives a turn the passages that answer it, and shows them again behind a citation."""
 
+from django.db.models import Q
+
 from accounts.models import User
 from conversations.context.sources import Found, Question, Reference
 from conversations.context.text import one_line, prompt_text
 from conversations.models import Conversation
 from knowledge import followups, overview, unanswered
-from knowledge.models import UNREAD, Collection, Document, Passage
+from knowledge.failures import explain
+from knowledge.models import UNREAD, Collection, Document, Passage, Status
 from knowledge.search import search
 
 # Long, because an answer without its documents is worse than a late one. Only loading a large index takes a while.
@@ -28,13 +31,17 @@ class DocumentSource:
         passages, notes = _search(question, list(chats)), list[str]()
         if own_files := next((pk for pk, chat in chats.items() if chat), None):
             passages, notes = _with_files(question, own_files, passages)
-        if Document.objects.filter(collection_id__in=chats, status__in=UNREAD).exists():
+        unread = Q(collection_id__in=chats, status__in=UNREAD) | Q(collection_id=own_files, status=Status.FAILED)
+        missing = list(Document.objects.filter(unread).order_by("-pk").values_list("name", "failure"))
+        failed = [_failure(name, failure) for name, failure in missing if failure]
+        if len(missing) > len(failed):
             notes.append("still_reading")
         elif not passages and (chats.keys() - {own_files} or _chosen(conversation)):
             notes.append("nothing_found")
             unanswered.note(question, [pk for pk in chats if pk != own_files])
         return [
             *(Found("reference_documents", prompt_text(__file__, note)) for note in notes),
+            *failed[: overview.MOST_FILES],
             *(_cited(passage, number) for number, passage in enumerate(passages, 1)),
         ]
 
@@ -82,6 +89,13 @@ def _with_files(question: Question, collection_id: int, found: list[Passage]) ->
     best = found[: room // 3]
     sampled, _is_whole = overview.sample(collection_id, question.text, room - len(best))
     return list(dict.fromkeys([*best, *sampled])), ["partial"]
+
+
+def _failure(name: str, failure: str) -> Found:
+    """Without it, a model asked to "summarise this file" would make one up."""
+    return Found(
+        "reference_documents", f"{prompt_text(__file__, 'unreadable')}\n> {one_line(name)}: {explain(failure)}"
+    )
 
 
 def _cited(passage: Passage, number: int) -> Found:

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.knowledge.library import LEAVE, cited, collection_with, given, last_prompt, send, upload
-from tests.knowledge.samples import HANDBOOK, HANDBOOK_ZH, handbook_pdf
+from tests.knowledge.samples import HANDBOOK, HANDBOOK_ZH, PICTURE, handbook_pdf, pdf
 from tests.support.fake_provider import Reply
 
 CHAT_FILES = "/api/conversations/chat/documents/"
@@ -129,6 +129,18 @@ def test_the_model_is_told_of_documents_that_are_still_being_read(alice, provide
     send(alice, CHAT_FILES, "handbook.md", HANDBOOK)
     alice.ask("chat", LEAVE)
     assert "still being read" in last_prompt(provider)
+
+
+def test_the_model_is_told_which_of_a_chats_own_files_could_not_be_read(alice, handbook, provider):
+    handbook.add("shared.pdf", pdf(PICTURE))
+    scan = upload(alice, CHAT_FILES, "scan.pdf", pdf(PICTURE))
+    alice.ask("chat", "Summarise this file")
+    assert "nothing is known of what it says.)\n> scan.pdf: This PDF is a scan" in last_prompt(provider)
+    assert "shared.pdf" not in last_prompt(provider)
+    assert "still being read" not in last_prompt(provider)
+    alice.delete(scan["url"])
+    alice.ask("chat", "And now?")
+    assert "scan.pdf" not in last_prompt(provider)
 
 
 def test_a_search_makes_as_many_queries_in_a_large_collection_as_in_a_small_one(handbook, queries):
