@@ -14,7 +14,10 @@ from knowledge.parsing.tables import table_blocks
 
 BODY_TEXT = 9  # The outline level of a paragraph that is no heading.
 # Unlike python-docx's own `text`, this takes in tracked insertions, fields and text boxes (each is stored twice).
-RUNS = ".//w:r[not(ancestor::w:del or ancestor::w:moveFrom or ancestor::*[local-name()='Fallback'] or w:rPr/w:vanish)]"
+RUNS = (
+    ".//w:r[not(ancestor::w:del or ancestor::w:moveFrom or ancestor::*[local-name()='Fallback']"
+    " or w:rPr/w:vanish[not(@w:val='0' or @w:val='false' or @w:val='off')])]"
+)
 
 
 def read_docx(data: bytes) -> Content:

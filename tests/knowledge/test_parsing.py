@@ -160,6 +160,15 @@ def test_an_unreadable_file_says_why(data, extension, reason):
         read(data, extension)
 
 
+def test_word_text_is_left_out_only_where_hiding_is_switched_on():
+    def fill(document):
+        paragraph = document.add_paragraph()
+        for text, hidden in (("Plain", None), (" hidden", True), (" shown", False)):
+            paragraph.add_run(text).font.hidden = hidden
+
+    assert [block.text for block in read(word(fill), "docx").blocks] == ["Plain shown"]
+
+
 def test_a_table_of_contents_is_left_out():
     text = "Contents\n\n- Leave\n- Pay\n- Travel\n\n# Leave\n\na\n\n# Pay\n\nb\n\n# Travel\n\nc"
     assert [text for _heading, text in sections(text, "md")] == ["Contents", "a", "b", "c"]
