@@ -45,6 +45,7 @@ class Index:
         own = {"id": np.int64, "checksum": np.uint32, "first_row": np.intp, "row_count": np.int32, "alive": bool}
         self.items = Columns({**own, **self.TRAITS})
         self.slots: dict[int, int] = {}
+        self.live_rows = 0
 
     def catch_up(self) -> None:
         """Calls `put` and `remove` (or `keep_only`) for what SQL has gained and lost since the last call."""
@@ -83,6 +84,7 @@ class Index:
             self.items["alive"][slots] = False
             self.items["checksum"][slots] = 0
             rows = np.flatnonzero(np.isin(self.rows["slot"], slots))
+            self.live_rows -= len(rows)
             self.keywords.remove(rows)
             self.matrix.erase(rows)
 
@@ -123,6 +125,7 @@ class Index:
         self.items.append(len(ids), id=ids, checksum=checksums, first_row=first_rows, row_count=counts, alive=True)
         texts = list(chain.from_iterable(passages))
         self.rows.append(len(texts), slot=np.arange(slots.start, slots.stop).repeat(counts))
+        self.live_rows += len(texts)
         self.keywords.add(texts)
         self.slots.update(zip(ids, slots, strict=True))
 

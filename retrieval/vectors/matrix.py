@@ -38,7 +38,7 @@ class Matrix:
         self.unmatched: list[tuple[int, int, bytes]] = []
         self._columns = Columns({"vector": (np.int8, (dimensions,)), "norm": np.float32})
         self._sum = np.zeros(dimensions)
-        self._filled = 0
+        self.filled_rows = 0
 
     @property
     def nbytes(self) -> int:
@@ -55,7 +55,7 @@ class Matrix:
         self._columns["vector"][rows] = vectors
         self._columns["norm"][rows] = norms
         self._sum += (1 / np.maximum(norms, 1)) @ exact
-        self._filled += int(np.count_nonzero(norms))
+        self.filled_rows += int(np.count_nonzero(norms))
 
     def erase(self, rows: np.ndarray) -> None:
         rows = rows[rows < len(self._columns)]
@@ -63,14 +63,14 @@ class Matrix:
         if not len(rows):
             return
         self._sum -= (1 / self._columns["norm"][rows]) @ self._columns["vector"][rows]
-        self._filled -= len(rows)
+        self.filled_rows -= len(rows)
         self._columns["vector"][rows] = 0
         self._columns["norm"][rows] = 0
 
     def compare(self, query: np.ndarray) -> Similarities:
         vectors, norms = self._columns["vector"], self._columns["norm"]
         query = query / (np.linalg.norm(query) or 1)
-        centre = self._sum / (self._filled + _CENTRE_DAMPING)
+        centre = self._sum / (self.filled_rows + _CENTRE_DAMPING)
         both = np.array([query, centre], np.float32)
         products = np.empty((2, len(vectors)), np.float32)
         for start in range(0, len(vectors), _BLOCK_ROWS):

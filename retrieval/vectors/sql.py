@@ -35,7 +35,7 @@ class SqlStore(VectorStore):
         # A vector can be read before the index has met its item. It has by now, so one more try is enough.
         _attach(index, matrix.unmatched)
         matrix.unmatched = []
-        while index.slots:
+        while matrix.filled_rows < index.live_rows:
             page = _newer.all(index.partition, matrix.space, matrix.last_read)
             if page:
                 matrix.unmatched += _attach(index, [row[1:] for row in page])

@@ -118,3 +118,12 @@ def test_a_vector_that_is_stored_before_the_index_meets_its_item_is_not_lost(db,
         shelf.store.compare(shelf.index, letters, letters.embed_query("b"))
     shelf.index.put([Item(2, ["b"])])
     assert shelf.cosines("b") == [None, 1]
+
+
+def test_an_index_that_has_all_its_vectors_asks_for_no_more(db, django_assert_num_queries):
+    shelf = Shelf(SqlStore())
+    shelf.put(Item(1, ["a", "b"]), Item(2, ["a"]))
+    shelf.cosines("a")
+    shelf.index.remove([1])
+    with django_assert_num_queries(0):
+        assert shelf.cosines("a") == [None, None, 1]
