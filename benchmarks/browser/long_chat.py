@@ -27,11 +27,16 @@ def measure(page: Page, server: Server, client: Client, messages: int) -> dict[s
         page.goto("/c/long", wait_until="commit")
         return page.evaluate("() => probes.opened")
 
+    def switch_chat() -> float:
+        server.settle()
+        return page.evaluate("() => probes.switchTo('/c/long')")
+
     opening = f"Open {number(messages)} messages"
     figures = {
         f"{opening}, empty cache, median ms": median(open_chat(cached=False) for _ in range(ROUNDS)),
         "JavaScript on first load, compressed, kB": page.evaluate("() => probes.scriptBytes()") / 1000,
         f"{opening}, scripts cached, median ms": median(open_chat(cached=True) for _ in range(ROUNDS)),
+        f"{opening} from the sidebar, median ms": median(switch_chat() for _ in range(ROUNDS)),
     }
     scrolled = page.evaluate("([frames, pixels]) => probes.scroll(frames, pixels)", [SCROLL_FRAMES, PIXELS_PER_FRAME])
     return figures | {

@@ -2,13 +2,24 @@
 const frame = () => new Promise(requestAnimationFrame);
 const newest = () => document.querySelector(".message.last");
 
+async function shown() {
+  while (!newest()) await frame();
+  await frame();
+  return performance.now();
+}
+
 window.probes = {
   /** Milliseconds from the start of navigation until the newest message is on screen. */
-  opened: (async () => {
-    while (!newest()) await frame();
-    await frame();
-    return performance.now();
-  })(),
+  opened: shown(),
+
+  /** Milliseconds from a click on a chat in the sidebar of a new chat until its newest message is on screen. */
+  async switchTo(path) {
+    document.querySelector('.sidebar a[href="/"]').click();
+    while (newest()) await frame();
+    const clicked = performance.now();
+    document.querySelector(`.sidebar a[href="${path}"]`).click();
+    return (await shown()) - clicked;
+  },
 
   scriptBytes: () =>
     performance.getEntriesByType("resource").filter(({ name }) => /\.js$|jsi18n/.test(name))

@@ -74,15 +74,14 @@ function App() {
     </main>`;
 }
 
-function goOnline() {
-  connect();
-  // Daily quotas and words like "yesterday" follow the user's clock. A zone that the server lacks leaves the old one.
+// Daily quotas and words like "yesterday" follow the user's clock. A zone that the server lacks leaves the old one.
+onFrame("open", () => {
   const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
   if (timeZone !== boot.me.time_zone) api.patch("/api/auth/me/", { time_zone: timeZone }).catch(() => {});
-}
+});
 
 showAddress({ conversation: boot.conversation, messages: boot.messages });
 render(html`<${App} />`, document.getElementById("app"));
 // After the first paint, which its requests would hold up. A tab in the background is not painted.
-if (document.hidden) goOnline();
-else requestAnimationFrame(() => setTimeout(goOnline));
+if (document.hidden) connect();
+else requestAnimationFrame(() => setTimeout(connect));
