@@ -1,11 +1,11 @@
 // What the chat page uses: choosing collections, and a chat's own documents.
-import { api } from "../js/lib/api.js";
+import { api, conversationUrl } from "../js/lib/api.js";
 import { Loaded } from "../js/lib/controls.js";
 import { _ } from "../js/lib/i18n.js";
 import { html, useLoad } from "../js/lib/view.js";
 import { countOf, DocumentList, isUnread, POLL_MS, upload, useDocuments } from "./documents.js";
 
-const documentsOfChat = (id) => `/api/conversations/${encodeURIComponent(id)}/documents/`;
+const documentsOfChat = (id) => `${conversationUrl(id)}documents/`;
 
 export function CollectionPicker({ value, onChange }) {
   return html`<${Loaded} result=${useLoad(() => api.all("/api/collections/"))}>${(collections) => {

@@ -1,4 +1,4 @@
-import { api } from "../js/lib/api.js";
+import { api, chatPath } from "../js/lib/api.js";
 import { ErrorNotice, IconButton } from "../js/lib/controls.js";
 import { confirmDialog } from "../js/lib/dialog.js";
 import { _, formatDateTime, formatNumber, ngettext } from "../js/lib/i18n.js";
@@ -71,7 +71,7 @@ export function Report({ report, onRemoved }) {
     <${Reasons}
       entries=${report.warnings}
       heading=${(values) => _("%(count)s to check: %(reason)s", values)}
-      show=${({ conversation, title }) => html`<a href="/c/${conversation}">${title || conversation}</a>`}
+      show=${({ conversation, title }) => html`<a href=${chatPath(conversation)}>${title || conversation}</a>`}
     />
   </li>`;
 }

@@ -1,11 +1,11 @@
 // The sidebar's list of conversations, and changes to them.
-import { api } from "../lib/api.js";
+import { api, conversationUrl } from "../lib/api.js";
 import { browserStorage } from "../lib/storage.js";
 import { reporting } from "../lib/toast.js";
 import { boot, createStore } from "../lib/view.js";
 import { leaveDeleted } from "./navigation.js";
 import { onFrame, sendFrame } from "./socket.js";
-import { conversationUrl, setConversation, thread } from "./thread.js";
+import { setConversation, thread } from "./thread.js";
 
 const LIST_URL = "/api/conversations/";
 

@@ -1,5 +1,5 @@
 // The menus of a conversation and of the account.
-import { api } from "../lib/api.js";
+import { api, conversationUrl } from "../lib/api.js";
 import { confirmDialog, promptDialog } from "../lib/dialog.js";
 import { _, language, LANGUAGES } from "../lib/i18n.js";
 import { chooseLanguage, currentTheme, setTheme } from "../lib/preferences.js";
@@ -7,7 +7,6 @@ import { signOut } from "../lib/storage.js";
 import { boot } from "../lib/view.js";
 import { changeChat, deleteChat } from "./conversations.js";
 import { openLazily } from "./lazy.js";
-import { conversationUrl } from "./thread.js";
 
 export const titleOf = (chat) => chat?.title || _("New chat");
 

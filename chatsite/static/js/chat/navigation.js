@@ -1,4 +1,5 @@
 // The address bar and the sidebar's visibility. Links between chats change the view without loading a page.
+import { chatPath } from "../lib/api.js";
 import { _ } from "../lib/i18n.js";
 import { browserStorage } from "../lib/storage.js";
 import { toast } from "../lib/toast.js";
@@ -21,8 +22,6 @@ export function toggleSidebar() {
   layout.set({ sidebar: !sidebar });
   if (!narrow) browserStorage.write("sidebar-hidden", sidebar);
 }
-
-export const chatPath = (id, seq) => `/c/${encodeURIComponent(id)}${seq ? `?m=${seq}` : ""}`;
 
 export function showAddress(given) {
   const query = new URLSearchParams(location.search);

@@ -1,4 +1,4 @@
-import { api } from "../lib/api.js";
+import { api, chatPath } from "../lib/api.js";
 import { Icon, IconButton, Spinner } from "../lib/controls.js";
 import { _, formatMonth } from "../lib/i18n.js";
 import { MenuButton, menuTrigger } from "../lib/menu.js";
@@ -6,7 +6,7 @@ import { boot, html, memo, useEffect, useRef } from "../lib/view.js";
 import { chats, loadMore, showList } from "./conversations.js";
 import { openLazily } from "./lazy.js";
 import { accountMenu, chatMenu, titleOf } from "./menus.js";
-import { chatPath, toggleSidebar } from "./navigation.js";
+import { toggleSidebar } from "./navigation.js";
 import { MODIFIER } from "./shortcuts.js";
 import { thread } from "./thread.js";
 

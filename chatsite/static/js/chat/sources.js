@@ -1,11 +1,10 @@
 // The memories and document passages that a reply was given. Their text is read when asked for, so that
 // whatever has been deleted since is not shown.
-import { api } from "../lib/api.js";
+import { api, chatPath } from "../lib/api.js";
 import { Icon, Loaded } from "../lib/controls.js";
 import { _, formatDate, ngettext } from "../lib/i18n.js";
 import { html, useLoad, useState } from "../lib/view.js";
 import { openLazily } from "./lazy.js";
-import { chatPath } from "./navigation.js";
 import { messageUrl } from "./thread.js";
 
 const isMemory = ({ kind }) => kind === "message" || kind === "fact";

@@ -1,5 +1,5 @@
 // The open conversation: its settings, and a bounded run of its messages that is kept current.
-import { api } from "../lib/api.js";
+import { api, conversationUrl } from "../lib/api.js";
 import { toastError } from "../lib/toast.js";
 import { createStore } from "../lib/view.js";
 import { onFrame, sendFrame } from "./socket.js";
@@ -24,7 +24,6 @@ const FRESH = {
 
 export const thread = createStore({ id: null, ...FRESH });
 
-export const conversationUrl = (id) => `/api/conversations/${encodeURIComponent(id)}/`;
 export const messageUrl = (message) => `${conversationUrl(message.conversation)}messages/${message.seq_id}/`;
 export const isRunning = (message) => message.status === "pending" || message.status === "streaming";
 

@@ -1,8 +1,7 @@
 // "What the model saw": the summary, memories and window behind one reply.
-import { chatPath } from "../chat/navigation.js";
 import { Source, useSources } from "../chat/sources.js";
 import { messageUrl } from "../chat/thread.js";
-import { api } from "../lib/api.js";
+import { api, chatPath } from "../lib/api.js";
 import { Icon, Loaded } from "../lib/controls.js";
 import { Dialog } from "../lib/dialog.js";
 import { _, formatNumber } from "../lib/i18n.js";

@@ -1,8 +1,8 @@
 // Search over every message, from the keyboard.
 import { chats } from "../chat/conversations.js";
 import { titleOf } from "../chat/menus.js";
-import { chatPath, navigate } from "../chat/navigation.js";
-import { api } from "../lib/api.js";
+import { navigate } from "../chat/navigation.js";
+import { api, chatPath } from "../lib/api.js";
 import { Empty, ErrorNotice, Icon, isComposing } from "../lib/controls.js";
 import { Dialog } from "../lib/dialog.js";
 import { _, formatDate } from "../lib/i18n.js";

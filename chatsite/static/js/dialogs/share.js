@@ -1,6 +1,5 @@
 // Read-only links to a snapshot of a conversation.
-import { conversationUrl } from "../chat/thread.js";
-import { api } from "../lib/api.js";
+import { api, conversationUrl } from "../lib/api.js";
 import { CopyButton, Form, IconButton, Loaded } from "../lib/controls.js";
 import { Dialog } from "../lib/dialog.js";
 import { _, formatDateTime } from "../lib/i18n.js";

@@ -74,6 +74,11 @@ function withQuery(url, query = {}) {
   return given.length ? `${url}?${new URLSearchParams(given)}` : url;
 }
 
+export const conversationUrl = (id) => `/api/conversations/${encodeURIComponent(id)}/`;
+
+/** The address of a chat's page, at message `seq` if given. */
+export const chatPath = (id, seq) => `/c/${encodeURIComponent(id)}${seq ? `?m=${seq}` : ""}`;
+
 export const api = {
   get: (url, query) => signedIn("GET", withQuery(url, query)),
   post: (url, body) => signedIn("POST", url, body),

@@ -1,5 +1,5 @@
 // One fact with what can be done to it, and the panel with its sources and history.
-import { api } from "../js/lib/api.js";
+import { api, chatPath } from "../js/lib/api.js";
 import { Icon, IconButton, Loaded } from "../js/lib/controls.js";
 import { Dialog, confirmDialog, openDialog } from "../js/lib/dialog.js";
 import { _, formatDate } from "../js/lib/i18n.js";
@@ -10,7 +10,6 @@ import { changed, urlOf, useChanges } from "./store.js";
 
 const ENDED = { superseded: _("Superseded"), corrected: _("Corrected"), dormant: _("Not in use") };
 
-const chatPath = ({ conversation, seq_id: seq }) => `/c/${encodeURIComponent(conversation)}${seq ? `?m=${seq}` : ""}`;
 const period = ({ valid_from: from, valid_until: until }) => [from, until].filter(Boolean).map(formatDate).join(" – ");
 
 const update = reporting((fact, changes) => api.patch(urlOf(fact), changes).then(changed));
@@ -29,7 +28,7 @@ function Details({ fact, children }) {
   return html`<div class="row wrap fact-details">
     <span class="badge">${ENDED[fact.status] ?? KINDS[fact.kind]}</span>
     ${fact.conversation
-      ? html`<a class="badge accent" href=${chatPath(fact)}>${_("In one chat only")}</a>`
+      ? html`<a class="badge accent" href=${chatPath(fact.conversation)}>${_("In one chat only")}</a>`
       : stands && html`<span class="badge memory">${_("In every reply")}</span>`}
     <span>${period(fact)}</span>
     ${children}
@@ -48,7 +47,7 @@ function Version({ fact }) {
     </div>
     <${Details} fact=${fact}>${fact.origin === "written" && html`<span>${_("Written by you")}</span>`}<//>
     ${fact.status === "dormant" && html`<p class="muted small">${_("It was said on a branch that you left, or in a chat whose memory is off.")}</p>`}
-    ${fact.sources.map((source) => html`<a class="fact-quote" href=${chatPath(source)}>
+    ${fact.sources.map((source) => html`<a class="fact-quote" href=${chatPath(source.conversation, source.seq_id)}>
       <q>${source.quote}</q>
       <small class="truncate">${source.title || _("Untitled chat")} · ${formatDate(source.created_at)}</small>
     </a>`)}
@@ -71,7 +70,7 @@ export function Fact({ fact }) {
       <p class="fact-text">${fact.text}</p>
       <${Details} fact=${fact}>
         ${source
-          ? html`<a class="fact-source" href=${chatPath(source)} title=${source.quote}>
+          ? html`<a class="fact-source" href=${chatPath(source.conversation, source.seq_id)} title=${source.quote}>
               <${Icon} name="message-circle" /><span class="truncate">${source.title || _("Untitled chat")}</span>
               ${fact.sources.length > 1 && `+${fact.sources.length - 1}`}
             </a>`
