@@ -40,6 +40,7 @@ CASES = [
     ("见 https://example.com/a。然后", {"a": ["https://example.com/a"]}),
     ("**fine**\n\n" + "*a* " * 600, {"strong": ["fine"], "em": [], ".plain-text": ["*a* " * 600]}),
     ("Costs $5, so $y$, and\n\\[\na \\\\[2pt] b\n\\]", {"annotation": ["y", r"a \\[2pt] b"]}),
+    ("0. zero\n1. one", {"ol[start='0'] > li": ["zero", "one"]}),
     ("List<String> &amp; `&amp;`", {"p": ["List<String> & &amp;"]}),
 ]
 

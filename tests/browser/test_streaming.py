@@ -70,11 +70,21 @@ def test_messages_typed_during_a_reply_queue_and_can_be_cancelled(chat, held_rep
     expect(chat.answers).to_have_text([held_reply.whole, "You said: Second"])
 
 
-def test_a_failed_reply_says_why_and_can_be_retried(chat, provider):
+def test_a_failed_reply_says_why_and_can_be_retried(chat, alice, provider):
+    alice.post("/api/memory/facts/", {"text": "I keep bees", "pinned": True})
     provider.queue(Reply(status=401))
     expect(chat.visit().ask("Hello").get_by_role("alert")).to_contain_text("key")
+    expect(chat.button("1 memory")).to_have_count(0)
     chat.press("Retry")
-    expect(chat.answers).to_have_text("You said: Hello")
+    expect(chat.answers).to_contain_text("You said:")
+    expect(chat.button("1 memory")).to_be_visible()
+
+
+def test_the_last_reply_is_announced_but_not_left_behind_in_the_next_chat(chat):
+    chat.visit().ask("Hello")
+    expect(chat.page.locator("main > [aria-live]")).to_have_text("You said: Hello")
+    chat.page.keyboard.press("Control+Shift+O")
+    expect(chat.page.get_by_role("main")).not_to_contain_text("Hello")
 
 
 def test_reasoning_is_folded_away_from_the_answer(chat, provider):

@@ -4,7 +4,7 @@ import { Empty, Icon } from "../lib/controls.js";
 import { askToSignIn } from "../lib/dialog.js";
 import { useFileDrop } from "../lib/files.js";
 import { _, formatDateTime } from "../lib/i18n.js";
-import { boot, createStore, html, render } from "../lib/view.js";
+import { boot, createStore, html, render, useEffect } from "../lib/view.js";
 import { Composer } from "./composer.js";
 import { Header } from "./header.js";
 import { layout, showAddress, toggleSidebar } from "./navigation.js";
@@ -22,7 +22,10 @@ import { Greeting, Suggestions } from "./welcome.js";
 const spoken = createStore({ text: "" });
 onFrame("done", ({ message }) => message.conversation === thread.state.id && spoken.set({ text: message.content }));
 
-const Announcer = () => html`<div class="visually-hidden" aria-live="polite">${spoken.use().text}</div>`;
+function Announcer({ id }) {
+  useEffect(() => () => spoken.set({ text: "" }), [id]);
+  return html`<div class="visually-hidden" aria-live="polite">${spoken.use().text}</div>`;
+}
 
 function ConnectionNotice() {
   const { status } = connection.use();
@@ -70,7 +73,7 @@ function App() {
   return html`${sidebar && html`<${Sidebar} />`}
     ${covered && html`<div class="scrim" onClick=${toggleSidebar} />`}
     <main inert=${covered}>
-      <${Header} /><${ConnectionNotice} /><${Chat} key=${id} id=${id} /><${Announcer} />
+      <${Header} /><${ConnectionNotice} /><${Chat} key=${id} id=${id} /><${Announcer} id=${id} />
     </main>`;
 }
 

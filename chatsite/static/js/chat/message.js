@@ -101,7 +101,8 @@ function Reply({ message, last, queued }) {
   return html`${reasoning && html`<${Reasoning} text=${reasoning} thinking=${running && !content} />`}
     ${content && html`<${Markdown} text=${content} streaming=${running} citations=${citations} />`}
     ${running && !content && !reasoning && html`<div class="waiting" role="status" aria-label=${_("Waiting for the reply")}><i /><i /><i /></div>`}
-    ${!running && html`<${Ending} message=${message} last=${last} /><${Sources} message=${message} />`}`;
+    ${!running && html`<${Ending} message=${message} last=${last} />`}
+    ${!running && content && html`<${Sources} message=${message} />`}`;
 }
 
 function Body({ message, last, queued, found }) {

@@ -57,7 +57,7 @@ const VIEWS = {
   table,
   // The page's own title is the only h1.
   heading: (token, inside) => h(`h${Math.min(token.depth + 1, 6)}`, null, inside(token)),
-  list: (token, inside, options) => h(token.ordered ? "ol" : "ul", { start: token.start || undefined }, blocks(token.items, options)),
+  list: (token, inside, options) => h(token.ordered ? "ol" : "ul", { start: token.ordered ? token.start : undefined }, blocks(token.items, options)),
   checkbox: ({ checked }) => html`<input type="checkbox" disabled checked=${checked} aria-label=${_("Done")} />`,
   code: (token, inside, { growing }) => html`<${CodeBlock} code=${token.text} info=${token.lang} growing=${growing} />`,
   codespan: (token) => html`<code>${token.text}</code>`,
