@@ -2,19 +2,15 @@
 
 from typing import Any
 
-from django.db import transaction
 from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 
-from knowledge import tasks, warming
+from knowledge import tasks
 from knowledge.index import mark_changed
 from knowledge.models import Collection, DiscardedFile, Document, partition_of
-from retrieval.cache import indexes
+from knowledge.warming import warmer
 from retrieval.vectors.configured import vector_store
-from runtime import bus
 from runtime.database import scrub_after_commit
-
-DISCARDED = "knowledge.discarded"
 
 
 @receiver(pre_delete, sender=Document)
@@ -26,24 +22,10 @@ def discard_contents(instance: Document, **_signal: Any) -> None:
         DiscardedFile.objects.create(name=name)
     tasks.delete_files.enqueue()
     scrub_after_commit()
-    bus.publish(DISCARDED, {"collection": instance.collection_id, "whole": False})
+    warmer.purge_everywhere(instance.collection_id, whole=False)
 
 
 @receiver(pre_delete, sender=Collection)
 def discard_index(instance: Collection, **_signal: Any) -> None:
-    partition = partition_of(instance.pk)
-    vector_store().remove(partition)
-    transaction.on_commit(lambda: indexes.discard(partition))
-    bus.publish(DISCARDED, {"collection": instance.pk, "whole": True})
-
-
-def _purge_this_process(event: bus.Event) -> None:
-    """Or a deleted document's words would stay in memory until its collection is next searched."""
-    partition = partition_of(event["collection"])
-    if event["whole"]:
-        indexes.discard(partition)
-    elif indexes.holds(partition):
-        warming.refresh_soon(event["collection"])
-
-
-bus.listen(DISCARDED, _purge_this_process)
+    vector_store().remove(partition_of(instance.pk))
+    warmer.purge_everywhere(instance.pk, whole=True)

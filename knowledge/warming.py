@@ -1,7 +1,5 @@
-"""Updates this process's indexes ahead of a search. These are not jobs, which might run in another process."""
+"""Loads the indexes of a user's collections before a turn waits for them."""
 
-import logging
-from collections.abc import Callable
 from typing import Any
 
 from django.dispatch import receiver
@@ -9,33 +7,24 @@ from django.dispatch import receiver
 from accounts.principal import Principal
 from conversations import access, signals
 from knowledge.index import load_vectors, opened
-from knowledge.models import Collection
+from knowledge.models import Collection, partition_of
 from providers.embeddings import current_embedder
-from runtime.database import DatabaseThreads
-
-logger = logging.getLogger(__name__)
+from retrieval.warming import Warmer
 
 RECENT_CONVERSATIONS = 10
 
-_thread = DatabaseThreads("job-documents", 1)
+
+def _refresh(collection_id: int) -> None:
+    with opened(collection_id) as index:
+        load_vectors(index, current_embedder())
+
+
+warmer = Warmer("documents", partition_of, _refresh)
 
 
 @receiver(signals.socket_opened)
 def warm_soon(principal: Principal, **_signal: Any) -> None:
-    _thread.submit(_refresh, lambda: _likely_collections(principal))
-
-
-def refresh_soon(collection_id: int) -> None:
-    _thread.submit(_refresh, lambda: [collection_id])
-
-
-def _refresh(collection_ids: Callable[[], list[int]]) -> None:
-    try:
-        for pk in collection_ids():
-            with opened(pk) as index:
-                load_vectors(index, current_embedder())
-    except Exception:
-        logger.exception("Could not load the index of a collection")
+    warmer.refresh_each(lambda: _likely_collections(principal))
 
 
 def _likely_collections(principal: Principal) -> list[int]:

@@ -14,10 +14,11 @@ from accounts.authentication import principal_of
 from conversations import access
 from conversations.api.base import end_user_of
 from conversations.models import Scope
-from memory import embedding, warming
+from memory import embedding
 from memory.models import IndexState
 from memory.recall import recall
 from memory.search import search
+from memory.warming import warmer
 from providers.embeddings import current_embedder, embedder_status
 from runtime.rest import PAGE_LIMIT, validated
 
@@ -141,7 +142,7 @@ class Status(APIView):
             "error": None,
         }
         if scope:
-            warming.refresh_soon(scope.pk)
+            warmer.refresh_soon(scope.pk)
             body["messages"] = scope.messages.count()
             body["unindexed"] = embedding.count_unembedded(scope.pk)
             body["error"] = IndexState.objects.filter(scope=scope).values_list("error", flat=True).first() or None

@@ -43,7 +43,7 @@ class ScopeIndex(History):
         while True:
             page = _stamped_from.all(self.scope_id, clock, first)
             for row in page:
-                yield Said(*row[:6], datetime.fromisoformat(row[6] + "+00:00"), *row[7:-1])
+                yield Said._make((*row[:6], datetime.fromisoformat(row[6] + "+00:00"), *row[7:-1]))
             if len(page) < BATCH:
                 return
             clock, first = page[-1][-1], page[-1][0] + 1

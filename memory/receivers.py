@@ -9,17 +9,15 @@ from django.dispatch import receiver
 from accounts.principal import Principal
 from conversations import access, signals
 from conversations.models import Conversation, Message, Role, Scope
-from memory import embedding, meaning, warming
+from memory import embedding, meaning
 from memory.models import partition_of, save_state
 from memory.tasks import embed_scope
+from memory.warming import warmer
 from retrieval.cache import indexes
-from retrieval.queries import forget_queries
 from retrieval.vectors.configured import vector_store
-from runtime import bus
 
 # Lets a reply start first, and gathers a quick exchange into one batch.
 EMBED_AFTER_SECONDS = 1
-FORGOTTEN = "memory.forgotten"
 
 
 @receiver([signals.messages_stored, signals.branch_changed])
@@ -32,7 +30,7 @@ def embed_new_messages(conversation: Conversation, **kwargs: Any) -> None:
 def index_reply(conversation: Conversation, messages: Sequence[Message], backlog: bool = False, **kwargs: Any) -> None:
     """Now, so that the next turn need not."""
     if not backlog and messages[-1].role == Role.ASSISTANT and indexes.holds(partition_of(conversation.scope_id)):
-        transaction.on_commit(lambda: warming.refresh_soon(conversation.scope_id))
+        transaction.on_commit(lambda: warmer.refresh_soon(conversation.scope_id))
 
 
 @receiver(signals.question_coming)
@@ -56,29 +54,15 @@ def forget_messages(conversation: Conversation, ids: Collection[int], **kwargs: 
 
 @receiver(signals.scope_deleting)
 def forget_scope(scope: Scope, **kwargs: Any) -> None:
-    partition = partition_of(scope.pk)
     _forget(scope.pk, None)
-    transaction.on_commit(lambda: indexes.discard(partition))
 
 
 @receiver(signals.socket_opened)
 def warm_index(principal: Principal, **kwargs: Any) -> None:
     if principal.user.memory_enabled and (scope := access.find_scope(principal)) and scope.shares_memory:
-        warming.refresh_soon(scope.pk)
+        warmer.refresh_soon(scope.pk)
 
 
 def _forget(scope_id: int, ids: Collection[int] | None) -> None:
     vector_store().remove(partition_of(scope_id), ids)
-    bus.publish(FORGOTTEN, {"scope": scope_id, "whole": ids is None})
-
-
-def _purge_this_process(event: bus.Event) -> None:
-    forget_queries()
-    partition = partition_of(event["scope"])
-    if event["whole"]:
-        indexes.discard(partition)
-    elif indexes.holds(partition):
-        warming.refresh_soon(event["scope"])
-
-
-bus.listen(FORGOTTEN, _purge_this_process)
+    warmer.purge_everywhere(scope_id, whole=ids is None)

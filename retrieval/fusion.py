@@ -35,6 +35,6 @@ def above_background(similarities: np.ndarray) -> np.ndarray:
     return relative(np.fmax(similarities - background, 0))
 
 
-def fuse(keyword_scores: np.ndarray, similarities: np.ndarray, meaning: float = 0.5) -> np.ndarray:
+def fuse(keyword_scores: np.ndarray, similarities: np.ndarray, meaning: float) -> np.ndarray:
     """From 0 to 1; `meaning` is the similarities' share."""
     return (1 - meaning) * relative(keyword_scores) + meaning * above_background(similarities)

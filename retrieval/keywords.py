@@ -79,7 +79,8 @@ class KeywordIndex:
     @property
     def nbytes(self) -> int:
         words = len(self._vocabulary) + len(self._vocabulary.stems)
-        return sum(part.nbytes for part in (*self._segments, self._rows, self._terms)) + _BYTES_PER_WORD * words
+        postings = sum(segment.nbytes for segment in self._segments) + self._terms.nbytes
+        return postings + self._rows.nbytes + _BYTES_PER_WORD * words
 
     @property
     def new_terms(self) -> np.ndarray:

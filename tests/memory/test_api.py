@@ -5,7 +5,6 @@ from memory import warming
 from memory.models import partition_of
 from retrieval.cache import indexes
 from tests.memory.asking import chatter, recalled, searched, tell
-from tests.support.clients import eventually
 
 
 def marked(result):
@@ -113,6 +112,5 @@ def test_large_scopes_that_were_in_use_are_loaded_at_start(alice, monkeypatch):
     alice.store("small", "one", end_user="ann")
     indexes.clear()
     warming.start()
-    eventually(indexes.partitions)
-    warming._thread.submit(lambda: None).result()
+    warming.warmer._thread.submit(lambda: None).result()
     assert indexes.partitions() == [partition_of(Scope.objects.get(end_user="").pk)]
