@@ -68,7 +68,7 @@ class KeywordIndex:
 
     def __init__(self) -> None:
         self._segments: list[np.ndarray] = []
-        self._unsettled: list[np.ndarray] = []
+        self._unsettled = bytearray()  # Grows in place, unlike an array.
         self._settled_rows = 0
         self._rows = Columns({"length": np.float32, "new_terms": np.int32, "start": np.int64, "end": np.int64})
         # The postings again, by row: from each row's `start` to its `end`.
@@ -99,7 +99,7 @@ class KeywordIndex:
         by_row.sort()
         lengths, distinct = (np.bincount(rows, minlength=len(texts)) for rows in (owners, own_rows))
         ends = len(self._terms) + distinct.cumsum()
-        self._unsettled.append(segment + (len(self._rows) << 8))
+        self._unsettled += (segment + (len(self._rows) << 8)).data
         self._terms.append(len(segment), id=by_row)
         self._rows.append(len(texts), length=lengths, start=ends - distinct, end=ends)
         self._filled_rows += int(np.count_nonzero(lengths))
@@ -109,7 +109,7 @@ class KeywordIndex:
         """Merges in what was added. It waits until it is needed, so that many batches cost one merge."""
         if not self._unsettled:
             return
-        segment, self._unsettled = np.concatenate(self._unsettled), []
+        segment, self._unsettled = np.frombuffer(self._unsettled, np.uint64), bytearray()
         segment.sort()
         firsts = segment[runs(segment >> 32)[0]]
         new_rows = _rows(firsts[self._counts(firsts >> 32) == 0]) - self._settled_rows
