@@ -73,18 +73,6 @@ def update_conversation(conversation: Conversation, changes: Mapping[str, Any]) 
     return conversation
 
 
-def conversation_or_blank(principal: Principal, public_id: str, end_user: str) -> Conversation:
-    """For a free id, the conversation that a turn would create. That one is not stored."""
-    found = access.find_conversation(principal, public_id, end_user)
-    if found and not found.has_expired:
-        return found
-    kind, scope_user = access.chosen_scope(principal, end_user)
-    stored = access.find_scope(principal, end_user)
-    scope = stored or Scope(account=principal.user, kind=kind, end_user=scope_user)
-    # No row has the key 0, and a scope that is not stored has nothing to recall.
-    return Conversation(pk=0, account=principal.user, scope=scope, public_id=public_id, remember=stored is not None)
-
-
 def named_model(name: str) -> ModelSpec:
     try:
         return catalog.chat_model(name)

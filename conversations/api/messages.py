@@ -85,7 +85,7 @@ class OneMessage(MessageView):
 
     @extend_schema(request=inputs.MessageChangeInput, responses=outputs.MessageOutput)
     def patch(self, request: Request, id: str, seq_id: int) -> Response:
-        """Changes it in place. All that was made from its old text goes, but share links keep it."""
+        """Changes it in place. All that was made from its old text goes."""
         conversation, changes = conversation_of(request, id), validated(inputs.MessageChangeInput, request.data)
         return Response(message_json(*editing.edit_message(conversation, seq_id, changes)))
 

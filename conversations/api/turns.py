@@ -94,22 +94,17 @@ class Stop(TurnView):
 class Context(APIView):
     @extend_schema(parameters=[inputs.ContextQuery], responses=outputs.ContextOutput)
     def get(self, request: Request, id: str) -> Response:
-        """What a turn asking `q` would send, for callers with their own model. It stores nothing.
-
-        With `q`, the conversation need not exist yet.
-        """
-        principal = principal_of(request)
-        if question := limits.check_content(validated(inputs.ContextQuery, request.query_params)["q"]):
-            conversation = conversations.conversation_or_blank(principal, checked_id(id), end_user_of(request))
-            signals.question_coming.send(Context, principal=principal, text=question)
-        else:
-            conversation = conversation_of(request, id)
+        """What a turn asking `q` would send, for callers with their own model. It stores nothing."""
+        conversation, user = conversation_of(request, id), principal_of(request).user
+        question = limits.check_content(validated(inputs.ContextQuery, request.query_params)["q"])
+        if question:
+            signals.question_coming.send(Context, principal=principal_of(request), text=question)
         current = extractive.without_gap(conversation, window.load(conversation, conversation.leaf_seq))
         if not current.from_cache:
             window.keep(conversation, current)
         if question:
             current = current.extended([Entry(0, conversation.last_seq + 1, Role.USER.value, question)])
         model = conversations.named_model(conversation.model_name)
-        context = assembly.assemble(assembly.Setting(principal.user, conversation, model), current)
-        found = sources.resolve(principal.user, conversation, context.sources)
+        context = assembly.assemble(assembly.Setting(user, conversation, model), current)
+        found = sources.resolve(user, conversation, context.sources)
         return Response({"messages": context.messages, "sources": found, "tokens": context.tokens})

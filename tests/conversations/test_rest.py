@@ -9,7 +9,7 @@ from PIL import Image
 from pydantic import TypeAdapter
 
 from conversations.api import outputs
-from conversations.models import Attachment, Conversation, Scope
+from conversations.models import Attachment
 from providers.models import ChatModel, Provider
 
 CHAT = "/api/conversations/chat/"
@@ -207,24 +207,6 @@ def test_a_link_follows_an_edit_and_costs_the_same_few_queries_for_a_long_chat(s
     alice.patch(f"{CHAT}messages/501/", {"content": "Line mended."})
     shown = re.findall(r'"Line (\w+)\."', site.stranger().request("GET", link, expect=200).text)
     assert shown[-1000:] == [*map(str, range(500)), "mended", *map(str, range(501, 1000))]
-
-
-def test_context_serves_a_first_turn_with_the_scopes_memory_and_stores_nothing(alice, outsider):
-    shop = alice.with_key()
-    shop.store("old", "Remember that I am allergic to kiwis", end_user="bob")
-    shop.store("old", "My parrot is called Zorblax", end_user="bob")
-    alice.store("own", "My parrot is called Polly")
-    question = "What is my parrot called?"
-    system, asked = shop.get(f"{CHAT}context/", q=question, end_user="bob")["messages"]
-    assert "kiwis" in system["content"]
-    assert ("Zorblax" in asked["content"], "Polly" in asked["content"]) == (True, False)
-    for caller, scope in ((shop, {"end_user": "eve"}), (shop, {}), (outsider, {})):
-        context = caller.get(f"{CHAT}context/", q=question, **scope)
-        assert (context["messages"][1:], context["sources"]) == ([{"role": "user", "content": question}], [])
-    assert (Conversation.objects.count(), Scope.objects.count()) == (2, 2)
-    shop.get("/api/conversations/own/context/", 404, q=question)
-    shop.get("/api/conversations/not an id/context/", 400, q=question)
-    alice.get(f"{CHAT}context/", 404)
 
 
 def test_an_image_reaches_a_model_that_sees_and_its_owner_alone_and_goes_with_its_message(alice, outsider, provider):
