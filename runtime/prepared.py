@@ -38,9 +38,9 @@ class _Plan:
         if isinstance(built, models.QuerySet):
             self.converters = compiler.get_converters([column[0] for column in compiler.select[: compiler.col_count]])
             self.make: Callable[[Sequence[Any]], Any] = tuple
-            if built._iterable_class is ModelIterable:  # type: ignore[attr-defined]
+            if built._iterable_class is ModelIterable:
                 self.make = _instance_maker(compiler.klass_info, compiler.select)
-            elif built._iterable_class is FlatValuesListIterable:  # type: ignore[attr-defined]
+            elif built._iterable_class is FlatValuesListIterable:
                 self.make = itemgetter(0)
 
 

@@ -26,7 +26,7 @@ from providers.types import ModelSpec
 from runtime import loops
 from runtime.bus import PROCESS
 from runtime.errors import Refusal
-from runtime.prepared import Prepared, insert
+from runtime.prepared import Prepared, insert, save
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,8 @@ def continue_reply(asker: Asker, conversation: Conversation, seq_id: int) -> Tur
         past.rewind(conversation, seq_id)
         reply.status, reply.finish_reason, reply.error, reply.digest = Status.STREAMING, "", None, ""
         reply.save()
+        conversation.touch()
+        save(conversation, "updated_at", "expires_at")
         return _begin(asker, Turn(conversation, [], reply), model, None)
 
 

@@ -105,6 +105,6 @@ class Context(APIView):
         if question:
             current = current.extended([Entry(0, conversation.last_seq + 1, Role.USER.value, question)])
         model = conversations.named_model(conversation.model_name)
-        context = assembly.assemble(assembly.Setting(user, conversation, model), current)
+        context = assembly.Assembly(assembly.Setting(user, conversation, model), current).finish()
         found = sources.resolve(user, conversation, context.sources)
         return Response({"messages": context.messages, "sources": found, "tokens": context.tokens})

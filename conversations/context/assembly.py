@@ -66,43 +66,52 @@ def halved(setting: Setting, window: Window, tokens: int) -> Setting:
     return replace(setting, reserved_tokens=setting.reserved_tokens + setting.budget - max(least, tokens // 2))
 
 
-def assemble(setting: Setting, window: Window) -> Context:
-    conversation, policy = setting.conversation, Policy.of(setting.conversation)
-    plan = make_plan(setting, window)
-    earlier, asked = plan.earlier, plan.current[0] if plan.current else None
-    shown = {entry.id for entry in (*earlier, *plan.notes, *plan.current)} - plan.selection.digested
-    question = Question(
-        setting.user,
-        conversation,
-        setting.model,
-        text=asked.content if asked and asked.role == Role.USER else "",
-        seq_id=asked.seq_id if asked else conversation.last_seq + 1,
-        earlier=earlier,
-        shown=shown,
-        shows_whole_branch=not (window.summarized_until or window.has_gap)
-        and all(entry.id in shown or entry.role == Role.SYSTEM for entry in window.entries),
-        tokens=plan.source_tokens,
-    )
-    findings, failed = sources.gather(question)
-    built = prompt.build(plan, findings)
-    seen = {
-        "checkpoint": window.checkpoint if plan.summary else None,
-        "notes": [entry.seq_id for entry in plan.notes],
-        "window": [entry.seq_id for entry in (*earlier, *plan.current)],
-        "digested": [entry.seq_id for entry in earlier if entry.id in plan.selection.digested],
-        "tokens": built.tokens,
-        "budget": setting.budget,
-        "strategy": policy.strategy,
-        "failed_sources": failed,
-        "overflowed": bool(plan.selection.forced_until),
-    }
-    return Context(
-        images.inline(conversation, built.messages, setting.model.accepts_images),
-        built.tokens,
-        [each.reference for each in built.found if each.reference],
-        seen,
-        needs_upkeep=policy.summarises and plan.selection.pressure >= UPKEEP_PRESSURE,
-    )
+class Assembly:
+    """Making it sets the sources to work, and `finish` makes the prompt of what they found."""
+
+    def __init__(self, setting: Setting, window: Window) -> None:
+        self.setting, self._window = setting, window
+        self._plan = plan = make_plan(setting, window)
+        asked = plan.current[0] if plan.current else None
+        shown = {entry.id for entry in (*plan.earlier, *plan.notes, *plan.current)} - plan.selection.digested
+        question = Question(
+            setting.user,
+            setting.conversation,
+            setting.model,
+            text=asked.content if asked and asked.role == Role.USER else "",
+            seq_id=asked.seq_id if asked else setting.conversation.last_seq + 1,
+            earlier=plan.earlier,
+            shown=shown,
+            shows_whole_branch=not (window.summarized_until or window.has_gap)
+            and all(entry.id in shown or entry.role == Role.SYSTEM for entry in window.entries),
+            tokens=plan.source_tokens,
+        )
+        self.gathering = sources.Gathering(question)
+        self._images = images.read(setting.conversation, [*plan.earlier, *plan.current], setting.model.accepts_images)
+
+    def finish(self) -> Context:
+        """Makes no query, and does not block once `gathering` has settled."""
+        plan, policy = self._plan, Policy.of(self.setting.conversation)
+        findings, failed = self.gathering.findings()
+        built = prompt.build(plan, findings)
+        seen = {
+            "checkpoint": self._window.checkpoint if plan.summary else None,
+            "notes": [entry.seq_id for entry in plan.notes],
+            "window": [entry.seq_id for entry in (*plan.earlier, *plan.current)],
+            "digested": [entry.seq_id for entry in plan.earlier if entry.id in plan.selection.digested],
+            "tokens": built.tokens,
+            "budget": self.setting.budget,
+            "strategy": policy.strategy,
+            "failed_sources": failed,
+            "overflowed": bool(plan.selection.forced_until),
+        }
+        return Context(
+            images.inline(built.messages, self._images),
+            built.tokens,
+            [each.reference for each in built.found if each.reference],
+            seen,
+            needs_upkeep=policy.summarises and plan.selection.pressure >= UPKEEP_PRESSURE,
+        )
 
 
 def _instructions(setting: Setting) -> str:

@@ -1,26 +1,39 @@
 """Putting attached images into a prompt."""
 
 import base64
+import logging
+from collections.abc import Sequence
 
+from conversations.context.window import Entry
 from conversations.models import Attachment, Conversation
 from providers.types import Json
+
+logger = logging.getLogger(__name__)
 
 UNSEEN = {"type": "text", "text": "[image]"}
 
 
-def inline(conversation: Conversation, messages: list[Json], accepts_images: bool) -> list[Json]:
-    """Replaces each "attachment" part with the image or, for a model that cannot see it, with a word."""
-    wanted = [part["attachment"] for message in messages for part in _parts(message) if part["type"] == "attachment"]
-    if not wanted:
-        return messages
-    ids = [image["id"] for image in wanted if "id" in image and accepts_images]
-    urls = {str(each.pk): data_url(each) for each in conversation.attachments.filter(pk__in=ids)}
+def read(conversation: Conversation, entries: Sequence[Entry], accepts_images: bool) -> dict[str, str]:
+    """The address to give the model for each image, by its id or its own address."""
+    wanted = [image for entry in entries for image in entry.attachments or () if accepts_images]
+    urls = {image["url"]: image["url"] for image in wanted if image.get("url")}
+    if ids := [image["id"] for image in wanted if "id" in image]:
+        for upload in conversation.attachments.filter(pk__in=ids):
+            try:
+                urls[str(upload.pk)] = data_url(upload)
+            except FileNotFoundError:  # Else no turn could succeed until the image had left the window.
+                logger.warning("The file of attachment %s is missing", upload.pk)
+    return urls
+
+
+def inline(messages: list[Json], urls: dict[str, str]) -> list[Json]:
+    """Replaces each "attachment" part with the image or, if there is none to show, with a word."""
 
     def shown(part: Json) -> Json:
         if part["type"] != "attachment":
             return part
-        url = part["attachment"].get("url") or urls.get(part["attachment"]["id"])
-        return {"type": "image_url", "image_url": {"url": url}} if url and accepts_images else UNSEEN
+        url = urls.get(part["attachment"].get("url") or part["attachment"]["id"])
+        return {"type": "image_url", "image_url": {"url": url}} if url else UNSEEN
 
     def with_images(message: Json) -> Json:
         parts = list(map(shown, _parts(message)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain, zip_longest
 
 from conversations.context import importance, selection
@@ -39,7 +39,7 @@ class Plan:
     current: Turn
     source_tokens: int
 
-    @property
+    @cached_property
     def earlier(self) -> list[Entry]:
         return list(chain.from_iterable(self.selection.turns))
 

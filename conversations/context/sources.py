@@ -1,8 +1,11 @@
 """Context from outside the window. `memory` and `knowledge` provide it, named in the CONTEXT_SOURCES setting."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Collection, Sequence
+from concurrent.futures import CancelledError
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, NamedTuple, Protocol
@@ -61,26 +64,37 @@ class ContextSource(Protocol):
         """Those of its references that still exist and that the user may read, each with its `text` added."""
 
 
-_threads = DatabaseThreads("source", 6)
+class Gathering:
+    """The sources at work on a question, side by side."""
 
+    def __init__(self, question: Question) -> None:
+        started = time.monotonic()
+        self._asked = [
+            (source.name, started + seconds, _threads_of(source.name).submit(source.gather, question))
+            for source in _sources()
+            if (seconds := source.deadline(question))
+        ]
 
-def gather(question: Question) -> tuple[list[list[Found]], list[str]]:
-    """What each source found, and the names of those that failed or were late."""
-    started = time.monotonic()
-    asked = [
-        (source.name, started + seconds, _threads.submit(source.gather, question))
-        for source in _sources()
-        if (seconds := source.deadline(question))
-    ]
-    found, failed = [], []
-    for name, deadline, answer in asked:
-        try:
-            found.append(answer.result(max(0, deadline - time.monotonic())))
-        except Exception as error:
-            answer.cancel()
-            logger.warning("The %s source gave nothing", name, exc_info=not isinstance(error, TimeoutError))
-            failed.append(name)
-    return found, failed
+    async def settle(self) -> None:
+        """Waits on the loop, holding no thread, until `findings` would not block."""
+        for _name, deadline, answer in self._asked:
+            if not answer.done():
+                with suppress(Exception):  # `findings` reports it.
+                    async with asyncio.timeout(deadline - time.monotonic()):
+                        await asyncio.wrap_future(answer)
+
+    def findings(self) -> tuple[list[list[Found]], list[str]]:
+        """What each source found, and the names of those that failed or were late."""
+        found, failed = [], []
+        for name, deadline, answer in self._asked:
+            try:
+                found.append(answer.result(max(0, deadline - time.monotonic())))
+            except Exception as error:
+                answer.cancel()
+                is_late = isinstance(error, TimeoutError | CancelledError)
+                logger.warning("The %s source gave nothing", name, exc_info=not is_late)
+                failed.append(name)
+        return found, failed
 
 
 def resolve(user: User, conversation: Conversation, references: Sequence[Reference]) -> list[Reference]:
@@ -98,3 +112,9 @@ def _sources() -> list[ContextSource]:
 @cache
 def _source(path: str) -> ContextSource:
     return import_string(path)()
+
+
+@cache
+def _threads_of(name: str) -> DatabaseThreads:
+    """Each source has its own, so that turns that wait for a slow one do not keep others from theirs."""
+    return DatabaseThreads(f"source-{name}", 4)

@@ -21,7 +21,7 @@ from providers import chat
 from providers.tokens import estimate_tokens
 from providers.types import Finished, Json, ModelSpec, ProviderError, Reasoning, Rethought, Text, ToolCalls
 from runtime import bus, loops
-from runtime.database import DatabaseThreads, in_thread
+from runtime.database import in_thread
 from runtime.rest import refusal_for
 
 # Tokens after the first wait this long for others to share their frame, and longer as the process gets busier.
@@ -36,8 +36,6 @@ logger = logging.getLogger(__name__)
 running: dict[int, "Run"] = {}
 # False once the process is shutting down: replies that wait are left for another.
 takes_more = True
-# Apart from the turn's own threads, since it waits for context sources.
-_prompt_threads = DatabaseThreads("prompt", 6)
 
 
 class Run:
@@ -47,6 +45,7 @@ class Run:
         self.draft.is_local = True
         self.has_unsaved_text = False
         self._unsent: dict[str, list[str]] = {"reasoning": [], "content": []}
+        self._bytes = {part: len(self.draft.message[part].encode()) for part in self._unsent}
         self._flush_timer: asyncio.TimerHandle | None = None
         self._usage: Usage | None = None
         self._context: Context | None = None
@@ -70,13 +69,13 @@ class Run:
                 pieces.clear()
 
     async def _generate(self) -> None:
-        model, context, parameters = await _prompt_threads.run(preparing.prepare, self.ticket)
+        model, context, parameters = await preparing.prepare(self.ticket)
         try:
             await self._stream(model, context, parameters)
         except ProviderError as error:
             if error.code != "context_length" or (self._usage and self._usage.first_token_ms is not None):
                 raise
-            await self._stream(*await _prompt_threads.run(preparing.prepare, self.ticket, context.tokens))
+            await self._stream(*await preparing.prepare(self.ticket, context.tokens))
 
     async def _stream(self, model: ModelSpec, context: Context, parameters: Json) -> None:
         reply, window = self.ticket.reply, self.ticket.window
@@ -97,12 +96,13 @@ class Run:
 
     def _add(self, part: str, text: str) -> None:
         self._unsent[part].append(text)
+        self._bytes[part] += len(text.encode())
         if self._flush_timer:
             return
         if self._usage and self._usage.first_token_ms is None:
             self._usage.first_token_ms = round(1000 * (time.monotonic() - self._started))
             self.flush()
-        elif len(self.draft.message[part]) > limits.MESSAGE_BYTES:
+        elif self._bytes[part] > limits.MESSAGE_BYTES:
             self.ticket.reply.finish_reason = "length"
             self.stop(Status.COMPLETE)
         else:

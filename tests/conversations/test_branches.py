@@ -64,12 +64,13 @@ def test_an_edit_or_a_deletion_is_in_the_very_next_prompt(alice, provider):
 def test_a_cut_off_reply_is_continued_in_place(alice, provider):
     provider.queue(Reply("Once upon", finish_reason="length"), Reply(" a time"))
     assert alice.ask("chat", "A story")["finish_reason"] == "length"
-    socket = alice.socket()
+    socket, before = alice.socket(), alice.get(CHAT)["updated_at"]
     socket.send("continue", conversation="chat", seq_id=2)
     reply = socket.until("done")["message"]
     assert reply["content"] == socket.text_of(2) == "Once upon a time"
     assert (reply["finish_reason"], reply["usage"]["completion_tokens"]) == ("stop", 14)
     assert history(provider.requests[-1]) == ["A story", "Once upon"]
+    assert alice.get(CHAT)["updated_at"] > before
     alice.ask("chat", "More")
     assert history(provider.requests[-1]) == ["A story", "Once upon a time"]
     alice.post(f"{CHAT}messages/2/continue/", expect=400)

@@ -1,5 +1,6 @@
 import io
 import re
+from pathlib import Path
 
 import pytest
 from anthropic.types import MessageParam
@@ -229,6 +230,10 @@ def test_an_image_reaches_a_model_that_sees_and_its_owner_alone_and_goes_with_it
     alice.ask("chat", "And now?")
     assert provider.requests[1]["messages"][1]["content"] == "What is this?\n[image]"
     file = Attachment.objects.get().file
+    Path(file.path).rename(moved := f"{file.path}.moved")
+    alice.patch(CHAT, {"model": "sees"})
+    assert alice.ask("chat", "And with its file lost?")["status"] == "complete"
+    Path(moved).rename(file.path)
     alice.delete(f"{CHAT}messages/1/")
     alice.get(image["url"], 404)
     assert not file.storage.exists(file.name)

@@ -3,6 +3,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from accounts.models import UsageRecord
+from conversations.live import runner
 from tests.support.clients import eventually
 from tests.support.fake_provider import Reply
 
@@ -143,3 +144,35 @@ def test_a_source_that_fails_is_named_in_words_and_the_reply_goes_on(alice, monk
     assert (reply["status"], reply["failed_sources"]) == ("complete", ["recall"])
     (warning,) = alice.get("/api/conversations/chat/messages/2/prompt/")["warnings"]
     assert warning.startswith("Memory could not be read")
+
+
+def test_turns_that_wait_for_a_slow_source_hold_up_no_other_turn(site, alice, outsider, unlimited, monkeypatch):
+    release = threading.Event()
+    slow = "knowledge.source.DocumentSource"
+    monkeypatch.setattr(f"{slow}.deadline", lambda self, question: 60 if question.text == "Slow" else None)
+    monkeypatch.setattr(f"{slow}.gather", lambda self, question: release.wait(60) and [])
+    socket = outsider.socket()
+    try:
+        for number in range(12):
+            socket.send("send", conversation=f"slow{number}", content="Slow")
+        eventually(lambda: len(runner.running) == 12)
+        reply = alice.ask("chat", "Where did I park?")
+        assert (reply["status"], reply["failed_sources"], len(runner.running) >= 12) == ("complete", [], True)
+    finally:
+        release.set()
+
+
+def test_a_late_source_is_left_out(alice, monkeypatch):
+    release = threading.Event()
+    monkeypatch.setattr("memory.source.RecallSource.deadline", lambda self, question: 0.05)
+    monkeypatch.setattr("memory.source.RecallSource.gather", lambda self, question: release.wait(60) and [])
+    reply = alice.ask("chat", "Where did I park?")
+    release.set()
+    assert (reply["status"], reply["failed_sources"]) == ("complete", ["recall"])
+
+
+def test_a_reply_ends_at_the_limit_in_bytes(alice, provider, monkeypatch):
+    monkeypatch.setattr("conversations.limits.MESSAGE_BYTES", 100)
+    provider.queue(Reply("床前明月光 " * 12, delay=0.03))
+    reply = alice.ask("chat", "Go")
+    assert (reply["finish_reason"], len(reply["content"]) < 72) == ("length", True)
