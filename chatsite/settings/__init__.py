@@ -9,6 +9,9 @@ from chatsite.settings import hosts, stores
 
 ROOT = Path(__file__).resolve().parents[2]
 
+if Path(".env").is_file():
+    env.read_file(Path(".env"))
+
 # Stores
 DATA_DIR = env.data_dir()
 SECRET_KEY = env.secret_key(DATA_DIR)

@@ -8,14 +8,27 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
-import environ
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
+from dotenv.parser import parse_stream
 
 SHORTEST_SECRET = 32
 
-if Path(".env").is_file():
-    environ.Env.read_env(".env", parse_comments=False, encoding="utf-8-sig")
+
+def read_file(file: Path) -> None:
+    """Fills in what the environment lacks. A line that is skipped could leave the site on another database."""
+    try:
+        with file.open(encoding="utf-8-sig") as stream:
+            lines = list(parse_stream(stream))
+    except UnicodeDecodeError:
+        raise ImproperlyConfigured(f"{file} is not UTF-8 text. Save it in that encoding.") from None
+    for line in lines:
+        if line.error or (line.key and line.value is None):
+            blank = line.original.string.removesuffix(line.original.string.lstrip())
+            number = line.original.line + blank.count("\n")
+            raise ImproperlyConfigured(f"Line {number} of {file} cannot be read. Write it like NAME=value")
+    for name, value in {line.key: line.value for line in lines if line.key}.items():
+        os.environ.setdefault(name, value or "")
 
 
 def text(name: str, default: str = "") -> str:
@@ -41,6 +54,7 @@ def url(name: str, schemes: Sequence[str], example: str) -> SplitResult | None:
     with suppress(ValueError):
         parts = urlsplit(value)
         if parts.scheme in schemes and parts.port != 0 and (parts.hostname or parts.path):
+            (parts.hostname or "").encode("idna")  # Refuses a name such as a..b.
             return parts
     # The value is not repeated, since it may hold a password.
     raise ImproperlyConfigured(f"{name} is not an address that Longthread can use. Write it like {example}")
