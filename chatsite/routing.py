@@ -12,14 +12,20 @@ from django.template.defaultfilters import filesizeformat
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
+from accounts import tokens
 from accounts.gate import Application, Gate, Receive, Scope, Send, headers_of, is_public, send_early
+from accounts.principal import identify, signed_out
 from chatsite import lifespan, pacing, static_files
 from chatsite.handler import Handler
 from conversations.socket.consumer import ChatSocket
+from runtime.database import in_thread
 from runtime.errors import Refusal, not_found
 from runtime.responses import json_response, refusal_response
+from runtime.rest import refusal_for
 
 PUBLIC_BODY_BYTES = 64 * 1024
+# A revoked key keeps its signature, and so passes the gate. Past this, its body would fill the disk before the view.
+UNCHECKED_BODY_BYTES = 2**20
 
 _django = Handler()
 _socket = ChatSocket.as_asgi()
@@ -69,11 +75,23 @@ def _limited(scope: Scope, receive: Receive) -> Receive:
     async def counting() -> Any:
         nonlocal received
         message = await receive()
-        check(received := received + len(message.get("body", b"")))
+        before, received = received, received + len(message.get("body", b""))
+        check(received)
+        if before <= UNCHECKED_BODY_BYTES < received:
+            await _require_live_key(scope)
         return message
 
     check(int(headers_of(scope).get("content-length") or 0))
     return counting
+
+
+async def _require_live_key(scope: Scope) -> None:
+    authorization = headers_of(scope).get("authorization", "")
+    try:
+        if tokens.bearer(authorization) and await in_thread(identify, authorization, {}) is None:
+            raise signed_out()
+    except Exception as error:
+        raise refusal_for(error) from None
 
 
 @cache

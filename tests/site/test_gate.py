@@ -53,6 +53,15 @@ def test_the_gate_answers_before_the_body_is_sent(site):
         assert raw.recv(100).startswith(b"HTTP/1.1 401")
 
 
+def test_a_revoked_key_is_refused_before_a_large_body_is_read(site, alice):
+    made = alice.post("/api/keys/", {"name": "old"})
+    alice.delete(f"/api/keys/{made['id']}/")
+    with socket.create_connection(("127.0.0.1", urlsplit(site.url).port), 10) as raw:
+        head = f"POST /api/imports/ HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {made['key']}\r\n"
+        raw.sendall(f"{head}Content-Length: 1000000000\r\n\r\n".encode() + bytes(2**20 + 1))
+        assert raw.recv(100).startswith(b"HTTP/1.1 401")
+
+
 def test_an_outsider_gets_nothing_from_any_route_or_frame(site, alice, outsider, provider):
     alice.ask("chat", f"Remember: {SECRET}")
     alice.patch("/api/conversations/chat/", {"tags": [SECRET], "metadata": {"note": SECRET}})
