@@ -67,6 +67,8 @@ def ask_model(
             raise failure("empty")
     except ProviderError as error:
         usage.error = error.code
+        if error.spent:
+            usage.take(error.spent)
         raise
     finally:
         record_usage(user.pk, None, purpose, model, usage)

@@ -8,6 +8,7 @@ from django.db.models import QuerySet, Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from accounts.days import midnight
 from accounts.models import ApiKey, SiteLimits, UsageBucket, User
 from runtime.counters import Counter
 from runtime.errors import Refusal
@@ -92,7 +93,7 @@ def _check_tokens(user: User, key: ApiKey | None, limits: Limits) -> None:
         checks[key_meter(key.pk)] = (key.daily_tokens, user.zone)
     for meter, (limit, zone) in checks.items():
         if _spent(meter, zone) >= limit:
-            renews = _midnight(zone) + timedelta(days=1)
+            renews = midnight(zone) + timedelta(days=1)
             raise _used_up(meter, int(renews.timestamp() - timezone.now().timestamp()) + 1)
 
 
@@ -107,7 +108,7 @@ def _used_up(meter: str, retry_after: int) -> Refusal:
 
 
 def _spent(meter: str, zone: tzinfo) -> int:
-    return int(_tokens_since.first(meter, quarter_of(_midnight(zone))) or 0)
+    return int(_tokens_since.first(meter, quarter_of(midnight(zone))) or 0)
 
 
 @Prepared
@@ -119,7 +120,3 @@ def _tokens_since(meter: str, quarter: int) -> QuerySet[UsageBucket, int]:
 @Prepared
 def _site_limits() -> QuerySet[SiteLimits]:
     return SiteLimits.objects.order_by("pk")[:1]
-
-
-def _midnight(zone: tzinfo) -> datetime:
-    return timezone.now().astimezone(zone).replace(hour=0, minute=0, second=0, microsecond=0)

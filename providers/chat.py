@@ -92,6 +92,7 @@ async def _stream(model: ModelSpec, body: Json, pause: Pause | None) -> AsyncGen
                 # Without the provider's own words, which can quote the prompt.
                 logger.warning("%s failed: %s", model.name, error.code)
                 if reader.pieces:
+                    error.spent = reader.outcome()
                     for event in reader.flush():
                         yield event
                     raise

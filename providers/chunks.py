@@ -23,7 +23,7 @@ class ChunkReader:
         self._usage: Json = {}
 
     def read(self, chunk: Json) -> None:
-        if usage := chunk.get("usage"):
+        if isinstance(usage := chunk.get("usage"), dict) and usage:
             self._usage = usage
         for choice in chunk.get("choices") or ():
             self.reason = choice.get("finish_reason") or self.reason
@@ -66,12 +66,13 @@ class ChunkReader:
 
     def outcome(self) -> Finished:
         usage = self._usage
-        cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
+        details = usage.get("prompt_tokens_details")
+        cached = _count(details, "cached_tokens") or _count(usage, "prompt_cache_hit_tokens")
         return Finished(
             self.reason,
-            usage.get("prompt_tokens") or self._estimate_prompt(),
-            usage.get("completion_tokens") or estimate_tokens("".join(self.pieces)),
-            cached or 0,
+            _count(usage, "prompt_tokens") or self._estimate_prompt(),
+            _count(usage, "completion_tokens") or estimate_tokens("".join(self.pieces)),
+            cached,
         )
 
     def _estimate_prompt(self) -> int:
@@ -100,6 +101,12 @@ class ChunkReader:
         self.pieces.append(arguments)
         if "extra_content" in fragment:  # Gemini's thought signature, which must be sent back.
             call["extra_content"] = fragment["extra_content"]
+
+
+def _count(usage: object, name: str) -> int:
+    """0 for what no database column would take, so that a provider's odd figure cannot cost the reply."""
+    count = usage.get(name) if isinstance(usage, dict) else None
+    return count if type(count) is int and 0 < count < 2**31 else 0
 
 
 def _is_another(call: Json, fragment: Json) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import atexit
 import contextvars
+import os
 from concurrent.futures import wait
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 CONNECT_SECONDS = 10
 KEEP_ALIVE_SECONDS = 60
 LOOPBACK = {"localhost", "127.0.0.1", "::1"}
+# Left in the shell by other programs. The SDK would send them to every provider.
+AMBIENT = ("OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID")
 
 Key = tuple[asyncio.AbstractEventLoop, Endpoint]
 _clients: dict[Key, "asyncio.Future[AsyncOpenAI]"] = {}
@@ -34,15 +37,15 @@ def new_client(endpoint: Endpoint) -> "AsyncOpenAI":
         limits=httpx2.Limits(max_connections=0, keepalive_expiry=KEEP_ALIVE_SECONDS),  # To aiohttp, 0 is no cap.
         trust_env=base_url.host not in LOOPBACK,  # A proxy cannot reach this machine's Ollama.
     )
-    client = openai.AsyncOpenAI(
+    for name in AMBIENT:
+        os.environ.pop(name, None)
+    return openai.AsyncOpenAI(
         base_url=base_url,
         api_key=endpoint.api_key or "none",  # Given no key, the SDK would send the environment's to any provider.
         http_client=http,
         timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
         max_retries=0,
     )
-    client.admin_api_key = None
-    return client
 
 
 async def client_for(endpoint: Endpoint) -> "AsyncOpenAI":

@@ -11,6 +11,7 @@ import orjson
 from providers import chat
 from providers.chunks import ChunkReader
 from providers.errors import failure, is_error, refusal, without_key
+from providers.shaping import with_model_fields
 from providers.sse import decode
 from providers.transport import Exchange, exchange
 from providers.types import Finished, Json, ModelSpec, ProviderError, Text
@@ -47,9 +48,7 @@ async def relay(model: ModelSpec, request: Json) -> AsyncIterator[Relayed]:
                 relayed.body = await _starter_body(model, request, relayed)
             yield relayed
         return
-    body = {**model.extra_body, **request, "model": model.remote_name or model.name}
-    if "max_tokens" in body:
-        body[model.token_limit_field] = body.pop("max_tokens")
+    body = with_model_fields(model, request, "max_completion_tokens" if "max_completion_tokens" in request else "")
     seconds = None if request.get("stream") else UNSTREAMED_SECONDS
     async with exchange(model.endpoint, "/chat/completions", body, seconds) as call:
         relayed.status = call.status

@@ -12,13 +12,21 @@ DISPENSABLE = ("temperature", "top_p", "presence_penalty", "frequency_penalty", 
 
 
 def build_request(model: ModelSpec, messages: list[Json], params: Json) -> Json:
-    body = {**model.extra_body, **{name: value for name, value in params.items() if value is not None}}
-    if limits := [body.pop(name) for name in TOKEN_LIMIT_FIELDS if name in body]:
-        body[model.token_limit_field] = min(limits)
+    body = with_model_fields(model, {name: value for name, value in params.items() if value is not None})
     body.setdefault("stream_options", {"include_usage": True})
-    body.update(model=model.remote_name or model.name, messages=alternate(messages), stream=True)
+    body.update(messages=alternate(messages), stream=True)
     for remedy in _learned.get((model.endpoint.base_url, body["model"]), ()):
         body = remedy(body)
+    return body
+
+
+def with_model_fields(model: ModelSpec, asked: Json, limit_field: str = "") -> Json:
+    """The caller's fields over the model's own, but a caller can only lower the longest reply."""
+    body = _without(model.extra_body | asked, *TOKEN_LIMIT_FIELDS) | {"model": model.remote_name or model.name}
+    limits = [fields.get(name) for fields in (model.extra_body, asked) for name in TOKEN_LIMIT_FIELDS]
+    # To some servers a limit below 1 means none.
+    if limits := [limit for limit in limits if isinstance(limit, int) and limit > 0]:
+        body[limit_field or model.token_limit_field] = min(limits)
     return body
 
 

@@ -59,7 +59,7 @@ def _prepare_chat() -> None:
         download_starter()
         return
     new_client(model.endpoint)  # Imports the SDK now rather than during the first reply.
-    if settings.LONGTHREAD_MODEL and not settings.LONGTHREAD_CONTEXT_TOKENS:
+    if settings.LONGTHREAD_MODEL:
         _persist(discover_models)
 
 

@@ -76,6 +76,7 @@ class ProviderError(Exception):
         self.message = message
         self.detail = detail
         self.retry_after = retry_after
+        self.spent: Finished | None = None  # If the call had already made some text, which the provider charges for.
 
     def __str__(self) -> str:
         return self.message

@@ -2,8 +2,14 @@ import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
+from accounts import quotas
+from accounts.metering import ask_model
 from accounts.models import UsageRecord
 from conversations.live import runner
+from providers import catalog
+from providers.types import ProviderError
 from tests.support.clients import eventually
 from tests.support.fake_provider import Reply
 
@@ -176,3 +182,10 @@ def test_a_reply_ends_at_the_limit_in_bytes(alice, provider, monkeypatch):
     provider.queue(Reply("床前明月光 " * 12, delay=0.03))
     reply = alice.ask("chat", "Go")
     assert (reply["finish_reason"], len(reply["content"]) < 72) == ("length", True)
+
+
+def test_a_background_call_that_fails_half_way_still_counts_against_the_quota(alice, provider):
+    provider.queue(Reply("Half of it", error="Overloaded"))
+    with pytest.raises(ProviderError):
+        ask_model(alice.user, "summary", catalog.chat_model(), [{"role": "user", "content": "Sum up"}])
+    assert quotas.tokens_today(alice.user) > 0

@@ -1,8 +1,10 @@
+import asyncio
 from dataclasses import replace
 
 import pytest
 
 from providers import chat
+from providers.relay import relay
 from providers.shaping import alternate
 from providers.tokens import estimate_tokens
 from tests.support.fake_provider import Reply
@@ -74,3 +76,16 @@ def test_a_model_that_turns_out_not_to_see_is_told_of_the_image_in_words(remote,
     parts = [{"type": "text", "text": "Look"}, {"type": "image_url", "image_url": {"url": "data:,"}}]
     assert ask([{"role": "user", "content": parts}]).text == "I cannot see it"
     assert remote.requests[1]["messages"][0]["content"] == "Look\n[an image that you cannot see]"
+
+
+@pytest.mark.parametrize(("asked", "sent"), [(5000, 100), (20, 20), (-1, 100)])
+def test_a_caller_can_only_lower_the_models_longest_reply(remote, model, asked, sent):
+    model, messages = replace(model, extra_body={"max_tokens": 100}), said(("user", "Hi"))
+
+    async def relayed():
+        async with relay(model, {"messages": messages, "max_tokens": asked}):
+            pass
+
+    chat.complete(model, messages, {"max_tokens": asked})
+    asyncio.run(relayed())
+    assert [request["max_tokens"] for request in remote.requests] == [sent, sent]

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from providers import chat
+from providers.clients import new_client
 from providers.sse import EventParser
 from providers.types import Endpoint, Finished, ModelSpec, Reasoning, Text
 from tests.support.fake_provider import Reply
@@ -157,6 +158,9 @@ def test_streams_do_not_queue_for_a_connection(remote, model, soon):
 def test_the_environments_keys_never_go_to_a_provider_without_one(remote, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-ambient")
     monkeypatch.setenv("OPENAI_ADMIN_KEY", "sk-admin")
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-ambient")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Token: ambient")
+    assert "ambient" not in str(new_client(Endpoint(remote.url)).default_headers)
     asyncio.run(chat.collect(ModelSpec("fake-model", endpoint=Endpoint(remote.url)), HI))
     assert remote.authorizations == ["Bearer none"]
 
@@ -169,3 +173,10 @@ def test_chunks_that_arrive_together_make_one_event_of_each_kind(remote, model):
         return [each async for each in chat.stream(model, HI)]
 
     assert asyncio.run(events())[:-1] == [Reasoning("hm"), Text("okay")]
+
+
+@pytest.mark.parametrize("count", ["11", -1, 2**40, 1.5, [1]])
+def test_usage_that_is_no_count_is_estimated(remote, ask, count):
+    names = ("prompt_tokens", "completion_tokens", "prompt_tokens_details", "prompt_cache_hit_tokens")
+    remote.queue(Reply("床前明月光", usage=dict.fromkeys(names, count)))
+    assert ask().finished == Finished("stop", 5, 5)
