@@ -23,5 +23,6 @@ scope_deleting = Signal()
 # principal: a turn is likely soon. Sent on a thread that turns need, so a receiver only queues work.
 socket_opened = Signal()
 # principal, text: a turn is about to be stored, or refused. Work that needs only its text can start beside the commit.
-# It may come twice, and on the server's loop, so a receiver only starts that work.
+# It may come on the server's loop, so a receiver only starts that work. It comes again with `earlier`, the user's
+# questions before it, once those are known.
 question_coming = Signal()

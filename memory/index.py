@@ -18,6 +18,8 @@ from runtime.prepared import Prepared
 SPEAKING_ROLES = (Role.USER, Role.ASSISTANT)
 RECALLABLE = Q(recallable=True, on_branch=True, role__in=SPEAKING_ROLES, conversation__remember=True)
 
+Position = tuple[int, int]  # A conversation's key and a seq_id.
+
 
 class ScopeIndex(History):
     """The finished messages of all but temporary chats, whether or not they may be recalled."""
@@ -27,7 +29,8 @@ class ScopeIndex(History):
         self.scope_id = scope_id
         self._clock = -1
 
-    def catch_up(self) -> None:
+    def catch_up(self, asked: Position | None = None) -> None:
+        """The message that is being `asked` is left for later. It is no answer, and would make its words seem known."""
         # The clocks are read first, so whatever commits meanwhile is read again next time rather than missed.
         clock, deleted_at = _clocks.first(self.scope_id) or (None, None)
         if clock is None:
@@ -35,22 +38,24 @@ class ScopeIndex(History):
         elif clock != self._clock:
             if self.slots and (deleted_at or 0) > self._clock:
                 self.keep_only(set(Message.objects.filter(scope_id=self.scope_id).values_list("pk", flat=True)))
-            self.add(self._changed())
-            self._clock = clock
+            self.add(self._read_through(clock, asked))
 
-    def _changed(self) -> Iterator[Said]:
-        clock, first = self._clock + 1, 0
+    def _read_through(self, clock: int, asked: Position | None) -> Iterator[Said]:
+        start, self._clock = (self._clock + 1, 0), clock
         while True:
-            page = _stamped_from.all(self.scope_id, clock, first)
+            page = _stamped_from.all(self.scope_id, *start)
             for row in page:
-                yield Said._make((*row[:6], datetime.fromisoformat(row[6] + "+00:00"), *row[7:-1]))
+                if row[1:3] == asked:
+                    self._clock = min(clock, row[-1] - 1)
+                else:
+                    yield Said._make((*row[:6], datetime.fromisoformat(row[6] + "+00:00"), *row[7:-1]))
             if len(page) < BATCH:
                 return
-            clock, first = page[-1][-1], page[-1][0] + 1
+            start = page[-1][-1], page[-1][0] + 1
 
 
-def open_index(scope_id: int, wait: float = -1) -> AbstractContextManager[ScopeIndex]:
-    return indexes.open(partition_of(scope_id), lambda: ScopeIndex(scope_id), wait)
+def open_index(scope_id: int, wait: float = -1, asked: Position | None = None) -> AbstractContextManager[ScopeIndex]:
+    return indexes.open(partition_of(scope_id), lambda: ScopeIndex(scope_id), wait, asked=asked)
 
 
 @Prepared

@@ -17,6 +17,7 @@ from memory.ranking import relevance
 from memory.ranking.features import Evidence
 from memory.ranking.question import Question
 from memory.ranking.ranker import Ranking
+from retrieval.followups import in_context
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,9 @@ def recall(
     if not text.strip() or (only_relevant and relevance.is_pleasantry(question.folded)):
         return []
     if scope.shares_memory:
-        related, linked = hop(scope, f"{context}\n{text}" if context else text)
+        related, linked = hop(scope, in_context(text, context))
         question = replace(question, related=related, linked=linked)
-    with open_index(scope.pk, wait) as index:
+    with open_index(scope.pk, wait, (place.conversation_id, place.seq_id) if place else None) as index:
         allowed = _allowed(index, scope, place)
         if not allowed.any():
             return []

@@ -14,6 +14,7 @@ from memory.models import partition_of, save_state
 from memory.tasks import embed_scope
 from memory.warming import warmer
 from retrieval.cache import indexes
+from retrieval.followups import context_of, in_context, is_follow_up
 from retrieval.vectors.configured import vector_store
 
 # Lets a reply start first, and gathers a quick exchange into one batch.
@@ -34,9 +35,10 @@ def index_reply(conversation: Conversation, messages: Sequence[Message], backlog
 
 
 @receiver(signals.question_coming)
-def anticipate_question(principal: Principal, text: str, **kwargs: Any) -> None:
-    if principal.user.memory_enabled:
-        meaning.anticipate(text)
+def anticipate_question(principal: Principal, text: str, earlier: Sequence[str] | None = None, **kwargs: Any) -> None:
+    """A follow-up is embedded with the questions before it, so it waits until those are known."""
+    if principal.user.memory_enabled and (earlier is not None or not is_follow_up(text)):
+        meaning.anticipate(in_context(text, context_of(text, earlier or ())))
 
 
 @receiver(signals.messages_edited)

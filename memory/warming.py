@@ -18,6 +18,7 @@ MOST_AT_START = 2
 def _refresh(scope_id: int) -> None:
     with open_index(scope_id) as index:
         meaning.load_vectors(index)
+        index.reading  # noqa: B018  Kept until the next message.
 
 
 warmer = Warmer("index", partition_of, _refresh)

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from django.conf import settings
 
@@ -34,8 +34,8 @@ class IndexCache:
         self._lock = threading.Lock()
 
     @contextmanager
-    def open(self, partition: str, build: Callable[[], SomeIndex], wait: float = -1) -> Iterator[SomeIndex]:
-        """The partition's index, up to date, for this thread alone. Call it outside any transaction."""
+    def open(self, partition: str, build: Callable[[], SomeIndex], wait: float = -1, **how: Any) -> Iterator[SomeIndex]:
+        """The partition's index after `catch_up(**how)`, for this thread alone. Call it outside any transaction."""
         with self._lock:
             entry = self._entries.setdefault(partition, _Entry())
             self._entries.move_to_end(partition)
@@ -46,7 +46,7 @@ class IndexCache:
             index, entry.index = entry.index, None
             if index is None or index.mostly_removed:
                 index = build()
-            index.catch_up()
+            index.catch_up(**how)
             index.keywords.settle()
             entry.index = index
             yield cast(SomeIndex, index)

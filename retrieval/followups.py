@@ -19,12 +19,12 @@ _CHANGES_TOPIC = re.compile(
 )
 # With this many words of its own, a question probably contains whatever its pronouns stand for.
 _SELF_CONTAINED_WORDS = 8
+_SELF_CONTAINED_CHARACTERS = 1000
 _CONTEXT_CHARACTERS = 300
 
 
 def is_follow_up(question: str) -> bool:
-    text = fold(question)
-    if _CHANGES_TOPIC.search(text):
+    if len(question) > _SELF_CONTAINED_CHARACTERS or _CHANGES_TOPIC.search(text := fold(question)):
         return False
     own = terms(text, stop_words=False)
     # A Chinese word has about two characters.
@@ -43,3 +43,8 @@ def context_of(question: str, earlier: Sequence[str]) -> str:
         context.insert(0, previous[:_CONTEXT_CHARACTERS])
         question = previous
     return "\n".join(context)
+
+
+def in_context(question: str, context: str) -> str:
+    """The text to embed. All who search word it alike, so that they share one embedding."""
+    return f"{context}\n{question}" if context else question

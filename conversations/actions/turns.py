@@ -54,8 +54,6 @@ def start_turn(
     replaces: int | None = None,
 ) -> Turn:
     """Stores the messages and their reply together. With `replaces`, they go beside that message, on a new branch."""
-    if given and given[-1].role == Role.USER:
-        signals.question_coming.send(Turn, principal=asker.principal, text=given[-1].content)
     with opening(asker.principal, public_id, end_user, settings) as conversation:
         if repeat := _repeat(conversation, given[-1].client_id if given else None):
             return repeat
@@ -96,6 +94,9 @@ def continue_reply(asker: Asker, conversation: Conversation, seq_id: int) -> Tur
 def _ask(asker: Asker, conversation: Conversation, given: Sequence[NewMessage], client_id: str | None = None) -> Turn:
     user, model = asker.principal.user, named_model(asker.options.model or conversation.model_name)
     before, leaf = window.load(conversation, conversation.leaf_seq), conversation.leaf_seq or 0
+    if given and given[-1].role == Role.USER and conversation.remember:
+        earlier = [entry.content for entry in before.entries if entry.role == Role.USER]
+        signals.question_coming.send(Turn, principal=asker.principal, text=given[-1].content, earlier=earlier)
     *messages, reply = storing.compose(
         conversation, user, [*given, NewMessage(Role.ASSISTANT, client_id=client_id)], before.entries
     )

@@ -11,6 +11,7 @@ from memory.facts.index import FactIndex, Known, open_facts
 from memory.facts.models import Fact
 from memory.facts.reading import facts_in
 from memory.facts.rules import cues
+from retrieval.followups import in_context
 from retrieval.fusion import relative, top
 from retrieval.tokens import fold, is_unspaced, terms
 
@@ -43,8 +44,7 @@ def relevant(index: FactIndex, question: str, allowed: np.ndarray, limit: int, c
     """Best first. `allowed` has an entry for each of the index's items; `context` is what a follow-up leans on."""
     if not allowed.any():
         return []
-    # Worded as recall words it, so that the two share one embedding and one walk.
-    whole, asked = f"{context}\n{question}" if context else question, fold(clip(question))
+    whole, asked = in_context(question, context), fold(clip(question))
     strength = by_words(index, clip(whole)) + _by_graph(index, clip(whole))
     tastes = index.items["taste"] & allowed & bool(_ASKS_ADVICE.search(asked))
     if comparison := meaning.compare(index, [whole]):

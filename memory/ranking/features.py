@@ -17,6 +17,7 @@ SHORT_TOKENS = 25
 _EXAMPLES = 5
 _SHARED_TERMS_SCALE = 6  # About what a rare name in common with the best match gives.
 _DAY = 86_400
+_NOTHING = np.zeros(1, np.float32)
 
 Named = Iterator[tuple[str, np.ndarray]]
 
@@ -42,22 +43,26 @@ class Evidence:
         self.in_period, self.after_period = self._dates()
         self.speaker = self._speaker()
         self.linked = self._linked()
+        by_people = ~self.trait("by_model")
+        is_wanted = by_people | question.asks_what_the_model_said
+        directness = np.where(is_wanted, np.float32(1), np.float32(0.6))
+        head_start = 0.3 * self.in_period + self.linked
+        odds = (1 + 0.25 * self.speaker) * np.where(is_wanted, np.float32(1), np.float32(0.5))
+        odds *= allowed[self.reading.slots]
+        self._held = (history.terms_held(self.matches) * allowed)[self.reading.slots]
+        self._new_terms = history.per_item(history.keywords.new_terms)
 
         # As late as can be, since it waits for the question's vector.
         meaning_rows = self._meaning(compare(), keyword_rows)
         self.row_scores = (keyword_rows + relative(np.maximum(meaning_rows, 0))) / 2
         self.meaning = self.by_place(meaning_rows)
         self.match = (self.keywords + relative(np.maximum(self.meaning, 0))) / 2
-        by_model = self.trait("by_model") & (not question.asks_what_the_model_said)
-        self._direct = self.match * np.where(by_model, np.float32(0.6), np.float32(1))
-        self._of_people = self.match * ~self.trait("by_model")
+        self._direct, self._of_people = self.match * directness, self.match * by_people
         self.shared_terms = self._shared_terms()
         self.resemblance = self.shared_terms / max(self.shared_terms.max(), 1)
 
-        padded = np.pad(self.match, 1)
-        promise = self.match + 0.4 * np.maximum(padded[:-2], padded[2:]) + 0.3 * self.resemblance
-        promise += 0.3 * self.in_period + self.linked
-        promise *= (1 + 0.25 * self.speaker) * (1 - 0.5 * by_model) * allowed[self.reading.slots]
+        padded = np.concatenate([_NOTHING, self.match, _NOTHING])
+        promise = (self.match + 0.4 * np.maximum(padded[:-2], padded[2:]) + 0.3 * self.resemblance + head_start) * odds
         self.places = top(promise, CANDIDATES)
         self.slots = self.reading.slots[self.places]
 
@@ -85,9 +90,8 @@ class Evidence:
         yield "best_in_conversation", np.maximum.reduceat(self.match, reading.starts)[conversation]
         yield "opens_conversation", places - reading.starts[conversation] < 2
 
-        held = (self.history.terms_held(self.matches) * self._allowed)[reading.slots]
-        near = {step: reading.beside(held, places, step) for step in (-3, -2, -1, 1, 2)}
-        own, earlier = held[places], near[-1] | near[-2]
+        near = {step: reading.beside(self._held, places, step) for step in (-3, -2, -1, 1, 2)}
+        own, earlier = self._held[places], near[-1] | near[-2]
         yield "terms_it_brings_up", self._share(own & ~(earlier | near[-3]))
         yield "terms_with_previous", relative(self._share(own | near[-1]))
         yield "terms_nearby", relative(self._share(own | earlier | near[1] | near[2]))
@@ -104,7 +108,7 @@ class Evidence:
         yield "about_listener", items["about_listener"][slots]
         yield "tells_time_asked_for", items["tells_time"][slots] & question.asks_time
         yield "tells_quantity_asked_for", items["tells_quantity"][slots] & question.asks_quantity
-        yield "first_mentions", np.log1p(self.history.per_item(self.history.keywords.new_terms)[slots]) / 3
+        yield "first_mentions", np.log1p(self._new_terms[slots]) / 3
 
     def _circumstances(self) -> Named:
         items, slots = self.history.items, self.slots

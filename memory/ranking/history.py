@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memory.ranking.wording import FIRST_PERSON as FIRST_PERSON
 from memory.ranking.wording import wording
 from retrieval.index import BATCH, Index
 from retrieval.passages import PASSAGE_BYTES, split
@@ -73,7 +72,7 @@ class History(Index):
     def add(self, messages: Iterable[Said]) -> None:
         for batch in batches(messages, BATCH):
             self._add(batch)
-        self.__dict__.pop("reading", None)
+            self.__dict__.pop("reading", None)
 
     def remove(self, ids: Iterable[int]) -> None:
         super().remove(ids)

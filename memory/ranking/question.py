@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
-from memory.ranking.history import FIRST_PERSON, speaker_id
+from memory.ranking.history import speaker_id
+from memory.ranking.wording import FIRST_PERSON
+from retrieval.followups import in_context
 from retrieval.tokens import UNSPACED_RUN, WORD, fold, terms
 
 CONTEXT_WEIGHT = 0.6
@@ -46,19 +48,19 @@ class Question:
             return fold(self.text)
         return fold(f"{self.text[:_END_CHARACTERS]}\n{self.text[-_END_CHARACTERS:]}")
 
-    @property
+    @cached_property
     def asks_time(self) -> bool:
         return bool(_ASKS_TIME.search(self.folded))
 
-    @property
+    @cached_property
     def asks_quantity(self) -> bool:
         return bool(_ASKS_QUANTITY.search(self.folded))
 
-    @property
+    @cached_property
     def asks_what_the_model_said(self) -> bool:
         return bool(_ASKS_MODEL.search(self.folded))
 
-    @property
+    @cached_property
     def is_about_the_asker(self) -> bool:
         return "我" in self.folded or not FIRST_PERSON.isdisjoint(WORD.findall(self.folded))
 
@@ -84,8 +86,7 @@ class Question:
 
     def wordings(self, names: Sequence[str]) -> list[str]:
         """The texts to embed: the question, and for one about a speaker, the way they would put it themselves."""
-        asked = f"{self.context}\n{self.text}" if self.context else self.text
-        own = asked
+        own = asked = in_context(self.text, self.context)
         for name in names:
             if UNSPACED_RUN.match(name):
                 own = own.replace(name, "我")

@@ -1,10 +1,16 @@
+import threading
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
+from memory.index import ScopeIndex
+from memory.source import RecallSource
+from memory.warming import warmer
 from providers.tokens import estimate_tokens
+from retrieval import queries
 from tests.memory.asking import chatter, last_prompt, notes_for, recalled, searched, tell
+from tests.support.fake_provider import Reply
 
 DOG = "My dog is a beagle called Biscuit."
 
@@ -162,3 +168,38 @@ def test_recall_reads_messages_as_often_at_a_thousand_messages_as_at_ten(site, a
             assert recalled(alice, "beagles", limit=100)
         counts.append(sum("conversations_message" in sql for sql in made))
     assert counts == [2, 2]  # What is new, and what was found.
+
+
+def test_each_question_is_embedded_once_and_before_recall_asks_for_it(site, alice, real_embedder, monkeypatch):
+    alice.store("old", "My sister lives in Lyon")
+    embedded, begun_before_recall = [], []
+    embed, gather = real_embedder.embed_query, RecallSource.gather
+    monkeypatch.setattr(real_embedder, "embed_query", lambda text: embedded.append(text) or embed(text))
+
+    def watched(source, question):
+        begun_before_recall.append(len(queries._recent))
+        return gather(source, question)
+
+    monkeypatch.setattr(RecallSource, "gather", watched)
+    socket = alice.socket()
+    for question in ("Where does my sister live?", "What about her job?"):
+        socket.say("chat", question)
+        socket.until("done")
+    assert embedded == ["Where does my sister live?", "Where does my sister live?\nWhat about her job?"]
+    assert begun_before_recall == [1, 2]
+
+
+def test_a_turn_does_not_index_its_own_question_but_a_search_meanwhile_finds_it(site, alice, provider, monkeypatch):
+    alice.ask("old", "My sister lives in Lyon")
+    alice.get("/api/search/", q="Lyon")
+    site.settle()
+    indexed, add = [], ScopeIndex._add
+    monkeypatch.setattr(ScopeIndex, "_add", lambda index, batch: indexed.extend(batch) or add(index, batch))
+    socket = alice.socket()
+    provider.queue(Reply("In Lyon", hold=threading.Event(), hold_after=1))
+    monkeypatch.setattr(warmer, "_refresh", lambda scope_id: None)
+    warmer._thread.submit(int).result()
+    socket.say("chat", "Is my sister near Zanzibar?")
+    socket.until("delta")
+    assert indexed == []
+    assert [hit["conversation"] for hit in alice.get("/api/search/", q="Zanzibar")["results"]] == ["chat"]
