@@ -116,12 +116,13 @@ def test_someone_elses_chat_looks_as_if_it_never_existed(browser, alice, outside
     assert "A secret" not in chat.page.content()
 
 
-def test_an_edit_is_sent_once_however_often_enter_is_pressed(chat, alice):
+def test_an_edit_is_sent_once_however_often_enter_is_pressed(chat):
+    sent = []
+    chat.page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))
     chat.visit().ask("First")
     chat.box.press("ArrowUp")
     editor = chat.page.get_by_label("Edit text")
     editor.fill("Second")
     editor.evaluate("async ({ form }) => { form.requestSubmit(); await null; form.requestSubmit() }")
     expect(chat.answers).to_have_text(["You said: Second"])
-    chat.ask("Third")
-    expect(chat.page.locator(".versions")).to_have_text("2/2")
+    assert len([frame for frame in sent if "Second" in frame]) == 1
