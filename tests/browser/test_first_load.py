@@ -38,6 +38,10 @@ def test_a_second_visit_draws_a_screenful_with_nothing_fetched_or_checked(chat, 
         expect(chat.visit("/c/long").answers.last).to_contain_text("Number 99.")
     assert chat.page.evaluate(FETCHED) == []
     expect(chat.page.get_by_role("article")).to_have_count(FIRST_MESSAGES)
+    chat.page.keyboard.press("Control+Shift+O")
+    with chat.page.expect_response("**/messages/*") as switched:
+        chat.rows.click()
+    assert len(switched.value.json()["results"]) == FIRST_MESSAGES
 
 
 def test_the_page_holds_exactly_the_icons_that_are_used():

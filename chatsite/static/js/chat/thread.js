@@ -5,6 +5,8 @@ import { createStore } from "../lib/view.js";
 import { onFrame, sendFrame } from "./socket.js";
 
 const PAGE_SIZE = 30;
+// About a screenful, so that a chat shows before more is read.
+const FIRST_PAGE_SIZE = 12;
 // Below the API's largest page, so that one request can read all of them again.
 const MAX_MESSAGES = 90;
 
@@ -89,7 +91,7 @@ export async function openThread(id, seq, given = {}) {
   const { messages, loading, conversation } = thread.state;
   if (messages.some((message) => message.seq_id === seq)) return thread.set(landingAt(seq));
   if (!loading && !seq) return;
-  const page = read({ around: seq }, (found) => ({ ...wholePage(found), ...landingAt(seq) }));
+  const page = read({ around: seq, limit: FIRST_PAGE_SIZE }, (found) => ({ ...wholePage(found), ...landingAt(seq) }));
   if (!conversation) await Promise.all([page, loadConversation(id)]).then(subscribe);
 }
 
