@@ -36,42 +36,47 @@ class Said(Protocol):
 Scorer = Callable[[str, str, Sequence[Said]], float]
 
 
-def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns))
+def _words(*patterns: str) -> re.Pattern[str]:
+    """Each starts at a word's start. Said once, that spares trying them all at every letter."""
+    return re.compile(rf"\b(?:{'|'.join(patterns)})")
 
 
-_CLAUSE = r"(?:^|[,，:：;；]\s*|\b(?:please|and|but|also) )"
+_CLAUSE = re.compile(r"(?:^|[,，:：;；]\s*|\b(?:please|and|but|also) )\Z")
 # Tried on each sentence that is not a question, in lower case. The first rule that fits gives the score.
+# Each has English words, Chinese ones, and English words that count only at the start of a clause.
 _RULES = (
     (
         0.95,
-        _any_of(
-            _CLAUSE + r"(?:remember|don't forget|do not forget|keep in mind|bear in mind|note that)\b(?! when)",
-            r"\b(?:you to|should|must) remember\b",
-            r"(?<![没能不])(?<!^我)记住(?!了)|记一下|记下来|牢记|请记得|别忘了|不要忘记|記住",
-        ),
+        _words(r"(?:you to|should|must) remember\b"),
+        re.compile(r"记住(?<![没能不]..)(?<!^我..)(?!了)|记一下|记下来|牢记|请记得|别忘了|不要忘记|記住"),
+        re.compile(r"(?:remember|don't forget|do not forget|keep in mind|bear in mind|note that)\b(?! when)"),
     ),
     (
         KEY,
-        _any_of(
-            r"\b(?:from now on|going forward|in future|from here on|call me|my name is)\b",
-            _CLAUSE + r"(?:always|never) (?!mind)\w+",
-            r"\b(?:i'm|i am|is) (?:\w+ )?(?:allergic|diabetic|pregnant|coeliac|celiac)\b|\b(?:have|my) .{0,20}allerg",
-            r"从现在[起开]|从今[以往]后|(?:以后|今后|接下来).{0,6}(?:都|请|要|别|用|只)|永远不要|(?:始终|一律|总是)用",
-            r"我叫|我的名字[是叫]|叫我|我.{0,12}过敏",
+        _words(
+            r"(?:from now on|going forward|in future|from here on|call me|my name is)\b",
+            r"(?:i'm|i am|is) (?:\w+ )?(?:allergic|diabetic|pregnant|coeliac|celiac)\b|(?:have|my) .{0,20}allerg",
         ),
+        re.compile(
+            r"从现在[起开]|从今[以往]后|(?:以后|今后|接下来).{0,6}(?:都|请|要|别|用|只)|永远不要|(?:始终|一律|总是)用"
+            r"|我叫|我的名字[是叫]|叫我|我.{0,12}过敏"
+        ),
+        re.compile(r"(?:always|never) (?!mind)\w"),
     ),
     (
         0.7,
-        _any_of(
-            r"\bi(?:'m| am) (?:an? |from |\d+ |vegan|vegetarian|married)",
-            r"\bi (?:really |also |don't |do not )?(?:live|work|study|moved|prefer|like|love|hate|dislike|use|own)\b",
-            r"\bmy (?:\w+(?:'s)? ){1,3}(?:is|are|was)\b",
-            r"\b(?:i|we)(?:'ve| have)? (?:decided|chose|chosen|agreed|settled on)\b|\bdeadline is\b",
-            r"\b(?:let's|we'll|i'll|we will|i will) (?:go with|use|stick with|switch to)\b",
-            r"我(?:是|住在|在.{1,12}(?:工作|上班|上学)|来自|今年|搬到|不?喜欢|讨厌|不吃|养了|有[一两个])|我的.{1,8}[是叫在]",
-            r"决定|就用|就选|确定用|定下来|截止",
+        _words(
+            r"i(?:'m| am) (?:an? |from |\d+ |vegan|vegetarian|married)",
+            r"i (?:really |also |don't |do not )?(?:live|work|study|moved|prefer|like|love|hate|dislike|use|own)\b",
+            r"my (?:\w+(?:'s)? ){1,3}(?:is|are|was)\b",
+            r"(?:i|we)(?:'ve| have)? (?:decided|chose|chosen|agreed|settled on)\b|deadline is\b",
+            r"(?:let's|we'll|i'll|we will|i will) (?:go with|use|stick with|switch to)\b",
         ),
+        re.compile(
+            r"我(?:是|住在|在.{1,12}(?:工作|上班|上学)|来自|今年|搬到|不?喜欢|讨厌|不吃|养了|有[一两个])|我的.{1,8}[是叫在]"
+            r"|决定|就用|就选|确定用|定下来|截止"
+        ),
+        None,
     ),
 )
 _SENTENCE = re.compile(r"[^.!?。！？\n]+[.!?。！？]*")
@@ -102,9 +107,12 @@ def by_rules(role: str, text: str, earlier: Sequence[Said]) -> float:
     elif is_filler:
         return FILLER
     statements = _statements(text)
-    for value, rule in _RULES:
-        if any(map(rule.search, statements)):
-            return value
+    for value, english, chinese, command in _RULES:
+        for each in statements:
+            if english.search(each) or (not each.isascii() and chinese.search(each)):
+                return value
+            if command and any(_CLAUSE.search(each, 0, found.start()) for found in command.finditer(each)):
+                return value
     return round(base + RECURRING_BONUS, 2) if _keeps_returning(text, earlier) else base
 
 
