@@ -354,6 +354,11 @@ ALTER TABLE `gateway_storedresponse` ADD CONSTRAINT `gateway_storedrespon_reply_
 ALTER TABLE `gateway_storedresponse` ADD COLUMN `inherited` json DEFAULT '[]' NOT NULL;
 ALTER TABLE `gateway_storedresponse` ALTER COLUMN `inherited` DROP DEFAULT;
 
+-- jobs 0001_initial
+CREATE TABLE `jobs_discardedfile` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `name` varchar(100) NOT NULL);
+
 -- knowledge 0001_initial
 CREATE TABLE `knowledge_discardedfile` (
   `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
@@ -415,6 +420,10 @@ ALTER TABLE `knowledge_unansweredquestion_collections` ADD CONSTRAINT `knowledge
 ALTER TABLE `knowledge_unansweredquestion_collections` ADD CONSTRAINT `knowledge_unanswered_unansweredquestion_i_6679b823_fk_knowledge` FOREIGN KEY (`unansweredquestion_id`) REFERENCES `knowledge_unansweredquestion` (`id`);
 ALTER TABLE `knowledge_unansweredquestion_collections` ADD CONSTRAINT `knowledge_unanswered_collection_id_f8807c7d_fk_knowledge` FOREIGN KEY (`collection_id`) REFERENCES `knowledge_collection` (`id`);
 ALTER TABLE `knowledge_passage` ADD CONSTRAINT `knowledge_passage_document_id_510cde41_fk_knowledge_document_id` FOREIGN KEY (`document_id`) REFERENCES `knowledge_document` (`id`);
+
+-- knowledge 0002_move_discarded_files
+INSERT INTO jobs_discardedfile (name) SELECT name FROM knowledge_discardedfile;
+DROP TABLE `knowledge_discardedfile` CASCADE;
 
 -- memory 0001_initial
 CREATE TABLE `memory_indexstate` (

@@ -5,9 +5,9 @@ from typing import Any
 from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 
-from knowledge import tasks
+from jobs import files
 from knowledge.index import mark_changed
-from knowledge.models import Collection, DiscardedFile, Document, partition_of
+from knowledge.models import Collection, Document, partition_of
 from knowledge.warming import warmer
 from retrieval.vectors.configured import vector_store
 from runtime.database import scrub_after_commit
@@ -19,8 +19,7 @@ def discard_contents(instance: Document, **_signal: Any) -> None:
     vector_store().remove(partition_of(instance.collection_id), list(instance.passages.values_list("pk", flat=True)))
     # Read again under the lock: the file may have been replaced since the instance was loaded.
     for name in Document.objects.filter(pk=instance.pk).values_list("file", flat=True):
-        DiscardedFile.objects.create(name=name)
-    tasks.delete_files.enqueue()
+        files.discard(name)
     scrub_after_commit()
     warmer.purge_everywhere(instance.collection_id, whole=False)
 

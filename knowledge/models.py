@@ -150,12 +150,6 @@ class Passage(models.Model):
         return gettext("Rows %(first)s–%(last)s") % rows
 
 
-class DiscardedFile(models.Model):
-    """A file that storage has yet to delete. It commits with the deletion, so an outage cannot leave the file."""
-
-    name = models.CharField(max_length=100)
-
-
 class UnansweredQuestion(models.Model):
     """Holds no text of its own, so it goes with its message."""
 

@@ -1,12 +1,11 @@
 import logging
 
 from django.conf import settings
-from django.core.files.storage import default_storage
 
 from conversations.models import Message
 from jobs import job, sweep
 from knowledge import embedding, reading
-from knowledge.models import UNREAD, Collection, DiscardedFile, Document, Status, UnansweredQuestion
+from knowledge.models import UNREAD, Collection, Document, Status, UnansweredQuestion
 from providers.embeddings import current_embedder, prepare_embedder
 from runtime.database import writing
 
@@ -44,14 +43,6 @@ def record_unanswered(message_id: int, *collection_ids: int) -> None:
             question.collections.set(Collection.objects.filter(pk__in=collection_ids))
 
 
-@job("sweep")
-def delete_files() -> None:
-    for discarded in DiscardedFile.objects.all():
-        default_storage.delete(discarded.name)
-        with writing():
-            discarded.delete()
-
-
 @sweep(seconds=60)
 def catch_up() -> None:
     for pk in Document.objects.filter(status__in=UNREAD).values_list("pk", flat=True):
@@ -61,4 +52,3 @@ def catch_up() -> None:
         behind |= embedding.lacking_vectors(embedder)
     for pk in behind.values_list("pk", flat=True):
         embed_document.enqueue(pk)
-    delete_files()

@@ -58,7 +58,7 @@ DERIVED = {
     "facts.Ledger",
     "facts.Progress",
     "gateway.Fingerprint",
-    "knowledge.DiscardedFile",
+    "jobs.DiscardedFile",
     "knowledge.Passage",
     "knowledge.UnansweredQuestion",
     "memory.IndexState",

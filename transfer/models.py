@@ -1,12 +1,13 @@
 import uuid
 from typing import Any
 
-from django.db import models, transaction
+from django.db import models
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
 from django.utils import timezone
 
 from conversations.models import Scope
+from jobs import files
 from runtime.database import writing
 from runtime.fields import ReadableJSON
 
@@ -57,5 +58,5 @@ class Import(models.Model):
 
 
 @receiver(post_delete, sender=Import)
-def _delete_file(instance: Import, **kwargs: Any) -> None:
-    transaction.on_commit(lambda: instance.file.delete(save=False), robust=True)
+def _discard_file(instance: Import, **kwargs: Any) -> None:
+    files.discard(instance.file.name)

@@ -1,13 +1,14 @@
 import uuid
 from typing import Any
 
-from django.db import models, transaction
+from django.db import models
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
 from django.utils import timezone
 
 from conversations.models.conversation import Conversation
 from conversations.models.scope import Scope
+from jobs import files
 
 
 class Attachment(models.Model):
@@ -24,5 +25,5 @@ class Attachment(models.Model):
 
 
 @receiver(post_delete, sender=Attachment)
-def _delete_file(instance: Attachment, **kwargs: Any) -> None:
-    transaction.on_commit(lambda: instance.file.delete(save=False), robust=True)
+def _discard_file(instance: Attachment, **kwargs: Any) -> None:
+    files.discard(instance.file.name)

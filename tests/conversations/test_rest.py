@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from conversations.api import outputs
 from conversations.models import Attachment
 from providers.models import ChatModel, Provider
+from tests.support.clients import eventually
 
 CHAT = "/api/conversations/chat/"
 
@@ -236,7 +237,7 @@ def test_an_image_reaches_a_model_that_sees_and_its_owner_alone_and_goes_with_it
     Path(moved).rename(file.path)
     alice.delete(f"{CHAT}messages/1/")
     alice.get(image["url"], 404)
-    assert not file.storage.exists(file.name)
+    eventually(lambda: not file.storage.exists(file.name))
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from django.core.files.storage import default_storage
 from django.core.management import call_command
 
 from conversations.actions.deleting import delete_account
+from jobs import files
 from knowledge import reading, tasks
 from knowledge.models import Document, Passage, Status, partition_of
 from knowledge.parsing import sandbox
@@ -95,7 +96,7 @@ def test_a_file_is_deleted_once_storage_is_back(site, alice, handbook, monkeypat
         alice.delete(handbook.url)
         site.settle()
     assert len(stored_files()) == 1
-    tasks.catch_up()
+    files.catch_up()
     assert stored_files() == []
 
 
