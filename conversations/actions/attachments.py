@@ -1,14 +1,18 @@
 """Storing images, and tying them to the conversation that uses them."""
 
 import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import IO, Any
 
+from django.conf import settings
 from django.core.files.base import ContentFile
 from django.utils.translation import gettext as _
 
 from conversations import limits
 from conversations.models import Attachment, Conversation, Scope
-from runtime.database import writing
+from runtime.counters import Counter
+from runtime.database import batches, writing
 from runtime.errors import Refusal
 
 IMAGE_BYTES = 10 * 1024 * 1024
@@ -16,6 +20,30 @@ IMAGE_PIXELS = 64_000_000
 # Models scale larger images down anyway, and each turn would send them again.
 LONGEST_SIDE = 2048
 FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
+UPLOADS_PER_HOUR = 600
+
+Uploader = Callable[[str, IO[bytes]], Attachment]
+
+
+@contextmanager
+def uploading(scope: Scope) -> Iterator[Uploader]:
+    """Stores a request's images within the hourly limit, and deletes them if it fails. Not for a transaction."""
+    stored: list[Attachment] = []
+
+    def upload(name: str, file: IO[bytes]) -> Attachment:
+        counter = Counter("images", scope.account_id, 3600)
+        if settings.LONGTHREAD_RATE_LIMITS and counter.add() > UPLOADS_PER_HOUR:
+            raise Refusal("rate_limited", _("Too many images in an hour. Try again later."), 429, counter.seconds_left)
+        stored.append(store_image(scope, name, file))
+        return stored[-1]
+
+    try:
+        yield upload
+    except Exception:
+        for batch in batches(each.pk for each in stored):
+            with writing():
+                scope.attachments.filter(pk__in=batch, conversation=None).delete()
+        raise
 
 
 def store_image(scope: Scope, name: str, upload: IO[bytes]) -> Attachment:

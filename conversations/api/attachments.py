@@ -2,9 +2,7 @@
 
 from uuid import UUID
 
-from django.conf import settings
 from django.http import FileResponse
-from django.utils.translation import gettext as _
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import parsers, serializers
@@ -19,11 +17,8 @@ from conversations.api import inputs, outputs
 from conversations.api.base import end_user_of
 from conversations.models import Attachment
 from conversations.presenting import attachment_json
-from runtime.counters import Counter
-from runtime.errors import Refusal, not_found
+from runtime.errors import not_found
 from runtime.rest import validated
-
-UPLOADS_PER_HOUR = 600
 
 
 class ImageInput(inputs.EndUserInput):
@@ -37,10 +32,8 @@ class Attachments(APIView):
     def post(self, request: Request) -> Response:
         """Stores an image, to be named in a message's `attachments` within seven days."""
         upload, principal = validated(ImageInput, request.data)["file"], principal_of(request)
-        counter = Counter("images", principal.user.pk, 3600)
-        if settings.LONGTHREAD_RATE_LIMITS and counter.add() > UPLOADS_PER_HOUR:
-            raise Refusal("rate_limited", _("Too many images in an hour. Try again later."), 429, counter.seconds_left)
-        stored = attachments.store_image(access.ensure_scope(principal, end_user_of(request)), upload.name, upload)
+        with attachments.uploading(access.ensure_scope(principal, end_user_of(request))) as store:
+            stored = store(upload.name, upload)
         return Response(attachment_json({"id": str(stored.pk), "name": stored.name}), 201)
 
 

@@ -1,7 +1,8 @@
 """Storing what is new in a request, and starting the reply to it."""
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from accounts.principal import Principal
 from conversations import access, events
-from conversations.actions import branches, storing, turns
+from conversations.actions import attachments, branches, storing, turns
 from conversations.actions.conversations import opening
 from conversations.actions.storing import NewMessage
 from conversations.actions.turns import Asker, Turn
@@ -61,10 +62,9 @@ class Exchange:
         principal, end_user = self.asker.principal, self.end_user
         settings = UNREMEMBERED if recogniser and not recogniser.remembers else None
         fresh = self.messages[place.known :]
-        new = to_store(principal, public_id, end_user, fresh)
         bulk = len(alignment.past_of(placing.lines_of(fresh))) if len(fresh) > LIVE_MESSAGES else 0
         bulk = bulk if bulk > LIVE_MESSAGES else 0
-        with writing((principal.user.pk, public_id)):
+        with to_store(principal, public_id, end_user, fresh) as new, writing((principal.user.pk, public_id)):
             stored: list[Message] = []
             if place.forks or bulk:
                 with opening(principal, public_id, end_user, settings) as conversation:
@@ -85,12 +85,17 @@ class Exchange:
         return turn
 
 
-def to_store(principal: Principal, public_id: str, end_user: str, messages: Sequence[Said]) -> list[NewMessage]:
+@contextmanager
+def to_store(
+    principal: Principal, public_id: str, end_user: str, messages: Sequence[Said]
+) -> Iterator[list[NewMessage]]:
+    """Their images are stored first, since storage may be slow, so open the transaction inside."""
     scope = None
     if any(each.images for each in messages):
         found = access.find_conversation(principal, public_id, end_user)
         scope = found.scope if found and not found.has_expired else access.ensure_scope(principal, end_user)
-    return [each.for_storing(scope) for each in messages]
+    with attachments.uploading(scope) if scope else nullcontext() as upload:
+        yield [each.for_storing(upload) for each in messages]
 
 
 def new_conversation_id() -> str:

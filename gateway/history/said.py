@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from django.utils.translation import gettext as _
 
 from conversations import limits
-from conversations.actions import attachments
+from conversations.actions.attachments import Uploader
 from conversations.actions.storing import NewMessage
-from conversations.models import Role, Scope
+from conversations.models import Role
 from gateway.fields import bounded, invalid, required
 from providers.types import Json
 from runtime.errors import Refusal
@@ -50,8 +50,7 @@ class Said:
         }
         return {"role": self.role, "content": content} | {name: value for name, value in extra.items() if value}
 
-    def for_storing(self, scope: Scope | None) -> NewMessage:
-        """Stores its images in `scope`, so call it outside a transaction."""
+    def for_storing(self, upload: Uploader | None) -> NewMessage:
         if len(self.images) > limits.IMAGES_PER_MESSAGE:
             raise Refusal("too_many_images", _("A message can have up to 8 images."))
         return NewMessage(
@@ -61,7 +60,7 @@ class Said:
             limits.check_content(self.reasoning),
             tool_calls=self.calls or None,
             tool_call_id=self.call_id,
-            attachments=[_attachment(scope, url) for url in self.images] if scope and self.images else None,
+            attachments=[_attachment(upload, url) for url in self.images] if upload and self.images else None,
         )
 
 
@@ -106,11 +105,11 @@ def instructions_apart(messages: list[Said]) -> tuple[str, list[Said]]:
     return instructions, [each for each in messages if each.role != Role.SYSTEM and not each.is_empty]
 
 
-def _attachment(scope: Scope, url: str) -> Json:
+def _attachment(upload: Uploader, url: str) -> Json:
     if not url.startswith("data:"):
         return {"url": url}
     try:
         data = base64.b64decode(url.partition(",")[2])
     except (binascii.Error, ValueError):
         raise Refusal("not_an_image", _("An image is an http or https address, or a base64 data URL.")) from None
-    return {"id": str(attachments.store_image(scope, image_name(url), io.BytesIO(data)).pk)}
+    return {"id": str(upload(image_name(url), io.BytesIO(data)).pk)}

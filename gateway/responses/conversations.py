@@ -1,5 +1,6 @@
 """`/v1/conversations`: the same conversations as the REST API's, as lists of items."""
 
+from contextlib import AbstractContextManager
 from functools import partial
 
 from django.utils.translation import gettext as _
@@ -33,8 +34,8 @@ class Conversations(APIView):
         body, public_id = fields.body_of(request), exchange.new_conversation_id()
         fields.refuse_others(body, ("items", "metadata", *fields.END_USER_FIELDS))
         end_user, metadata = fields.end_user_in(request, body), fields.optional(body, "metadata", dict) or {}
-        new = _new_messages(request, public_id, end_user, fields.optional(body, "items", list) or [])
-        with writing():
+        items = fields.optional(body, "items", list) or []
+        with _new_messages(request, public_id, end_user, items) as new, writing():
             made = conversations.create_conversation(principal_of(request), public_id, end_user, {"metadata": metadata})
             if new:
                 _append(request, made, new)
@@ -77,8 +78,9 @@ class Items(APIView):
     def post(self, request: Request, id: str) -> Response:
         """Stores items without a reply, all or nothing."""
         conversation, items = conversation_of(request, id), fields.required(fields.body_of(request), "items", list)
-        new = _new_messages(request, id, conversation.scope.end_user, items)
-        return Response(stored_items.list_json(stored_items.shown(*_append(request, conversation, new))))
+        with _new_messages(request, id, conversation.scope.end_user, items) as new:
+            stored = _append(request, conversation, new)
+        return Response(stored_items.list_json(stored_items.shown(*stored)))
 
 
 class OneItem(APIView):
@@ -95,7 +97,9 @@ class OneItem(APIView):
         return Response(_conversation_json(conversation))
 
 
-def _new_messages(request: Request, public_id: str, end_user: str, items: list[Json]) -> list[storing.NewMessage]:
+def _new_messages(
+    request: Request, public_id: str, end_user: str, items: list[Json]
+) -> AbstractContextManager[list[storing.NewMessage]]:
     if len(items) > limits.MESSAGES_AT_ONCE:
         raise Refusal(
             "too_many_messages", _("Send up to %(count)d messages.") % {"count": limits.MESSAGES_AT_ONCE}, 413
