@@ -49,7 +49,7 @@ def make_plan(setting: Setting, window: Window) -> Plan:
     try:
         return prompt.make_plan(window, Policy.of(setting.conversation), _instructions(setting), setting.budget)
     except TooLong as error:
-        raise _too_long(setting, error.tokens, error.room) from None
+        raise _too_long(setting, window, error) from None
 
 
 def check_fits(setting: Setting, window: Window) -> None:
@@ -125,9 +125,25 @@ def _instructions(setting: Setting) -> str:
     return "\n\n".join(parts)
 
 
-def _too_long(setting: Setting, tokens: int, room: int) -> Refusal:
-    message = _(
-        "This message is too long for %(model)s: it has about %(tokens)d tokens, and there is room for %(room)d. "
-        "Shorten it, attach it as a file, or choose a larger model."
-    )
+def _too_long(setting: Setting, window: Window, error: TooLong) -> Refusal:
+    """Blames the message only if it is the largest part, and a shorter one would fit."""
+    instructions = sum(map(estimate_tokens, {_instructions(setting), *window.instructions}))
+    tokens, room = max(instructions, setting.reserved_tokens), error.room
+    if room and error.tokens >= tokens:
+        tokens = error.tokens
+        message = _(
+            "This message is too long for %(model)s: it has about %(tokens)d tokens, and there is room for %(room)d. "
+            "Shorten it, attach it as a file, or choose a larger model."
+        )
+    elif instructions >= setting.reserved_tokens:
+        message = _(
+            "The instructions are too long for %(model)s: they have about %(tokens)d tokens, which leaves too little "
+            "room for this message. Shorten the system messages, the assistant's instructions or your custom ones, or "
+            "choose a larger model."
+        )
+    else:
+        message = _(
+            "The tool definitions are too long for %(model)s: they have about %(tokens)d tokens, which leaves too "
+            "little room for this message. Send fewer tools, or choose a larger model."
+        )
     return Refusal("too_long", message % {"model": setting.model.label, "tokens": tokens, "room": room}, 413)
