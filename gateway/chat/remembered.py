@@ -23,7 +23,8 @@ from gateway.replies import Reply, StoredReply
 from providers.types import Json
 from runtime.responses import KEEP_ALIVE, event_stream, json_response, server_sent_event
 
-NOT_PARAMETERS = ("model", "messages", "stream", "stream_options", "store")
+# The provider is not asked to store a prompt that holds memory, and OpenAI refuses `metadata` without `store`.
+NOT_PARAMETERS = ("model", "messages", "stream", "stream_options", "store", "metadata")
 # A stored reply is one text with its tool calls, so the answer to these would be lost.
 UNSTORABLE = ("logprobs", "audio", "functions")
 DELTA_FIELDS = {"content": "content", "reasoning": "reasoning_content"}
