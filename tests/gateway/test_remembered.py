@@ -7,6 +7,7 @@ import pytest
 
 from conversations.context import window
 from conversations.models import Attachment, Conversation, Message
+from gateway.history import alignment
 from gateway.models import Fingerprint
 from providers import discovery, environment
 from tests.gateway.talk import MODEL, WEATHER, complete, history, image_url, texts
@@ -71,6 +72,30 @@ def test_an_early_edit_of_a_long_conversation_is_found(say):
     assert Message.objects.filter(backlog=True).count() == 60
     assert say("m0", "m1", "edited") == ["m0", "m1", "edited", "R"]
     assert Message.objects.count() == 64
+
+
+@pytest.mark.parametrize(
+    "sent", [("m196", "m197", "m198"), ("m196", "m197", "edited"), ("m196", "m197", "m198", "changed", "next")]
+)
+def test_a_fork_in_the_last_turns_reads_only_the_end_of_a_long_conversation(say, monkeypatch, sent):
+    long = [f"m{number}" for number in range(199)]
+    say(*long)
+    read, align = [], alignment.align
+    monkeypatch.setattr(alignment, "align", lambda nodes, *rest: read.append(len(nodes)) or align(nodes, *rest))
+    assert say(*sent, reply="again")[-len(sent) - 2 :] == ["m195", *sent, "again"]
+    assert read == [32]
+
+
+def test_an_early_edit_is_not_taken_for_one_of_a_late_turn_that_repeats_the_opening(say):
+    say("hi", "Hello", *(f"m{number}" for number in range(60)), "hi", "Hello", "more")
+    assert say("hi", "Hello", "edited") == ["hi", "Hello", "edited", "R"]
+
+
+@pytest.mark.parametrize("say", ["named"], indirect=True)
+def test_an_edit_far_back_is_found_from_a_few_turns(say):
+    long = [f"m{number}" for number in range(61)]
+    say(*long)
+    assert say("m2", "m3", "edited") == [*long[:4], "edited", "R"]
 
 
 def test_a_retry_after_a_failure_does_not_store_the_question_twice(say):
@@ -180,6 +205,15 @@ def test_what_cannot_be_stored_is_refused(alice, extra):
     assert not Conversation.objects.exists()
 
 
+@pytest.mark.parametrize("cause", ["This message is", "The instructions are", "The tool definitions are"])
+def test_a_request_that_is_too_long_is_told_which_part_is(sdk, settings, cause):
+    settings.LONGTHREAD_CONTEXT_TOKENS = 4096
+    said, system, tool = ("word " * (5000 if part in cause else 1) for part in ("message", "instructions", "tool"))
+    tools = [{"type": "function", "function": {**WEATHER, "description": tool}}]
+    with pytest.raises(openai.APIStatusError, match=rf"{cause} too long .* about \d{{4}} tokens"):
+        complete(sdk(), [{"role": "system", "content": system}, *history(said)], "chat", tools=tools)
+
+
 def test_two_chats_that_open_alike_stay_apart(sdk, provider):
     client = sdk(personal=True, remember=True)
     provider.respond = lambda body: "Hello"
@@ -213,6 +247,11 @@ def test_a_second_continuation_at_once_gets_a_conversation_of_its_own(sdk, provi
     provider.queue(Reply("slow reply", hold=threading.Event(), hold_after=1))
     with client.chat.completions.create(model=MODEL, messages=history("q1", text, "q2"), stream=True):
         assert complete(client, history("q1", text, "other"))[1] != first
+
+
+def test_metadata_is_not_sent_on_without_store(sdk, provider):
+    complete(sdk(), history("hi"), "chat", store=True, metadata={"team": "a"}, seed=7)
+    assert provider.requests[-1].keys() & {"store", "metadata", "seed"} == {"seed"}
 
 
 def test_store_false_keeps_a_request_out_of_memory(sdk):
