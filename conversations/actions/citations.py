@@ -17,9 +17,11 @@ ECHO_REACH = 200
 ECHO_TERMS = 3
 
 
-def cite(reply: Message) -> None:
+def cite(reply: Message, is_continued: bool = False) -> None:
     """A stored reply's `sources` must all pass through here."""
     cited = {(source["kind"], source["id"]) for source in reply.sources or ()}
+    if is_continued:
+        cited -= set(Citation.objects.filter(reply=reply).values_list("kind", "target"))
     insert_rows(Citation, [(reply.pk, kind, target) for kind, target in cited])
 
 

@@ -129,7 +129,7 @@ def _store_ending(conversation: Conversation, ticket: Ticket) -> None:
     save(reply, *fields)
     if given:
         # After the update: a citation takes a shared lock on its reply, and raising that deadlocks with a checkpoint.
-        citations.cite(reply)
+        citations.cite(reply, is_continued=bool(ticket.shown["content"]))
     if before and before.revision == conversation.revision:
         after = before.extended([Entry.of(reply)])
     else:

@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from conversations.models import Citation
 from memory.index import ScopeIndex
 from memory.source import RecallSource
 from memory.warming import warmer
@@ -203,3 +204,15 @@ def test_a_turn_does_not_index_its_own_question_but_a_search_meanwhile_finds_it(
     socket.until("delta")
     assert indexed == []
     assert [hit["conversation"] for hit in alice.get("/api/search/", q="Zanzibar")["results"]] == ["chat"]
+
+
+def test_a_continued_reply_cites_each_source_once(alice):
+    def cited():
+        return sorted(Citation.objects.values_list("kind", "target"))
+
+    first = alice.post("/api/memory/facts/", {"text": "I keep bees", "pinned": True})["id"]
+    alice.ask("chat", "What do I keep?")
+    assert cited() == [("fact", first)]
+    second = alice.post("/api/memory/facts/", {"text": "I am a vet", "pinned": True})["id"]
+    alice.post("/api/conversations/chat/messages/2/continue/")
+    assert cited() == [("fact", first), ("fact", second)]
