@@ -42,11 +42,11 @@ def test_bad_input_is_refused_by_name_and_a_read_only_key_changes_nothing(alice)
 def test_exported_facts_import_once_with_their_history_and_sources(alice, outsider):
     said = ["Remember that I live in Porto", "Remember that I moved to Ghent", "Remember to answer in French"]
     for words in said:
-        alice.store("a", words)
+        alice.store("a", words, client_id=words[-5:])
     alice.patch(f"{FACTS}{add(alice, 'I keep bees', pinned=True)['id']}/", {"text": "I keep goats"})
     outsider.patch("/api/auth/me/", {"memory_enabled": False})
     for words in said:
-        outsider.store("a", words)
+        outsider.store("a", words, client_id=words[-5:])
     source, target = (Scope.objects.get(account=each.user) for each in (alice, outsider))
     records = json.loads(json.dumps(list(export_facts(source))))
 

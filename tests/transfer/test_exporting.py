@@ -168,6 +168,18 @@ def test_two_sites_that_both_went_on_can_swap_exports(alice, outsider):
     assert (said(alice, "trip")[1], said(outsider, "trip")[1]) == ("Porto", "Ghent")
 
 
+@pytest.mark.parametrize("in_its_place", ["Ghent", "She wrote: Remember that I live in Porto"])
+def test_a_fact_follows_its_message_when_an_import_renumbers_it(site, alice, outsider, in_its_place):
+    alice.store("trip", "Where to?")
+    bring(outsider, download(alice))
+    alice.store("trip", "Remember that I live in Porto")
+    outsider.store("trip", in_its_place, "assistant")
+    site.settle()
+    assert bring(outsider, download(alice))["restored"] == {"facts": 1}
+    (fact,) = export_facts(outsider.user.scopes.get())
+    assert [source["seq_id"] for source in fact["sources"]] == [3]
+
+
 def test_an_integration_exports_and_imports_one_end_user_only(alice, outsider, monkeypatch):
     program = alice.with_key()
     alice.store("own", "Private")

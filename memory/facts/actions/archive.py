@@ -1,10 +1,12 @@
 """A scope's facts as JSON records, for an account's export and its import."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 from rest_framework import serializers
 
+from conversations.actions.history.trees import key_of, stored_keys
 from conversations.actions.locking import lock_scope
 from conversations.context.text import one_line
 from conversations.models import Message, Scope
@@ -27,6 +29,7 @@ class _EntityRecord(serializers.Serializer[Any]):
 class _SourceRecord(serializers.Serializer[Any]):
     conversation = serializers.CharField()
     seq_id = serializers.IntegerField(min_value=0, max_value=2**31 - 1)
+    message = serializers.CharField(required=False, trim_whitespace=False)
     quote = serializers.CharField(trim_whitespace=False)
     statement = serializers.CharField(max_length=2000, allow_blank=True)
 
@@ -54,12 +57,14 @@ class _Record(serializers.ModelSerializer[Fact]):
 
 
 def export_facts(scope: Scope) -> Iterator[dict[str, Any]]:
-    """Every fact, history included. A source names its message by conversation and `seq_id`."""
+    """Every fact, history included. A source names its message by a key too, since an import may renumber it."""
     for facts in batches(facts_in(scope, "").order_by("pk")):
         sources: dict[int, list[dict[str, Any]]] = {fact.pk: [] for fact in facts}
-        columns = ("fact", "message__conversation__public_id", "message__seq_id", "quote", "statement")
-        for fact_id, *row in Source.objects.filter(fact__in=facts).order_by("pk").values_list(*columns):
-            sources[fact_id].append(dict(zip(("conversation", "seq_id", "quote", "statement"), row, strict=True)))
+        columns = (f"message__{name}" for name in ("conversation__public_id", "client_id", "seq_id", "created_at"))
+        rows = Source.objects.filter(fact__in=facts).order_by("pk").values_list("fact", "quote", "statement", *columns)
+        for fact_id, quote, statement, public_id, client_id, seq_id, created_at in rows:
+            place = {"conversation": public_id, "seq_id": seq_id, "message": key_of(client_id, seq_id, created_at)}
+            sources[fact_id].append(place | {"quote": quote, "statement": statement})
         for fact in facts:
             yield {
                 "id": fact.pk,
@@ -75,13 +80,13 @@ def import_facts(scope: Scope, records: Sequence[Any]) -> int:
     """Call it once the conversations are in. Returns how many were new; raises ValidationError for a bad record."""
     checked = [validated(_Record, record) for record in records]
     stored: dict[int, Fact] = {}
-    added = 0
+    added, keys_in = 0, lru_cache(64)(partial(_keys_in, scope))
     for batch in batches(checked, 100):
         with writing():
             if lock_scope(scope.pk) is None:
                 return added
             for record in batch:
-                if fact := _restore(scope, record):
+                if fact := _restore(scope, record, keys_in):
                     added += fact.pk is None
                     stored[record["id"]] = _save(fact, record)
             ledger.changed(scope.pk)
@@ -93,12 +98,18 @@ def import_facts(scope: Scope, records: Sequence[Any]) -> int:
     return added
 
 
-def _restore(scope: Scope, record: dict[str, Any]) -> Fact | None:
+def _keys_in(scope: Scope, public_id: str) -> dict[str, int]:
+    conversation = scope.conversations.filter(public_id=public_id).first()
+    return stored_keys(conversation) if conversation else {}
+
+
+def _restore(scope: Scope, record: dict[str, Any], keys_in: Callable[[str], dict[str, int]]) -> Fact | None:
     """None if nothing here supports it, as when its conversation was skipped."""
     conversation = record["conversation"] and scope.conversations.filter(public_id=record["conversation"]).first()
     messages = Message.objects.filter(scope=scope)
     for source in record["sources"]:
-        found = messages.filter(conversation__public_id=source["conversation"], seq_id=source["seq_id"]).first()
+        seq_id = keys_in(source["conversation"]).get(source["message"], 0) if "message" in source else source["seq_id"]
+        found = messages.filter(conversation__public_id=source["conversation"], seq_id=seq_id).first()
         source["message"] = found if found and source["quote"] in found.content else None
     is_supported = record["origin"] == Origin.WRITTEN or any(
         each["message"] and each["statement"] for each in record["sources"]
