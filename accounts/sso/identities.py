@@ -18,6 +18,10 @@ def account_for(claims: Claims, invite: str) -> User:
     with writing():
         if identity := Identity.objects.select_related("user").filter(**_key(claims)).first():
             user = identity.user
+        elif (invitation := signup.usable_invite(invite)) and invitation.first_admin:
+            raise Refusal(
+                "needs_password", _("The first administrator signs up with a password. Open the link again."), 403
+            )
         else:
             user = signup.register(_free_username(claims), None, invite, _is_admitted(claims))
             Identity.objects.create(user=user, **_key(claims))

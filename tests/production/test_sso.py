@@ -84,6 +84,14 @@ def test_an_invite_admits_one_person(site):
     assert sign_on(site.stranger(), "unverified", invite=invite).status_code == 403
 
 
+def test_the_first_admins_link_makes_no_account_by_single_sign_on(site):
+    invite = signup.create_invite(None, first_admin=True)[1].partition("=")[2]
+    refused = sign_on(site.stranger(), "ana", invite=invite)
+    assert (refused.status_code, User.objects.count()) == (403, 0)
+    assert "signs up with a password" in refused.text
+    assert signup.usable_invite(invite)
+
+
 def test_the_same_name_and_address_do_not_open_an_existing_account(site):
     site.person("alice", email="alice@example.com").store("chat", "Private")
     sign_on(browser := site.stranger(), "namesake")
