@@ -24,7 +24,6 @@ class Client(httpx2.Client):
     def __init__(self, url: str, key: str = "") -> None:
         self.key = key
         self.authorization = {"Authorization": f"Bearer {key}"} if key else {}
-        self.socket_url = url.replace("http", "ws", 1) + "/ws/chat/"
         hooks = {"response": [_raise_on_error]}
         super().__init__(
             base_url=url, headers=self.authorization, timeout=600, trust_env=False, verify=_TLS, event_hooks=hooks

@@ -13,10 +13,11 @@ from benchmarks.compare.products.base import Product
 from benchmarks.harness.timing import rounds
 
 LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-# Resolves at the frame after the text is first in the page, with the time since navigation began.
+# Resolves at the frame after the text is first in the page, outside a script's data, with the time since navigation began.
 WATCH_FOR = """
 (text) => new Promise((resolve) => {
-  const look = () => document.body?.textContent.includes(text)
+  const shows = (part) => part.tagName !== "SCRIPT" && part.textContent.includes(text);
+  const look = () => [...(document.body?.children ?? [])].some(shows)
     ? requestAnimationFrame(() => resolve(performance.now())) : requestAnimationFrame(look);
   look();
   setTimeout(() => resolve(null), 60000);
