@@ -273,12 +273,15 @@ def test_a_backlog_run_can_be_stopped(alice, site, distiller):
     assert (len(distiller.calls), alice.get(DISTIL)["messages"]) == (1, 10)
 
 
-def test_a_backlog_run_that_keeps_failing_stops_with_its_reason_and_loses_nothing(alice, distiller, monkeypatch):
+@pytest.mark.parametrize(("answer", "reason"), [(Reply(status=401), "key"), ("Nonsense", "could not be read")])
+def test_a_backlog_run_that_keeps_failing_stops_with_its_reason_and_loses_nothing(
+    alice, distiller, monkeypatch, answer, reason
+):
     monkeypatch.setattr(retries, "AFTER_AN_ERROR", (0,))
-    distiller.wrap = lambda answer: Reply(status=401)
+    distiller.wrap = lambda _: answer
     store_backlog(alice, "old", ["I keep bees"])
     alice.post(DISTIL)
-    assert "key" in eventually(lambda: alice.get(DISTIL)["error"])
+    assert reason in eventually(lambda: alice.get(DISTIL)["error"])
     assert alice.get(DISTIL)["messages"] == 1
 
 

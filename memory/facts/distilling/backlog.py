@@ -86,7 +86,8 @@ def advance(scope_id: int) -> float | None:
         try:
             reading = batch.read(scope, model, messages)
         except retries.FAILURES as error:
-            if not _is_to_be_skipped(state, error):
+            is_last = not _unread(scope, state).filter(pk__gt=messages[-1].pk, pk__lte=state.backlog_until).exists()
+            if not _is_to_be_skipped(state, error, is_last):
                 return 0
             reading = batch.Reading([])
     with writing():
@@ -98,13 +99,16 @@ def advance(scope_id: int) -> float | None:
     return 0
 
 
-def _is_to_be_skipped(state: Ledger, error: Exception) -> bool:
-    """Else the batch is put off, or the run is stopped with its reason, so that the user can start it again."""
+def _is_to_be_skipped(state: Ledger, error: Exception, is_last: bool) -> bool:
+    """Else the batch is put off, or the run is stopped with its reason, so that the user can start it again.
+
+    Only the next batch can show that the fault was this one's and not the model's, so the last is never skipped.
+    """
     scope = state.scope
     if not isinstance(error, Refusal) and not state.backlog_failures:
         retry_at = timezone.now() + timedelta(seconds=retries.AFTER_AN_ERROR[0])
         _update(scope, backlog_failures=1, backlog_retry_at=retry_at)
-    elif retries.is_about_the_batch(error) and not state.backlog_skipped:
+    elif retries.is_about_the_batch(error) and not state.backlog_skipped and not is_last:
         _update(scope, backlog_skipped=True)
         return True
     else:
