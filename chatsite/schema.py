@@ -10,6 +10,10 @@ _ERROR = {"type": "object", "required": ["error"], "properties": {"error": _PROB
 
 
 class Schema(AutoSchema):
+    def get_summary(self) -> str | None:
+        """The description's first sentence, which the list of routes shows."""
+        return " ".join(self.get_description().split()).partition(". ")[0].removesuffix(".") or None
+
     def get_operation(self, *args: Any, **kwargs: Any) -> Any:
         operation = super().get_operation(*args, **kwargs)
         if operation:

@@ -36,6 +36,10 @@ def announce_deleted(conversation: Conversation) -> None:
     announce_reset(conversation)
 
 
+def announce_remembered(conversation: Conversation) -> None:
+    _announce_in_list(conversation.scope, {"type": "remembered", "conversation": conversation.public_id})
+
+
 def announce_list_reset(scope: Scope) -> None:
     _announce_in_list(scope, {"type": "list_reset"})
 

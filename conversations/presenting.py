@@ -27,6 +27,7 @@ def conversation_json(conversation: Conversation) -> Json:
         "strategy": conversation.strategy,
         "window_turns": conversation.window_turns,
         "collections": conversation.collections,
+        "has_documents": conversation.has_documents,
         "ttl_seconds": conversation.ttl_seconds,
         "expires_at": conversation.expires_at and conversation.expires_at.isoformat(),
         "last_seq": conversation.last_seq,

@@ -42,6 +42,9 @@ class UsageRecord(models.Model):
         verbose_name_plural = _("model calls")
         indexes = [models.Index(fields=["user", "created_at"], name="usage_by_user")]
 
+    def __str__(self) -> str:
+        return f"{self.model} · {self.purpose}"
+
 
 class UsageBucket(models.Model):
     """Tokens per quarter hour: every time zone's day is a whole number of these, and a day's sum stays cheap."""

@@ -31,6 +31,7 @@ class ConversationOutput(Output):
     strategy = s.CharField()
     window_turns = s.IntegerField(allow_null=True)
     collections = s.ListField(child=s.IntegerField())
+    has_documents = s.BooleanField(help_text="Files have been added to it.")
     ttl_seconds = s.IntegerField(allow_null=True)
     expires_at = s.DateTimeField(allow_null=True)
     last_seq = s.IntegerField()

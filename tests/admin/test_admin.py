@@ -187,7 +187,8 @@ def test_edits_and_deletions_go_through_the_actions_and_leave_no_trace(site, adm
 
 def test_an_invite_and_a_reset_link_are_shown_once_and_work(site, admin, alice):
     submit(admin, "/admin/accounts/invite/add/", note="For Bo")
-    (token,) = re.findall(r"invite=([\w-]+)", page(admin, "/admin/accounts/invite/"))
+    (token,) = re.findall(r"invite=([\w-]+)", shown := page(admin, "/admin/accounts/invite/"))
+    assert "works only on the server" in shown
     assert token not in page(admin, "/admin/accounts/invite/")
     site.stranger().post("/api/auth/register/", {"username": "bo", "password": PASSWORD, "invite": token}, 201)
     submit(admin, "/admin/accounts/user/", action="make_reset_links", _selected_action=alice.user.pk)

@@ -1,7 +1,9 @@
 from playwright.sync_api import expect
 
+from conversations.live import hub
 from tests.browser.chat_page import ChatPage
 from tests.support.browser import PHONE, assert_accessible
+from tests.support.clients import eventually
 
 
 def test_each_chat_keeps_its_draft_through_a_reload(chat, alice):
@@ -64,3 +66,10 @@ def test_on_a_phone_enter_starts_a_line_and_the_sidebar_slides_over(browser, ali
     expect(chat.sidebar).to_be_hidden()
     expect(chat.questions).to_contain_text("An old chat")
     assert chat.scroller.evaluate("view => view.scrollWidth") <= PHONE["viewport"]["width"]
+
+
+def test_asking_to_remember_says_that_it_was_saved(chat):
+    chat.visit().box.fill("Remember that my locker code is 4417.")
+    eventually(lambda: hub.list_watchers)
+    chat.box.press("Enter")
+    expect(chat.page.get_by_text("Saved to memory")).to_be_visible()

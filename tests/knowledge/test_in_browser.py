@@ -68,6 +68,9 @@ def test_a_file_added_to_a_new_chat_is_answered_from_and_a_scan_says_why_not(pag
     ask(page, "Message", "What is the password?")
     expect(page.get_by_role("button", name="1 passage")).to_be_visible()
     assert "tulip" in str(provider.requests[-1])
+    for _ in ("as it is", "after a reload"):
+        expect(page.locator("form").get_by_role("button", name="Knowledge")).to_have_text("Knowledge1")
+        page.reload()
 
 
 def test_an_owner_shares_searches_replaces_and_deletes_on_a_phone(browser, alice, handbook, team):

@@ -13,7 +13,7 @@ from benchmarks.compare.products.base import Product
 from benchmarks.harness.timing import rounds
 
 LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-# Resolves at the frame after the text is first in the page, outside a script's data, with the time since navigation began.
+# Resolves at the frame after the text is first in the page, scripts aside, with the time since navigation began.
 WATCH_FOR = """
 (text) => new Promise((resolve) => {
   const shows = (part) => part.tagName !== "SCRIPT" && part.textContent.includes(text);

@@ -91,6 +91,7 @@ class Command(BaseCommand):
     def _say_where(self, host: str, port: int) -> None:
         name = "127.0.0.1" if host in hosts.EVERYWHERE else hosts.in_url(host)
         address = settings.LONGTHREAD_URL or f"http://{name}:{port}"
+        self.stdout.write(f"Data folder: {settings.DATA_DIR}")
         if path := signup.first_admin_path():
             self.stdout.write(f"\nOpen this link to create the first account:\n\n    {address}{path}\n\n")
         else:

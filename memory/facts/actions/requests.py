@@ -5,6 +5,7 @@ from itertools import islice
 
 from django.utils.translation import gettext as _
 
+from conversations import events
 from conversations.context.text import one_line
 from conversations.models import Conversation, Message, Role
 from memory.facts.actions import learning, reach
@@ -28,6 +29,7 @@ def take(conversation: Conversation, messages: Sequence[Message]) -> None:
     if learning.learn(conversation.scope_id, claims, Origin.ASKED):
         # The turn that asked goes on with this object.
         conversation.scope.refresh_from_db(fields=["facts_version"])
+        events.announce_remembered(conversation)
 
 
 def _claim(conversation: Conversation, message: Message, request: requests.Request) -> Claim | None:

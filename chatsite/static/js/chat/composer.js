@@ -47,14 +47,15 @@ function Files({ images, files, onRemove }) {
 }
 
 function Switches() {
-  const { temporary, remember = true, collections = [] } = thread.use((state) => state.settings);
+  const { temporary, remember = true, collections = [], has_documents: hasFiles } = thread.use((state) => state.settings);
+  const sources = collections.length + (hasFiles ? 1 : 0); // Its own files count as one.
   const hint = remember ? _("This chat is remembered. Click to keep it out of memory.") : _("Nothing is remembered from this chat.");
   return html`${!temporary && boot.me.memory_enabled && html`<button type="button" class="chip memory" aria-pressed=${remember}
       title=${hint} onClick=${() => changeSettings({ remember: !remember })}>
       <${Icon} name="brain" /><span class="chip-label">${remember ? _("Memory") : _("Memory off")}</span>
     </button>`}
-    <button type="button" class="chip ${collections.length ? "active" : ""}" onClick=${() => openLazily("knowledge")}>
-      <${Icon} name="library" /><span class="chip-label">${_("Knowledge")}</span>${collections.length || null}
+    <button type="button" class="chip ${sources ? "active" : ""}" onClick=${() => openLazily("knowledge")}>
+      <${Icon} name="library" /><span class="chip-label">${_("Knowledge")}</span>${sources || null}
     </button>`;
 }
 

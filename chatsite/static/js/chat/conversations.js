@@ -1,7 +1,8 @@
 // The sidebar's list of conversations, and changes to them.
 import { api, conversationUrl } from "../lib/api.js";
+import { _ } from "../lib/i18n.js";
 import { browserStorage } from "../lib/storage.js";
-import { reporting } from "../lib/toast.js";
+import { reporting, toast } from "../lib/toast.js";
 import { boot, createStore } from "../lib/view.js";
 import { leaveDeleted } from "./navigation.js";
 import { onFrame, sendFrame } from "./socket.js";
@@ -59,6 +60,7 @@ chats.set({ items: merge(boot.conversations.results, boot.pinned), next: boot.co
 
 onFrame("conversation", ({ conversation }) => show(conversation));
 onFrame("conversation_deleted", ({ conversation }) => drop(conversation));
+onFrame("remembered", ({ conversation }) => conversation === thread.state.id && toast(_("Saved to memory")));
 onFrame("list_reset", () => showList());
 onFrame("open", ({ again }) => {
   sendFrame({ type: "watch" });

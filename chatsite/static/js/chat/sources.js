@@ -15,7 +15,9 @@ export const useSources = (message) =>
 
 export function Source({ source, message }) {
   const { kind, text, title, conversation, seq_id: seq, number, created_at: time } = source;
-  const details = [kind === "fact" && _("Fact"), title, source.location, time && !isPassage(source) && formatDate(time)];
+  // A chat that has no title of its own yet is named after its first message.
+  const repeatsText = !isPassage(source) && title && text.startsWith(title.replace(/…$/, ""));
+  const details = [kind === "fact" && _("Fact"), !repeatsText && title, source.location, time && !isPassage(source) && formatDate(time)];
   const content = html`<span class="source-text">${text}</span>
     <small class="truncate">${isPassage(source) && `[${number}] `}${details.filter(Boolean).join(" · ")}</small>`;
   return isPassage(source)

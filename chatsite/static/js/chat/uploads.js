@@ -59,6 +59,7 @@ async function addFile(file) {
     } else {
       if (origin.blank) await (storing ??= storeChat().finally(() => (storing = null)));
       await (await loadKnowledge()).addDocument(origin.id, file, onProgress);
+      if (thread.state.id === origin.id) setConversation({ ...thread.state.conversation, has_documents: true });
       return update(upload.id, { ready: true });
     }
   } catch (error) {
