@@ -6,12 +6,11 @@ from accounts.models import User
 from conversations.actions.citations import MESSAGE
 from conversations.context.sources import Found, Question, Reference
 from conversations.context.text import one_line
-from conversations.models import Conversation, Role
+from conversations.models import Conversation
 from memory.hits import Hit, read_messages
 from memory.ranking.history import passage_at
 from memory.recall import Place, recall
 from providers.tokens import estimate_tokens
-from retrieval.followups import context_of
 
 TOKENS = 1000
 # The starter model reads slowly, and is easily led astray.
@@ -35,7 +34,7 @@ class RecallSource:
             question.text,
             zone=zone,
             limit=MOST_PASSAGES,
-            context=context_of(question.text, [entry.content for entry in question.earlier if entry.role == Role.USER]),
+            context=question.context,
             place=Place(conversation.pk, question.seq_id, question.shown),
             only_relevant=True,
             wait=DEADLINE_SECONDS,

@@ -24,12 +24,11 @@ _CONTEXT_CHARACTERS = 300
 
 
 def is_follow_up(question: str) -> bool:
-    if len(question) > _SELF_CONTAINED_CHARACTERS or _CHANGES_TOPIC.search(text := fold(question)):
+    if len(question) > _SELF_CONTAINED_CHARACTERS:
         return False
-    own = terms(text, stop_words=False)
     # A Chinese word has about two characters.
-    words = sum(0.5 * (len(term) == 1) if is_unspaced(term) else 1 for term in own)
-    if words >= _SELF_CONTAINED_WORDS:
+    words = sum(0.5 * (len(term) == 1) if is_unspaced(term) else 1 for term in terms(question, stop_words=False))
+    if words >= _SELF_CONTAINED_WORDS or _CHANGES_TOPIC.search(text := fold(question)):
         return False
     return not words or bool(_POINTS_BACK.search(text) or _CONTINUES.search(text))
 

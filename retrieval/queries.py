@@ -14,6 +14,7 @@ _KEPT = 64
 _threads = ThreadPoolExecutor(8, thread_name_prefix="question")
 # By digest, so that no text stays behind in memory.
 _recent: OrderedDict[bytes, Future[np.ndarray]] = OrderedDict()
+_running: set[Future[np.ndarray]] = set()
 _lock = threading.Lock()
 
 
@@ -24,6 +25,8 @@ def start_query(embedder: Embedder, text: str) -> Future[np.ndarray]:
         known = _recent.get(key)
         if known is None or (known.done() and known.exception()):
             known = _recent[key] = _threads.submit(embedder.embed_query, text)
+            _running.add(known)
+            known.add_done_callback(_running.discard)
         _recent.move_to_end(key)
         if len(_recent) > _KEPT:
             _recent.popitem(last=False)
@@ -31,8 +34,7 @@ def start_query(embedder: Embedder, text: str) -> Future[np.ndarray]:
 
 
 def under_way() -> int:
-    with _lock:
-        return sum(not vector.done() for vector in _recent.values())
+    return len(_running)
 
 
 def forget_queries() -> None:

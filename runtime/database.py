@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from django.conf import settings
-from django.db import DatabaseError, close_old_connections, connection, transaction
+from django.db import DatabaseError, connection, transaction
 from django.utils import translation
 
 T = TypeVar("T")
@@ -27,7 +27,7 @@ class DatabaseThreads:
         language = translation.get_language()
 
         def call() -> T:
-            close_old_connections()
+            connection.close_if_unusable_or_obsolete()
             translation.activate(language or settings.LANGUAGE_CODE)
             return function(*args)
 

@@ -60,8 +60,8 @@ def measure(row: str, programs: list[Streamer], repeats: int, figures: Figures, 
     """The programs take turns, so that a slow minute of the machine falls on all. A failure costs only its own row."""
     take, kind = MEASURES[row]
     taken: dict[Streamer, list[dict[str, float]]] = {each: [] for each in programs if isinstance(each, kind)}
-    for _ in range(repeats if row in REPEATED else 1):
-        for program in list(taken):
+    for done in range(repeats if row in REPEATED else 1):
+        for program in [each for each in taken if not done or isinstance(each, Product)]:
             try:
                 for each in programs:
                     if each is program or each.service.process:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Literal, NamedTuple, Protocol
 
 from django.conf import settings
@@ -15,8 +15,9 @@ from django.utils.module_loading import import_string
 
 from accounts.models import User
 from conversations.context.window import Entry
-from conversations.models import Conversation
+from conversations.models import Conversation, Role
 from providers.types import ModelSpec
+from retrieval.followups import context_of
 from runtime.database import DatabaseThreads
 
 logger = logging.getLogger(__name__)
@@ -42,6 +43,11 @@ class Question:
     @property
     def uses_memory(self) -> bool:
         return self.user.memory_enabled and self.conversation.remember
+
+    @cached_property
+    def context(self) -> str:
+        """The earlier questions that a follow-up leans on."""
+        return context_of(self.text, [entry.content for entry in self.earlier if entry.role == Role.USER])
 
 
 class Found(NamedTuple):

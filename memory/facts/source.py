@@ -8,7 +8,7 @@ from django.db.models.functions import Length, Sign
 from accounts.models import User
 from conversations.context.sources import Found, Question, Reference, Section
 from conversations.context.text import shorten
-from conversations.models import Conversation, Role
+from conversations.models import Conversation
 from memory.facts import matching
 from memory.facts.actions.forgetting import FACT
 from memory.facts.index import FactIndex, Known, open_facts
@@ -16,7 +16,6 @@ from memory.facts.models import Fact
 from memory.ranking.relevance import is_pleasantry
 from providers.tokens import estimate_tokens
 from providers.types import ModelSpec
-from retrieval.followups import context_of
 from retrieval.tokens import fold
 
 STANDING_TOKENS = 1000
@@ -67,8 +66,7 @@ def _relevant(index: FactIndex, question: Question, standing: Iterable[int]) -> 
     allowed[[index.slots[fact] for fact in standing]] = False
     if not allowed.any() or is_pleasantry(fold(matching.clip(question.text))):
         return {}
-    context = context_of(question.text, [entry.content for entry in question.earlier if entry.role == Role.USER])
-    found = matching.relevant(index, question.text, allowed, MOST_RELEVANT, context)
+    found = matching.relevant(index, question.text, allowed, MOST_RELEVANT, question.context)
     unseen = (each for each in found if not any(pk in question.shown for pk in index.links.messages.get(each.id, ())))
     return _fitting(index, unseen, "recalled_memory", _room(question.model, RELEVANT_TOKENS), question.user.zone)
 
