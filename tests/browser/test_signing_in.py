@@ -80,7 +80,8 @@ def test_a_login_that_ends_asks_to_sign_in_and_keeps_the_message(browser, chat, 
 
 
 def test_a_tab_left_open_follows_a_change_of_user_and_a_sign_out_in_another(browser, chat, alice, site):
-    browser.allow("status of 401", "status of 404", "WebSocket connection")
+    # 403: this tab can renew its login at the moment when the other one's sign-in replaces the CSRF token.
+    browser.allow("status of 401", "status of 403", "status of 404", "WebSocket connection")
     alice.store("trip", "Pack the tent")
     expect(chat.visit("/c/trip").questions).to_have_text(["Pack the tent"])
     second = ChatPage(chat.page.context.new_page())
