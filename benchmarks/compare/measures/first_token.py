@@ -120,6 +120,7 @@ def _question() -> str:
 def _checking_memory(product: Product, expected: bool) -> Iterator[None]:
     product.provider.take_prompts()
     yield
-    asked = [prompt for prompt in product.provider.take_prompts() if history.NOTE_QUESTION in prompt]
-    if (history.NOTE_WORD in asked[0]) != expected:
-        raise RuntimeError(f"memory should be {'on' if expected else 'off'}, but the prompt says otherwise")
+    # A background job may quote the question from an earlier round, but not as the end of a message.
+    asked = next(prompt for prompt in product.provider.take_prompts() if f'{history.NOTE_QUESTION}"' in prompt)
+    if (history.NOTE_WORD in asked) != expected:
+        raise RuntimeError(f"memory should be {'on' if expected else 'off'}, but the prompt is {asked[-6000:]}")
