@@ -16,7 +16,6 @@ from conversations.live import runner, supervision
 from conversations.socket.consumer import close_signed_out
 from jobs import registry
 from jobs.configured import new_queue
-from memory import warming
 from providers import startup
 from runtime import bus, loops
 
@@ -54,7 +53,6 @@ async def _running() -> AsyncIterator[None]:
         tasks.append(loops.spawn(bus.exchange_forever()))
     queue.start()
     startup.start()
-    warming.start()
     # What is loaded by now stays for good, and the collector need not walk it during every long pause.
     gc.freeze()
     gc.set_threshold(YOUNG_OBJECTS)

@@ -1,9 +1,5 @@
 import pytest
 
-from conversations.models import Scope
-from memory import warming
-from memory.models import partition_of
-from retrieval.cache import indexes
 from tests.memory.asking import chatter, recalled, searched, tell
 
 
@@ -104,13 +100,3 @@ def test_a_temporary_chat_is_not_searched(alice):
     alice.store("brief", "Zanzibar in June")
     alice.store("lasting", "Zanzibar in July")
     assert searched(alice, "zanzibar", limit=1) == searched(alice, "zanzibar") == ["Zanzibar in July"]
-
-
-def test_large_scopes_that_were_in_use_are_loaded_at_start(alice, monkeypatch):
-    monkeypatch.setattr(warming, "LARGE_MESSAGES", 2)
-    tell(alice, "large", "one", "two", "three")
-    alice.store("small", "one", end_user="ann")
-    indexes.clear()
-    warming.start()
-    warming.warmer._thread.submit(lambda: None).result()
-    assert indexes.partitions() == [partition_of(Scope.objects.get(end_user="").pk)]
