@@ -29,7 +29,7 @@ def capacity(program: Streamer) -> dict[str, float]:
     held, failed, streams = 0, math.inf, program.likely_streams
     for _ in rounds(8, SEARCH_SECONDS):
         program.make_idle()
-        if uvloop.run(lag_at(program, streams)) < LAG_LIMIT_MS:
+        if _holds(program, streams):
             held = streams
         else:
             failed = streams
@@ -42,6 +42,15 @@ def capacity(program: Streamer) -> dict[str, float]:
     if not held:
         raise RuntimeError(f"it did not hold {failed} streams, and there was no time to try fewer")
     return {"streams": held}
+
+
+def _holds(program: Streamer, streams: int) -> bool:
+    try:
+        return uvloop.run(lag_at(program, streams)) < LAG_LIMIT_MS
+    except aiohttp.ClientResponseError as error:  # Open WebUI's database can give up before its replies lag.
+        progress(f"  {streams} streams: refused with status {error.status}")
+        program.service.kill()
+        return False
 
 
 def allow_many_sockets() -> None:
