@@ -29,6 +29,8 @@ def new_client(endpoint: Endpoint) -> "AsyncOpenAI":
     import httpx2
     import openai
 
+    from providers.sdk import Client
+
     try:
         base_url = httpx2.URL(endpoint.base_url)
     except httpx2.InvalidURL as error:
@@ -39,7 +41,7 @@ def new_client(endpoint: Endpoint) -> "AsyncOpenAI":
     )
     for name in AMBIENT:
         os.environ.pop(name, None)
-    return openai.AsyncOpenAI(
+    return Client(
         base_url=base_url,
         api_key=endpoint.api_key or "none",  # Given no key, the SDK would send the environment's to any provider.
         http_client=http,
