@@ -77,7 +77,8 @@ def ask_model(
 
 def _add_tokens(meters: list[str], tokens: int) -> None:
     quarter = quotas.quarter_of(timezone.now())
-    for meter in meters:
+    # In the index's order: on MySQL, whoever waits for a new row also locks the gap before it.
+    for meter in sorted(meters):
         if not _add_to_bucket.run(meter, quarter, tokens):
             # An upsert, since on MySQL two who ignored the same duplicate would then deadlock.
             unique = ["meter", "quarter"] if connection.features.supports_update_conflicts_with_target else None
