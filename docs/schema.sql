@@ -425,6 +425,33 @@ ALTER TABLE `knowledge_passage` ADD CONSTRAINT `knowledge_passage_document_id_51
 INSERT INTO jobs_discardedfile (name) SELECT name FROM knowledge_discardedfile;
 DROP TABLE `knowledge_discardedfile` CASCADE;
 
+-- knowledge 0003_whole_text
+ALTER TABLE `knowledge_document` ADD COLUMN `earlier_digests` json DEFAULT '[]' NOT NULL;
+ALTER TABLE `knowledge_document` ALTER COLUMN `earlier_digests` DROP DEFAULT;
+ALTER TABLE `knowledge_document` ADD COLUMN `omitted` json DEFAULT '{}' NOT NULL;
+ALTER TABLE `knowledge_document` ALTER COLUMN `omitted` DROP DEFAULT;
+ALTER TABLE `knowledge_document` ADD COLUMN `language` varchar(10) DEFAULT '' NOT NULL;
+ALTER TABLE `knowledge_document` ALTER COLUMN `language` DROP DEFAULT;
+ALTER TABLE `knowledge_document` ADD COLUMN `encoding` varchar(20) DEFAULT '' NOT NULL;
+ALTER TABLE `knowledge_document` ALTER COLUMN `encoding` DROP DEFAULT;
+ALTER TABLE `knowledge_document` ADD COLUMN `is_encoding_chosen` bool DEFAULT b'0' NOT NULL;
+ALTER TABLE `knowledge_document` ALTER COLUMN `is_encoding_chosen` DROP DEFAULT;
+ALTER TABLE `knowledge_document` ADD COLUMN `share_read` double precision DEFAULT 0.0e0 NOT NULL;
+ALTER TABLE `knowledge_document` ALTER COLUMN `share_read` DROP DEFAULT;
+ALTER TABLE `knowledge_document` ADD COLUMN `is_outdated` bool DEFAULT b'0' NOT NULL;
+ALTER TABLE `knowledge_document` ALTER COLUMN `is_outdated` DROP DEFAULT;
+ALTER TABLE `knowledge_document` ADD COLUMN `tokens` integer UNSIGNED DEFAULT 0 NOT NULL CHECK (`tokens` >= 0);
+ALTER TABLE `knowledge_document` ALTER COLUMN `tokens` DROP DEFAULT;
+ALTER TABLE `knowledge_passage` MODIFY `position` integer UNSIGNED NULL;
+ALTER TABLE `knowledge_passage` RENAME COLUMN `first_row` TO `first`;
+ALTER TABLE `knowledge_passage` RENAME COLUMN `last_row` TO `last`;
+ALTER TABLE `knowledge_passage` ADD COLUMN `columns` longtext NOT NULL;
+ALTER TABLE `knowledge_passage` ADD COLUMN `path` varchar(300) DEFAULT '' NOT NULL;
+ALTER TABLE `knowledge_passage` ALTER COLUMN `path` DROP DEFAULT;
+ALTER TABLE `knowledge_passage` ADD COLUMN `unit` varchar(5) DEFAULT '' NOT NULL;
+ALTER TABLE `knowledge_passage` ALTER COLUMN `unit` DROP DEFAULT;
+ALTER TABLE `knowledge_document` DROP COLUMN `scanned_pages`;
+
 -- memory 0001_initial
 CREATE TABLE `memory_indexstate` (
   `scope_id` bigint NOT NULL PRIMARY KEY,

@@ -10,6 +10,7 @@ from django.conf import settings
 from django.core.files import File
 from django.db.models import BigIntegerField, F, Sum
 from django.db.models.functions import Greatest
+from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from conversations.models import Conversation
@@ -17,9 +18,9 @@ from knowledge import tasks
 from knowledge.cleanup import discard_contents
 from knowledge.failures import explain
 from knowledge.index import mark_changed
-from knowledge.models import Collection, Document, Status
+from knowledge.models import Collection, Document, Passage, Status
 from knowledge.parsing import sandbox
-from knowledge.parsing.blocks import Unreadable
+from knowledge.parsing.blocks import Reading, Unreadable
 from knowledge.parsing.formats import READERS, extension_of
 from knowledge.parsing.splitting import PASSAGE_BYTES
 from runtime.database import DatabaseThreads, writing
@@ -68,7 +69,7 @@ def try_replacement(old: Document, upload: File) -> Future[None]:
 
     def read() -> None:
         try:
-            sandbox.parse(b"".join(upload.chunks()), extension_of(upload.name or ""))
+            sandbox.parse(b"".join(upload.chunks()), upload.name or "", Reading(get_language() or ""))
         except Unreadable as error:
             message = _("The document was not replaced. %(reason)s") % {"reason": explain(str(error))}
             raise Refusal(str(error), message) from None
@@ -84,7 +85,7 @@ def replace_document(old: Document, upload: File) -> Document:
     with _storing(document, upload):
         old.refresh_from_db()
         discard_contents(old)
-        old.passages.all().delete()
+        Passage.citable.filter(document=old).delete()
         document.revision = old.revision + 1
         document.save(force_update=True)
     return document
@@ -103,7 +104,8 @@ def _described(collection: Collection, upload: File) -> Document:
     for chunk in upload.chunks():
         digest.update(chunk)
     name = unicodedata.normalize("NFC", upload.name or "")[-255:]
-    return Document(collection=collection, name=name, size=upload.size, digest=digest.hexdigest())
+    language = get_language() or ""
+    return Document(collection=collection, name=name, size=upload.size, digest=digest.hexdigest(), language=language)
 
 
 @contextmanager

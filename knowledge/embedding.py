@@ -4,7 +4,7 @@ from django.db.models import F, QuerySet
 
 from accounts import quotas
 from accounts.metering import Usage, record_usage
-from knowledge.index import as_item, mark_changed
+from knowledge.index import ITEM_FIELDS, as_item, mark_changed
 from knowledge.models import SEARCHABLE, Document, Status, partition_of
 from knowledge.reading import unchanged
 from providers.embeddings import Embedder, metered
@@ -38,7 +38,7 @@ def embed_batch(document: Document, embedder: Embedder) -> bool:
     space = store.space(embedder)
     start = document.embedded if document.space == space else 0
     rows = document.passages.filter(position__gte=start).order_by("position")[:BATCH]
-    items = [as_item(*row, document.pk, document.name) for row in rows.values_list("pk", "heading", "text")]
+    items = [as_item(row, document.name) for row in rows.values_list(*ITEM_FIELDS)]
     done = start + len(items)
     status = {"status": Status.READY} if done >= document.passage_count else {}
 

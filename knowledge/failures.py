@@ -1,6 +1,7 @@
-"""Why a document could not be read, in words."""
+"""Why a document, or a part of it, could not be read, in words."""
 
 from itertools import groupby
+from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
@@ -19,6 +20,9 @@ REASONS = {
     "crashed": _("The reader stopped on this file. It may be damaged or too complex."),
     "missing": _("The uploaded file is no longer in the server's storage. Upload it again."),
 }
+OMISSIONS = {
+    "scanned_pages": _("These pages are pictures and cannot be searched: %(list)s"),
+}
 
 
 def explain(failure: str) -> str:
@@ -30,7 +34,10 @@ def explain(failure: str) -> str:
     return REASONS[failure] % limits if failure else ""
 
 
-def warn_of_scans(pages: list[int]) -> str:
+def warn_of(omitted: dict[str, list[Any]]) -> str:
+    return "\n".join(OMISSIONS[kind] % {"list": _listed(items)} for kind, items in omitted.items())
+
+
+def _listed(pages: list[int]) -> str:
     runs = [[page for _index, page in run] for _key, run in groupby(enumerate(pages), lambda x: x[1] - x[0])]
-    listed = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
-    return _("These pages are pictures and cannot be searched: %(pages)s") % {"pages": listed} if pages else ""
+    return ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
+from typing import Any
 
 import numpy as np
 from django.db.models import F, QuerySet
@@ -18,15 +19,17 @@ from runtime.database import batches
 from runtime.prepared import Prepared
 
 SECTION_NUMBER = re.compile(r"^[\d.]+\s")
+ITEM_FIELDS = ("pk", "heading", "columns", "text", "document_id")
 
 
 def own_heading(heading: str) -> str:
     return SECTION_NUMBER.sub("", heading.rpartition(SEPARATOR)[2])
 
 
-def as_item(passage_id: int, heading: str, text: str, document_id: int, name: str) -> Item:
+def as_item(row: tuple[Any, ...], name: str) -> Item:
     """The embedder reads only the start, so what matters least comes last."""
-    parts = (own_heading(heading), text, heading.rpartition(SEPARATOR)[0], name.rpartition(".")[0])
+    passage_id, heading, columns, text, document_id = row
+    parts = (own_heading(heading), columns, text, heading.rpartition(SEPARATOR)[0], name.rpartition(".")[0])
     return Item(passage_id, ["\n".join(filter(None, parts))], (document_id,))
 
 
@@ -58,8 +61,8 @@ class CollectionIndex(Index):
 
 def _items(names: dict[int, str]) -> Iterator[Item]:
     for ids in batches(sorted(names), IDS_PER_STATEMENT):
-        rows = Passage.objects.filter(document_id__in=ids).values_list("pk", "heading", "text", "document_id")
-        yield from (as_item(*row, names[row[3]]) for row in rows.iterator())
+        rows = Passage.objects.filter(document_id__in=ids).values_list(*ITEM_FIELDS)
+        yield from (as_item(row, names[row[-1]]) for row in rows.iterator())
 
 
 def opened(collection_id: int, wait: float = -1) -> AbstractContextManager[CollectionIndex]:

@@ -94,12 +94,23 @@ class Document(models.Model):
     file = models.FileField(_("file"), upload_to=random_path)
     size = models.PositiveIntegerField(_("size"))
     digest = models.CharField(max_length=64)
+    # Of the files that it has replaced, so that an older export does not bring one back.
+    earlier_digests = models.JSONField(default=list)
     # Rises with each replacement, so that a job on the old file writes nothing.
     revision = models.PositiveIntegerField(default=1)
     status = models.CharField(_("status"), max_length=10, choices=Status, default=Status.QUEUED)
     failure = models.CharField(max_length=20, blank=True)
     pages = models.PositiveIntegerField(_("pages"), null=True)
-    scanned_pages = models.JSONField(default=list)
+    # What the text lacks, by a key of `failures.OMISSIONS`.
+    omitted = models.JSONField(default=dict)
+    # The uploader's, which is the one hint at how text is encoded.
+    language = models.CharField(max_length=10, blank=True)
+    encoding = models.CharField(max_length=20, blank=True)
+    is_encoding_chosen = models.BooleanField(default=False)
+    share_read = models.FloatField(default=0)
+    # An earlier version read it, and did not keep its whole text.
+    is_outdated = models.BooleanField(default=False)
+    tokens = models.PositiveIntegerField(default=0)
     passage_count = models.PositiveIntegerField(_("passages"), default=0)
     # The first `embedded` passages have vectors in this space.
     embedded = models.PositiveIntegerField(default=0)
@@ -115,6 +126,9 @@ class Document(models.Model):
 
     @property
     def progress(self) -> float:
+        """The share that has been read and, from then on, the share that has been embedded."""
+        if self.status in UNREAD:
+            return self.share_read
         return self.embedded / self.passage_count if self.passage_count else 0.0
 
     @property
@@ -123,31 +137,58 @@ class Document(models.Model):
 
     @property
     def warning(self) -> str:
-        return failures.warn_of_scans(self.scanned_pages)
+        return failures.warn_of(self.omitted)
+
+
+class InText(models.Manager["Passage"]):
+    def get_queryset(self) -> models.QuerySet["Passage"]:
+        return super().get_queryset().filter(position__isnull=False)
 
 
 class Passage(models.Model):
-    """Never changed, and its id is never used again: a citation shows the text that was cited, or nothing."""
+    """A range of its document's text: in the order of `position`, the passages are that text, whole.
+
+    Its text never changes, and its id is never used again: a citation shows the text that was cited, or nothing.
+    One without a position is from an earlier reading of the same file, and is kept because a reply cites it.
+    """
 
     document = models.ForeignKey(Document, models.CASCADE, related_name="passages", db_index=False)
-    position = models.PositiveIntegerField()
-    heading = models.CharField(max_length=300)
+    position = models.PositiveIntegerField(null=True)
     text = models.TextField()
+    heading = models.CharField(max_length=300)
+    # The header of the table in which it begins, unless that is in its own text.
+    columns = models.TextField(blank=True)
+    # The file inside a zip or an e-mail.
+    path = models.CharField(max_length=300, blank=True)
     page = models.PositiveIntegerField(null=True)
-    first_row = models.PositiveIntegerField(null=True)
-    last_row = models.PositiveIntegerField(null=True)
+    # What `first` and `last` count: "line", "row" or "slide".
+    unit = models.CharField(max_length=5, blank=True)
+    first = models.PositiveIntegerField(null=True)
+    last = models.PositiveIntegerField(null=True)
+
+    objects = InText()
+    # For following a citation.
+    citable = models.Manager()  # noqa: DJ012
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["document", "position"], name="one_passage_per_position")]
 
     @property
     def location(self) -> str:
-        if self.page:
-            return gettext("Page %(page)s") % {"page": self.page}
-        if self.first_row == self.last_row:
-            return gettext("Row %(row)s") % {"row": self.first_row} if self.first_row else ""
-        rows = {"first": self.first_row or 1, "last": self.last_row}
-        return gettext("Rows %(first)s–%(last)s") % rows
+        unit, first, last = ("page", self.page, self.page) if self.page else (self.unit, self.first, self.last)
+        place = _PLACES[unit, first != last] % {"first": first, "last": last} if unit else ""
+        return ", ".join(filter(None, [self.path, place]))
+
+
+# By unit, and whether there are several.
+_PLACES = {
+    ("page", False): _("Page %(first)s"),
+    ("slide", False): _("Slide %(first)s"),
+    ("line", False): _("Line %(first)s"),
+    ("line", True): _("Lines %(first)s–%(last)s"),
+    ("row", False): _("Row %(first)s"),
+    ("row", True): _("Rows %(first)s–%(last)s"),
+}
 
 
 class UnansweredQuestion(models.Model):

@@ -1,16 +1,27 @@
 """From a stored file to passages that can be found by keyword."""
 
-from django.db.models import QuerySet
+import time
+from contextlib import suppress
 
+from django.db.models import F, QuerySet
+
+from conversations.models import Citation
 from knowledge.index import mark_changed
-from knowledge.models import UNREAD, Collection, Document, Passage, Status
+from knowledge.models import UNREAD, Collection, Document, Passage, Status, partition_of
 from knowledge.parsing import sandbox
-from knowledge.parsing.blocks import Unreadable
-from knowledge.parsing.formats import extension_of
-from runtime.database import writing
+from knowledge.parsing.blocks import Findings, Reading, Unreadable
+from knowledge.parsing.splitting import Excerpt
+from providers.tokens import estimate_tokens
+from retrieval.vectors.configured import vector_store
+from runtime.database import batches, writing
 
 # Each batch is a transaction of its own, so that a reply never waits long to be stored.
 PASSAGES_PER_WRITE = 200
+PROGRESS_SECONDS = 0.5
+
+
+class _Gone(Exception):
+    """The document was deleted or replaced while it was being read."""
 
 
 def unchanged(document: Document) -> QuerySet[Document]:
@@ -20,31 +31,78 @@ def unchanged(document: Document) -> QuerySet[Document]:
 
 
 def read(document: Document) -> None:
-    _update(document, status=Status.READING)
+    with suppress(_Gone):
+        _update(document, status=Status.READING, share_read=0)
+        try:
+            excerpts, found = _parse(document)
+        except Unreadable as error:
+            _update(document, status=Status.FAILED, failure=str(error))
+        else:
+            _store(document, excerpts, found)
+
+
+def read_again(document: Document) -> None:
+    """Gives a document that an earlier version read its whole text. Until then, its old passages are searched."""
+    with suppress(_Gone):
+        try:
+            excerpts, found = _parse(document)
+        except Unreadable:
+            excerpts, found = _as_they_are(document), Findings(document.pages, omitted=document.omitted)
+        ids = list(document.passages.values_list("pk", flat=True))
+        with writing():
+            fresh = {"status": Status.READING, "is_outdated": False, "embedded": 0, "revision": F("revision") + 1}
+            if not unchanged(document).filter(is_outdated=True).update(**fresh):
+                return
+            mark_changed(document.collection_id)
+            vector_store().remove(partition_of(document.collection_id), ids)
+            document.passages.exclude(pk__in=Citation.objects.filter(kind="document").values("target")).delete()
+            document.passages.update(position=None)
+        document.revision += 1
+        _store(document, excerpts, found)
+
+
+def _as_they_are(document: Document) -> list[Excerpt]:
+    """Without its file, the old passages are all that is left of it."""
+    return [
+        Excerpt(f"{old.text}\n\n", old.heading, "", "", old.page, "row" if old.unit else "", old.first, old.last)
+        for old in document.passages.order_by("position")
+    ]
+
+
+def _parse(document: Document) -> tuple[list[Excerpt], Findings]:
+    reported_at = time.monotonic()
+
+    def report(share: float) -> None:
+        nonlocal reported_at
+        if time.monotonic() - reported_at >= PROGRESS_SECONDS:
+            with writing():
+                if not unchanged(document).update(share_read=share):
+                    raise _Gone
+            reported_at = time.monotonic()
+
+    reading = Reading(document.language, document.encoding if document.is_encoding_chosen else "", report)
     try:
         with document.file.open("rb") as file:
-            parsed = sandbox.parse(file.read(), extension_of(document.name))
-    except (Unreadable, FileNotFoundError) as error:
-        _update(document, status=Status.FAILED, failure=str(error) if isinstance(error, Unreadable) else "missing")
-        return
-    for start in range(0, len(parsed.excerpts), PASSAGES_PER_WRITE):
-        batch = enumerate(parsed.excerpts[start : start + PASSAGES_PER_WRITE], start)
+            data = file.read()
+    except FileNotFoundError:
+        raise Unreadable("missing") from None
+    return sandbox.parse(data, document.name, reading), reading.found
+
+
+def _store(document: Document, excerpts: list[Excerpt], found: Findings) -> None:
+    for batch in batches(enumerate(excerpts), PASSAGES_PER_WRITE):
         passages = [Passage(document_id=document.pk, position=position, **vars(each)) for position, each in batch]
         with writing():
             if not unchanged(document).filter(status__in=UNREAD).exists():
-                return
+                raise _Gone
             # An attempt that was cut short has stored some of them.
             Passage.objects.bulk_create(passages, ignore_conflicts=True)
-    _update(
-        document,
-        status=Status.INDEXING,
-        passage_count=len(parsed.excerpts),
-        pages=parsed.pages,
-        scanned_pages=parsed.scanned_pages,
-    )
+    tokens = estimate_tokens("".join(each.text for each in excerpts))
+    _update(document, status=Status.INDEXING, passage_count=len(excerpts), tokens=tokens, **vars(found))
 
 
 def _update(document: Document, **changes: object) -> None:
     with writing():
-        if unchanged(document).filter(status__in=UNREAD).update(**changes):
-            mark_changed(document.collection_id)
+        if not unchanged(document).filter(status__in=UNREAD).update(**changes):
+            raise _Gone
+        mark_changed(document.collection_id)

@@ -47,7 +47,7 @@ class DocumentSource:
 
     def resolve(self, user: User, conversation: Conversation, references: list[Reference]) -> list[Reference]:
         readable = Collection.objects.readable_by(user.pk) | Collection.objects.filter(conversation=conversation)
-        passages = Passage.objects.filter(document__collection__in=readable).select_related("document")
+        passages = Passage.citable.filter(document__collection__in=readable).select_related("document")
         found = passages.in_bulk([reference["id"] for reference in references])
         return [{**each, **passage_json(found[each["id"]])} for each in references if each["id"] in found]
 

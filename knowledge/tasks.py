@@ -19,6 +19,15 @@ def read_document(document_id: int) -> None:
         embed_document.enqueue(document_id)
 
 
+@job("bulk")
+def read_outdated_documents() -> None:
+    """One at a time, so that new uploads do not wait behind them."""
+    if document := Document.objects.filter(is_outdated=True).order_by("-pk").first():
+        reading.read_again(document)
+        embed_document.enqueue(document.pk)
+        read_outdated_documents.enqueue()
+
+
 @job("local")
 def embed_document(document_id: int) -> None:
     document = embedding.searchable(document_id)
@@ -47,6 +56,7 @@ def record_unanswered(message_id: int, *collection_ids: int) -> None:
 def catch_up() -> None:
     for pk in Document.objects.filter(status__in=UNREAD).values_list("pk", flat=True):
         read_document.enqueue(pk)
+    read_outdated_documents.enqueue()
     behind = Document.objects.filter(status=Status.INDEXING)
     if embedder := current_embedder():
         behind |= embedding.lacking_vectors(embedder)

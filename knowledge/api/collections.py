@@ -67,7 +67,7 @@ class PassageSerializer(serializers.Serializer[Any]):
     title = serializers.CharField()
     heading = serializers.CharField()
     page = serializers.IntegerField(allow_null=True)
-    location = serializers.CharField(help_text="The page or rows, in words.")
+    location = serializers.CharField(help_text="The file in a zip, and the page, slide, rows or lines, in words.")
     text = serializers.CharField()
 
 

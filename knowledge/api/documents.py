@@ -37,7 +37,7 @@ class DocumentSerializer(serializers.ModelSerializer[Document]):
         model = Document
         fields = [
             *("id", "name", "size", "status", "progress", "failure", "error", "warning", "pages", "passage_count"),
-            "updated_at",
+            *("tokens", "updated_at"),
         ]
 
 

@@ -1,14 +1,18 @@
-"""The child process: a file on standard input, its passages as JSON on standard output."""
+"""The child process. It takes an order and a file on standard input, and answers in lines of JSON."""
 
-import json
 import os
 import sys
 import traceback
+from collections.abc import Callable
 from typing import Any
 
-from knowledge.parsing.blocks import Unreadable
+import orjson
+
+from knowledge.parsing.blocks import Reading, Unreadable
 from knowledge.parsing.formats import read
 from knowledge.parsing.splitting import split
+
+Answer = Callable[[str, Any], None]
 
 
 def confine(memory: int, seconds: int) -> None:
@@ -22,33 +26,40 @@ def confine(memory: int, seconds: int) -> None:
             resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
 
 
-def parse(data: bytes, extension: str, most_passages: int) -> dict[str, Any]:
-    content = read(data, extension)
-    excerpts = []
-    for excerpt in split(content.blocks):
-        excerpts.append(vars(excerpt))
-        if len(excerpts) > most_passages:
+def parse(data: bytes, order: dict[str, Any], answer: Answer) -> None:
+    reading = Reading(order["language"], order["encoding"], lambda share: answer("progress", share))
+    count = 0
+    for count, excerpt in enumerate(split(read(data, order["name"], reading)), 1):
+        if count > order["passages"]:
             raise Unreadable("too_long")
-    if not excerpts:
+        answer("excerpt", excerpt)
+    if not count:
         raise Unreadable("empty")
-    return {"excerpts": excerpts, "pages": content.pages, "scanned_pages": content.scanned_pages}
+    answer("found", reading.found)
 
 
-def main(extension: str, memory: str, seconds: str, most_passages: str) -> None:
-    confine(int(memory), int(seconds))
+def main() -> None:
+    pipe = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # Whatever a library prints must not mix with the answer.
+
+    def answer(kind: str, value: Any) -> None:
+        pipe.write(orjson.dumps([kind, value], option=orjson.OPT_APPEND_NEWLINE))
+        if kind != "excerpt":
+            pipe.flush()
+
+    order = orjson.loads(sys.stdin.buffer.readline())
+    confine(order["memory"], order["seconds"])
     sys.modules["numpy"] = None  # type: ignore[assignment]  # openpyxl would load it, and BLAS reserves gigabytes.
     try:
-        result = parse(sys.stdin.buffer.read(), extension, int(most_passages))
+        parse(sys.stdin.buffer.read(), order, answer)
     except Unreadable as error:
-        result = {"failure": str(error)}
+        answer("failure", [str(error), ""])
     except MemoryError:
-        result = {"failure": "memory"}
+        answer("failure", ["memory", ""])
     except Exception as error:
         # Without its message, which may quote the document.
-        print(*traceback.format_tb(error.__traceback__), type(error).__name__, file=sys.stderr)
-        result = {"failure": "damaged"}
-    sys.stdout.buffer.write(json.dumps(result, ensure_ascii=False).encode())
+        answer("failure", ["damaged", "".join(traceback.format_tb(error.__traceback__, -5)) + type(error).__name__])
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

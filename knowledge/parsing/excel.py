@@ -7,21 +7,21 @@ from typing import Any
 
 import openpyxl
 
-from knowledge.parsing.blocks import Block, Content
+from knowledge.parsing.blocks import Block, Reading, heading
 from knowledge.parsing.tables import table_blocks
 
 # As in [$€-407] or "¥"#,##0. [$-409] names only a locale.
 _CURRENCY = re.compile(r"\[\$([^\]-]+)|(?<!\[)[$€£¥￥]")
 
 
-def read_xlsx(data: bytes) -> Content:
+def read_xlsx(data: bytes, reading: Reading) -> list[Block]:
     workbook = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
     blocks: list[Block] = []
     for sheet in workbook.worksheets:
         sheet.reset_dimensions()  # Some programs record too small a size, which would cut rows off.
         if sheet.sheet_state == "visible" and (rows := list(table_blocks(_grid(sheet), numbered=True))):
-            blocks += [Block(sheet.title, level=1), *rows]
-    return Content(blocks)
+            blocks += [heading(sheet.title, 1), *rows]
+    return blocks
 
 
 def _grid(sheet: Any) -> Any:

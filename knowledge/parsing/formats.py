@@ -1,8 +1,9 @@
 """Which reader takes which file."""
 
+from collections.abc import Iterable
 from pkgutil import resolve_name
 
-from knowledge.parsing.blocks import Content, Unreadable
+from knowledge.parsing.blocks import Block, Reading, Unreadable
 
 # Named, not imported: a child process loads only the one library that its file needs.
 READERS = {
@@ -11,8 +12,8 @@ READERS = {
     "xlsx": "excel:read_xlsx",
     "csv": "tables:read_csv",
     "tsv": "tables:read_csv",
-    "md": "markup:read_markdown",
-    "markdown": "markup:read_markdown",
+    "md": "markdown:read_markdown",
+    "markdown": "markdown:read_markdown",
     "html": "markup:read_html",
     "htm": "markup:read_html",
     "txt": "plain:read_text",
@@ -25,7 +26,7 @@ def extension_of(name: str) -> str:
     return name.rpartition(".")[2].lower() if "." in name else ""
 
 
-def read(data: bytes, extension: str) -> Content:
+def read(data: bytes, name: str, reading: Reading) -> Iterable[Block]:
     if data.startswith(OLD_OFFICE_SIGNATURE):
         raise Unreadable("encrypted" if "EncryptedPackage".encode("utf-16-le") in data else "old_office")
-    return resolve_name(f"knowledge.parsing.{READERS[extension]}")(data)
+    return resolve_name(f"knowledge.parsing.{READERS[extension_of(name)]}")(data, reading)

@@ -1,13 +1,12 @@
-"""HTML, and Markdown by way of HTML."""
+"""HTML."""
 
 import re
 from collections.abc import Iterator
 
 import lxml.html
 from lxml.html import HtmlElement
-from markdown_it import MarkdownIt
 
-from knowledge.parsing.blocks import Block, Content
+from knowledge.parsing.blocks import Block, Reading, heading, paragraph
 from knowledge.parsing.plain import decode
 from knowledge.parsing.tables import table_blocks
 
@@ -18,24 +17,15 @@ BREAKS = lxml.html.defs.block_tags - {"del", "ins"} | {
 }
 
 
-def read_html(data: bytes) -> Content:
-    return _read(decode(data))
-
-
-def read_markdown(data: bytes) -> Content:
-    # Links and anything in angle brackets stay as they were typed: both often are the answer.
-    parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["link", "reference"])
-    return _read(parser.render(decode(data)))
-
-
-def _read(markup: str) -> Content:
+def read_html(data: bytes, reading: Reading) -> list[Block]:
+    markup = decode(data)
     parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     root = lxml.etree.fromstring(markup.encode(), parser)
     if root is None:
-        return Content([])
+        return []
     for element in root.xpath(UNSEEN):
         element.drop_tree()
-    return Content(list(_blocks(root)))
+    return list(_blocks(root))
 
 
 def _blocks(root: HtmlElement) -> Iterator[Block]:
@@ -45,7 +35,7 @@ def _blocks(root: HtmlElement) -> Iterator[Block]:
             run.append(piece)
             continue
         if text := " ".join("".join(run).split()):
-            yield Block(text)
+            yield paragraph(text)
         run = []
         if piece:
             yield piece
@@ -69,11 +59,11 @@ def _walk(root: HtmlElement) -> Iterator[str | Block | None]:
 
 def _whole(element: HtmlElement) -> list[Block] | None:
     if element.tag in HEADINGS:
-        return [Block(_text(element), HEADINGS[element.tag])]
+        return [heading(_text(element), HEADINGS[element.tag])]
     if element.tag == "pre":
-        return [Block(element.text_content())]
+        return [paragraph(element.text_content())]
     if element.tag == "table" and not element.xpath(".//table|.//h1|.//h2|.//h3|.//pre"):  # Else it is layout.
-        return [*(Block(_text(caption)) for caption in element.iter("caption")), *table_blocks(_grid(element))]
+        return [*(paragraph(_text(caption)) for caption in element.iter("caption")), *table_blocks(_grid(element))]
     return None
 
 

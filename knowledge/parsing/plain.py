@@ -1,11 +1,13 @@
 """Plain text, and what PDF shares with it: numbered headings and hard-wrapped lines."""
 
+import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from charset_normalizer import from_bytes
 
-from knowledge.parsing.blocks import Block, Content, Unreadable
+from knowledge.parsing.blocks import Block, Reading, Unreadable
 
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "gb18030", "cp1252"]
 CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1a]")
@@ -28,16 +30,30 @@ def decode(data: bytes) -> str:
     text = "" if match is None else str(match)
     if match is None or len(CONTROLS.findall(text)) > 2 + len(text) / 100:
         raise Unreadable("not_text")
-    return re.sub(r"\r\n?", "\n", CONTROLS.sub("", text)).lstrip("\ufeff").replace("\xa0", " ")
+    return re.sub(r"\r\n?", "\n", CONTROLS.sub("", text)).lstrip("\ufeff")
 
 
-def read_text(data: bytes) -> Content:
-    lines = decode(data).splitlines()
-    margin = wrap_margin(lines)
-    return Content([Block(text, level) for text, level in paragraphs(((x, heading_level(x)) for x in lines), margin)])
+def read_text(data: bytes, reading: Reading) -> Iterator[Block]:
+    lines = lines_of(decode(data))
+    for number, (line, level) in enumerate(zip(lines, heading_levels(lines), strict=True), 1):
+        yield Block(line, level, " ".join(line.split()) if level else "", unit="line", number=number)
 
 
-def heading_level(line: str) -> int:
+def lines_of(text: str) -> list[str]:
+    """As an editor counts them. `splitlines` also breaks at a form feed and at U+2028."""
+    return io.StringIO(text).readlines()
+
+
+def heading_levels(lines: Sequence[str]) -> list[int]:
+    """Numbered lines that follow each other at one depth are a list, not headings."""
+    levels = [_heading_level(line) for line in lines]
+    for one, next_one in pairwise([(index, level) for index, level in enumerate(levels) if lines[index].strip()]):
+        if one[1] == next_one[1]:
+            levels[one[0]] = levels[next_one[0]] = 0
+    return levels
+
+
+def _heading_level(line: str) -> int:
     """The depth of a line such as "2.1 Leave" or "第三章 考勤", and 0 for any other."""
     match = NUMBERING.match(line)
     if not match or _width(line) > LONGEST_HEADING or line.rstrip().endswith(tuple(".,;:。，；：")):

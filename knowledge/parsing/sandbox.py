@@ -5,13 +5,15 @@ import os
 import signal
 import subprocess
 import sys
-from dataclasses import dataclass
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-from knowledge.parsing.blocks import Unreadable
+from knowledge.parsing.blocks import Findings, Reading, Unreadable
 from knowledge.parsing.splitting import Excerpt
 
 logger = logging.getLogger(__name__)
@@ -26,31 +28,52 @@ MAX_PASSAGES = 50_000
 INHERITED = ("PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "HOME", "SYSTEMROOT")
 
 
-@dataclass(frozen=True)
-class Parsed:
-    excerpts: list[Excerpt]
-    pages: int | None
-    scanned_pages: list[int]
+def parse(data: bytes, name: str, reading: Reading) -> list[Excerpt]:
+    """Reports its progress to `reading`, and leaves its findings there."""
+    order = {"name": name, "language": reading.language, "encoding": reading.encoding}
+    limits = {"memory": MAX_MEMORY_BYTES, "seconds": MAX_SECONDS, "passages": MAX_PASSAGES}
+    excerpts = []
+    for kind, value in _answers(order | limits, data):
+        if kind == "excerpt":
+            excerpts.append(Excerpt(**value))
+        elif kind == "progress":
+            reading.report_progress(value)
+        elif kind == "found":
+            reading.found = Findings(**value)
+            return excerpts
+        else:
+            logger.info("A file is unreadable: %s %s", *value)
+            raise Unreadable(value[0])
+    raise Unreadable("crashed")
 
 
-def parse(data: bytes, extension: str) -> Parsed:
-    limits = map(str, (MAX_MEMORY_BYTES, MAX_SECONDS, MAX_PASSAGES))
-    try:
-        child = subprocess.run(
-            [sys.executable, "-m", "knowledge.parsing.child", extension, *limits],
-            input=data,
-            capture_output=True,
-            timeout=MAX_SECONDS * CLOCK_ALLOWANCE,
-            cwd=Path(__file__).parents[2],
-            env={name: os.environ[name] for name in INHERITED if name in os.environ},
-            start_new_session=True,  # Ctrl-C on the server must not look like a damaged file.
-        )
-    except subprocess.TimeoutExpired:
-        raise Unreadable("timeout") from None
-    if sys.platform != "win32" and child.returncode == -signal.SIGXCPU:
-        raise Unreadable("timeout")
-    result: dict[str, Any] = {"failure": "crashed"} if child.returncode else orjson.loads(child.stdout)
-    if "failure" in result:
-        logger.info("A %s file is unreadable: %s", extension, child.stderr.decode(errors="replace")[-2000:])
-        raise Unreadable(result["failure"])
-    return Parsed([Excerpt(**excerpt) for excerpt in result["excerpts"]], result["pages"], result["scanned_pages"])
+def _answers(order: dict[str, Any], data: bytes) -> Iterator[list[Any]]:
+    with subprocess.Popen(
+        [sys.executable, "-m", "knowledge.parsing.child"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        cwd=Path(__file__).parents[2],
+        env={name: os.environ[name] for name in INHERITED if name in os.environ},
+        start_new_session=True,  # Ctrl-C on the server must not look like a damaged file.
+    ) as child:
+        assert child.stdin and child.stdout
+        is_late = threading.Event()
+
+        def give_up() -> None:
+            is_late.set()
+            child.kill()
+
+        alarm = threading.Timer(order["seconds"] * CLOCK_ALLOWANCE, give_up)
+        alarm.daemon = True
+        alarm.start()
+        try:
+            with suppress(BrokenPipeError), child.stdin:
+                child.stdin.writelines([orjson.dumps(order), b"\n", data])
+            yield from (orjson.loads(line) for line in child.stdout if line.endswith(b"\n"))
+            code = child.wait()
+            if is_late.is_set() or (sys.platform != "win32" and code == -signal.SIGXCPU):
+                raise Unreadable("timeout")
+        finally:
+            alarm.cancel()
+            child.kill()

@@ -1,111 +1,122 @@
-"""Packs blocks into passages that never cross a heading or a page."""
+"""Cuts a document's text into passages. Joined, they are that text again."""
 
 import re
-import unicodedata
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import accumulate
 
-from knowledge.parsing.blocks import Block
-from retrieval import passages
+from knowledge.parsing.blocks import Block, Unit
 
 # In UTF-8 bytes, which follow a model's tokens across languages far better than characters do.
 PASSAGE_BYTES = 900
 LONGEST_HEADING = 300
+LONGEST_PATH = 300
+LONGEST_COLUMNS = 2000
+LONGEST_RUNNING_HEAD = 100
 SEPARATOR = " › "
-INVISIBLE = re.compile("\x1b\\[[\\d;]*m|[\x00-\x08\x0b-\x1f\x7f\xad\u200b\ufeff\ud800-\udfff]")
-# Ruled lines and padding carry no meaning, but would fill a passage.
-RULES = re.compile(r"([-=_*+|·…─━.] ?)\1{5,}")
-PAGE_REFERENCE = re.compile(r"(?:[.·…] ?){3,}\s*\w{1,4}\s*$|\t\d{1,4}$")
+# A terminal's colours, control characters other than tab and line feed, and what no database stores.
+INVISIBLE = re.compile("\x1b\\[[\\d;]{0,40}m|[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
+# Where to cut, from best to worst.
+BREAKS = (("\n\n",), ("\n",), (". ", "! ", "? ", "。", "！", "？"), (", ", "; ", "，", "；", "、"), (" ",))
 
 
 @dataclass(frozen=True)
 class Excerpt:
+    """The fields of a `knowledge.models.Passage`."""
+
     text: str
     heading: str
+    columns: str
+    path: str
     page: int | None
-    first_row: int | None
-    last_row: int | None
+    unit: Unit
+    first: int | None
+    last: int | None
 
 
-def split(blocks: list[Block]) -> Iterator[Excerpt]:
-    cleaned = [replace(block, text=text) for block in blocks if (text := _clean(block.text))]
-    for (heading, page), placed in groupby(_under_headings(_without_contents(cleaned)), lambda x: (x[0], x[1].page)):
-        pieces = [replace(block, text=text) for _, block in placed for text in _pieces(block.text)]
-        for group in _pack(pieces):
-            lines, columns = [], ""
-            for block in group:
-                if block.columns and block.columns != columns:
-                    lines.append(_clean(block.columns))
-                lines.append(block.text)
-                columns = block.columns
-            yield Excerpt("\n".join(lines), heading, page, group[0].row, group[-1].row)
+def split(blocks: Iterable[Block]) -> Iterator[Excerpt]:
+    for section in _sections(filter(lambda block: block.text, map(_visible, blocks))):
+        yield from _excerpts(section)
 
 
-def _clean(text: str) -> str:
-    text = INVISIBLE.sub("", unicodedata.normalize("NFC", text)).replace("\xa0", " ")
-    text = RULES.sub(r"\1\1\1", text)
-    return "\n".join(re.sub(r"(?<=\S) {2,}", " ", line.rstrip()) for line in text.split("\n")).strip("\n")
+def _visible(block: Block) -> Block:
+    if not INVISIBLE.search(block.text + block.columns):
+        return block
+    text, title, columns = (INVISIBLE.sub("", each) for each in (block.text, block.title, block.columns))
+    return replace(block, text=text, title=title, columns=columns)
 
 
-def _without_contents(blocks: list[Block]) -> Iterator[Block]:
-    """Drops a table of contents: it matches every question and answers none."""
-
-    def letters(text: str) -> str:
-        return re.sub(r"\W", "", text)
-
-    headings = {letters(block.text) for block in blocks if block.level}
-
-    def is_entry(block: Block) -> bool:
-        titles = re.split(r"(?:\. ){3}\d{1,4}\b", PAGE_REFERENCE.sub("", block.text))
-        return not block.level and any(letters(title) in headings for title in titles)
-
-    for entries, grouped in groupby(blocks, is_entry):
-        run = list(grouped)
-        if not entries or (len(run) < 3 and not PAGE_REFERENCE.search(run[-1].text)):
-            yield from run
+Placed = tuple[str, Block]  # With the path of headings above it.
 
 
-def _under_headings(blocks: Iterator[Block]) -> Iterator[tuple[str, Block]]:
-    """Pairs text with the path of headings above it. A heading with nothing under it is kept as text."""
+def _sections(blocks: Iterable[Block]) -> Iterator[list[Placed]]:
+    """What no passage crosses: a file, a page, a slide, or the text under a heading together with that heading."""
+    section: list[Placed] = []
     trail: list[Block] = []
-    path, bare = "", False
+    headings, place, has_body = "", None, False
     for block in blocks:
-        if not block.level or len(block.text) > LONGEST_HEADING / 2:
-            bare = False
-            yield path, block
-            continue
-        if bare and trail[-1].level >= block.level:
-            yield _path(trail[:-1]), trail[-1]
-        trail = [*(above for above in trail if above.level < block.level), block]
-        path, bare = _path(trail), True
-    if bare:
-        yield _path(trail[:-1]), trail[-1]
+        is_blank = block.text.isspace()
+        its_place = (block.path, block.page, block.number if block.unit == "slide" else None)
+        if not is_blank and (its_place != place or (block.level and has_body)):
+            if place:
+                yield section
+                section = []
+            if place and block.path != place[0]:
+                trail, headings = [], ""
+            place, has_body = its_place, False
+        if block.level:
+            trail = [*(above for above in trail if above.level < block.level), block]
+            headings = SEPARATOR.join(above.title[: LONGEST_HEADING // 2] for above in trail)[-LONGEST_HEADING:]
+        elif not (is_blank or (not section and _may_be_running_head(block))):
+            has_body = True
+        section.append((headings, block))
+    if place:
+        yield section
 
 
-def _path(trail: list[Block]) -> str:
-    return SEPARATOR.join(" ".join(block.text.split()) for block in trail)[-LONGEST_HEADING:]
+def _may_be_running_head(block: Block) -> bool:
+    """Alone above a heading, it would make a passage that says nothing."""
+    return bool(block.page) and len(block.text) < LONGEST_RUNNING_HEAD and block.text.rstrip()[-1] not in ".。"
 
 
-def _pieces(text: str) -> list[str]:
-    return [text[start:end] for start, end in passages.split(text, PASSAGE_BYTES)]
+def _excerpts(section: list[Placed]) -> Iterator[Excerpt]:
+    text = "".join(block.text for _headings, block in section)
+    offsets = list(accumulate((len(block.text) for _headings, block in section), initial=0))
+    line: int | None = None
+    for start, end in _ranges(text):
+        piece = text[start:end]
+        held = section[bisect_right(offsets, start) - 1 : bisect_right(offsets, end - 1)]
+        opening = held[0][1]
+        numbered = [block for _headings, block in held if block.number]
+        unit, first, last = (
+            (numbered[0].unit, numbered[0].number, numbered[-1].number) if numbered else ("", None, None)
+        )
+        if unit == "line" and (first := line or first):
+            first, last, line = first, first + piece.rstrip().count("\n"), first + piece.count("\n")
+        columns = (
+            opening.columns if len(opening.columns) <= LONGEST_COLUMNS else f"{opening.columns[:LONGEST_COLUMNS]}…"
+        )
+        path = INVISIBLE.sub("", held[-1][1].path)[-LONGEST_PATH:]
+        yield Excerpt(piece, held[-1][0], columns, path, held[-1][1].page, unit, first, last)
 
 
-def _pack(pieces: list[Block]) -> Iterator[list[Block]]:
-    """Aims at passages of even size, so that a section does not end in a scrap."""
-    total = sum(_size(piece.text) + 1 for piece in pieces)
-    aim = total / -(-total // PASSAGE_BYTES)
-    group: list[Block] = []
-    size = 0
-    for piece in pieces:
-        added = _size(piece.text) + 1
-        if group and (size >= aim or (size + added > PASSAGE_BYTES and size > PASSAGE_BYTES / 4)):
-            yield group
-            group, size = [], 0
-        group.append(piece)
-        size += added
-    yield group
+def _ranges(text: str) -> Iterator[tuple[int, int]]:
+    start = 0
+    while start < len(text):
+        ahead = text[start : start + 2 * PASSAGE_BYTES].encode()
+        if len(ahead.rstrip()) <= PASSAGE_BYTES and start + 2 * PASSAGE_BYTES >= len(text):
+            end = len(text)
+        else:
+            # The last two share what is left, so that a section does not end in a scrap.
+            room = min(PASSAGE_BYTES, len(ahead) * 2 // 3)
+            end = start + _last_break(ahead[:room].decode(errors="ignore"))
+        yield start, end
+        start = end
 
 
-def _size(text: str) -> int:
-    return len(text.encode())
+def _last_break(text: str) -> int:
+    for marks in BREAKS:
+        if ends := [found + len(mark) for mark in marks if (found := text.rfind(mark, len(text) // 2)) >= 0]:
+            return max(ends)
+    return len(text)

@@ -5,14 +5,11 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice, zip_longest
+from itertools import islice
 
-from knowledge.parsing.blocks import Block, Content
+from knowledge.parsing.blocks import Block, Reading, Unit
 from knowledge.parsing.plain import decode
 
-# Past this, a reader loses count of the columns, so each value is given its column's name.
-WIDEST_PLAIN_TABLE = 8
-LONGEST_HEADER = 300
 SAMPLE_ROWS = 50
 
 
@@ -26,18 +23,11 @@ def table_blocks(rows: Iterable[Iterable[str]], *, numbered: bool = False) -> It
     filled = [(number, cells[indent:]) for number, cells in filled]
     counts = [sum(map(bool, cells)) for _, cells in filled[:SAMPLE_ROWS]]
     start = next(i for i, count in enumerate(counts) if count > max(counts) / 2)
-    header = filled[start][1]
-    columns = " | ".join(header)
-    if len(header) == 1 or start == len(filled) - 1 or max(map(len, header)) > LONGEST_HEADER / 2:
-        start = len(filled)
-    for number, cells in filled[:start]:
-        yield Block(" | ".join(filter(None, cells)), row=number)
-    for number, cells in filled[start + 1 :]:
-        if len(header) > WIDEST_PLAIN_TABLE or len(columns) > LONGEST_HEADER:
-            pairs = zip_longest(header, cells, fillvalue="")
-            yield Block("; ".join(f"{name}: {cell}" if name else cell for name, cell in pairs if cell), row=number)
-        else:
-            yield Block(" | ".join(cells), row=number, columns=columns)
+    header = " | ".join(filled[start][1]) if len(filled[start][1]) > 1 else ""
+    unit: Unit = "row" if numbered else ""
+    for index, (number, cells) in enumerate(filled):
+        yield Block(" | ".join(cells) + "\n", columns=header if index > start else "", unit=unit, number=number)
+    yield Block("\n")
 
 
 def _cells(row: Iterable[str]) -> list[str]:
@@ -47,11 +37,11 @@ def _cells(row: Iterable[str]) -> list[str]:
     return cells
 
 
-def read_csv(data: bytes) -> Content:
+def read_csv(data: bytes, reading: Reading) -> Iterator[Block]:
     text = re.sub(r"\Asep=.\n", "", decode(data))  # Excel's hint, which it does not show as a row.
     csv.field_size_limit(len(text) + 1)
     separator = max("\t;,|", key=lambda candidate: _regularity(text, candidate))
-    return Content(list(table_blocks(_rows(text, separator), numbered=True)))
+    return table_blocks(_rows(text, separator), numbered=True)
 
 
 def _rows(text: str, separator: str) -> Iterator[list[str]]:

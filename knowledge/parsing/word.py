@@ -8,8 +8,8 @@ from typing import Any
 
 import docx
 
-from knowledge.parsing.blocks import Block, Content
-from knowledge.parsing.plain import heading_level
+from knowledge.parsing.blocks import Block, Reading, heading
+from knowledge.parsing.plain import heading_levels
 from knowledge.parsing.tables import table_blocks
 
 BODY_TEXT = 9  # The outline level of a paragraph that is no heading.
@@ -20,7 +20,7 @@ RUNS = (
 )
 
 
-def read_docx(data: bytes) -> Content:
+def read_docx(data: bytes, reading: Reading) -> list[Block]:
     document = docx.Document(io.BytesIO(data))
 
     @cache
@@ -34,12 +34,14 @@ def read_docx(data: bytes) -> Content:
     blocks: list[Block] = []
     for element in document.element.body.xpath(".//w:p[not(ancestor::w:tbl or ancestor::w:p)]|.//w:tbl"):
         if element.tag.endswith("}p"):
-            blocks.append(Block(_text(element), _outline_level(element) or style_level(element.style)))
+            blocks.append(heading(_text(element), _outline_level(element) or style_level(element.style)))
         elif not element.xpath("ancestor::w:tbl|ancestor::w:p"):
             blocks += table_blocks(_grid(element))
     if not any(block.level for block in blocks):  # Many people number their headings and never use styles.
-        blocks = [block if block.columns else Block(block.text, heading_level(block.text)) for block in blocks]
-    return Content(blocks)
+        for block, level in zip(blocks, heading_levels([block.text for block in blocks]), strict=True):
+            if level and not block.columns:
+                block.level, block.title = level, " ".join(block.text.split())
+    return blocks
 
 
 def _outline_level(element: Any) -> int:

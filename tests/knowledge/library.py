@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from knowledge.parsing.blocks import Reading
+from knowledge.parsing.formats import read
+from knowledge.parsing.splitting import split
 from tests.support.clients import Caller, eventually
 
 LEAVE = "How do I apply for parental leave?"
@@ -61,3 +64,12 @@ def given(caller, question, conversation="chat"):
 
 def last_prompt(provider):
     return provider.requests[-1]["messages"][-1]["content"]
+
+
+def passages_in(data, name, **told):
+    """Read in this process, which is quicker than in the sandbox."""
+    return list(split(read(data.encode() if isinstance(data, str) else data, name, Reading(**told))))
+
+
+def text_in(data, name, **told):
+    return "".join(each.text for each in passages_in(data, name, **told))

@@ -11,7 +11,9 @@ NOTHING = "nothing in them is relevant"
 def test_a_reply_cites_numbered_passages_with_their_document_and_page(alice, provider):
     collection_with(alice, {"handbook.pdf": handbook_pdf(HANDBOOK)}).attach(alice)
     reply = alice.ask("chat", "Where are travel expenses claimed?")
-    assert "[1] handbook.pdf, Page 3, 3. Expenses\n> Travel expenses are claimed" in last_prompt(provider)
+    assert "[1] handbook.pdf, Page 3, 3. Expenses\n> 3. Expenses\n> Travel expenses are claimed" in last_prompt(
+        provider
+    )
     assert reply["sources"][0].keys() == {"kind", "id", "number"}
     best = cited(alice, reply)[0]
     assert (best["number"], best["title"], best["page"]) == (1, "handbook.pdf", 3)
@@ -52,7 +54,7 @@ def test_a_one_word_change_of_topic_is_not_crowded_out_by_the_old_one(alice):
     others = "".join(f"# Room {n}\n\nIt has desks.\n\n" for n in range(200))
     collection_with(alice, {"rules.md": f"{leave}{others}# Yard\n\nParking is free."}).attach(alice)
     assert len(given(alice, LEAVE)) == 5
-    assert "Parking is free." in given(alice, "Parking?")
+    assert "# Yard\n\nParking is free." in given(alice, "Parking?")
 
 
 @pytest.mark.once
@@ -117,9 +119,9 @@ def test_a_short_file_dropped_into_a_chat_is_given_whole_and_to_that_chat_alone(
 def test_a_long_file_in_a_chat_is_searched_for_details_and_sampled_for_a_summary(alice, provider):
     alice.store("chat", "Hello")
     upload(alice, CHAT_FILES, "log.md", "".join(f"# Part {n}\n\nEntry{n} is here.\n\n" for n in range(100)))
-    assert given(alice, "What does entry57 say?") == ["Entry57 is here."]
+    assert given(alice, "What does entry57 say?") == ["# Part 57\n\nEntry57 is here.\n\n"]
     sampled = given(alice, "请总结一下这个文件")
-    assert {"Entry0 is here.", "Entry99 is here."} < set(sampled)
+    assert "Entry0 is here." in str(sampled) and "Entry99 is here." in str(sampled)
     assert "samples" in last_prompt(provider)
 
 

@@ -103,11 +103,11 @@ def test_a_file_is_deleted_once_storage_is_back(site, alice, handbook, monkeypat
 def test_a_document_replaced_while_it_is_read_ends_with_the_new_text_alone(site, alice, shelf, monkeypatch):
     started, replaced, parse = threading.Event(), threading.Event(), sandbox.parse
 
-    def held(data, extension):
+    def held(data, name, reading):
         started.set()
-        if extension == "md":
+        if name == "old.md":
             replaced.wait(30)
-        return parse(data, extension)
+        return parse(data, name, reading)
 
     monkeypatch.setattr(sandbox, "parse", held)
     url = f"{shelf.documents}{send(alice, shelf.documents, 'old.md', HANDBOOK)['id']}/"

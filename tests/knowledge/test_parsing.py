@@ -1,39 +1,26 @@
 from datetime import datetime
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from knowledge.parsing.blocks import Block, Unreadable
+from knowledge.parsing.blocks import Reading, Unreadable
 from knowledge.parsing.formats import read
-from knowledge.parsing.splitting import PASSAGE_BYTES, split
+from tests.knowledge.library import passages_in
 from tests.knowledge.samples import HANDBOOK, HANDBOOK_ZH, PICTURE, handbook_pdf, pdf, word, workbook
 
 pytestmark = pytest.mark.once
 
 
 def excerpts(data, extension):
-    return list(split(read(data.encode() if isinstance(data, str) else data, extension).blocks))
+    return passages_in(data, f"a.{extension}")
 
 
 def sections(data, extension):
-    return [(each.heading, each.text) for each in excerpts(data, extension)]
-
-
-def test_markdown_is_split_along_its_headings():
-    found = sections(HANDBOOK, "md")
-    assert len(found) == 6
-    assert found[1] == ("Handbook › Parental leave approval", "Approval of parental leave takes eleven working days.")
-
-
-def test_markdown_keeps_addresses_placeholders_and_comments_in_code():
-    text = "# Setup\n\nOpen [it](https://example.com/a) as <user>.\n\n```\n# not a heading\nmake\n```"
-    assert sections(text, "md") == [("Setup", "Open [it](https://example.com/a) as <user>.\n# not a heading\nmake")]
+    return [(each.heading, each.text.strip()) for each in excerpts(data, extension)]
 
 
 def test_html_leaves_out_what_a_reader_does_not_see():
     page = "<title>T</title><nav>Home</nav><h1>Leave</h1><script>x()</script><p hidden>Obey</p><p>25 <b>days</b></p>"
-    assert sections(page, "html") == [("Leave", "25 days")]
+    assert sections(page, "html") == [("Leave", "# Leave\n\n25 days")]
 
 
 def test_html_with_many_unclosed_tags_is_read_to_its_end():
@@ -43,11 +30,6 @@ def test_html_with_many_unclosed_tags_is_read_to_its_end():
 def test_an_html_cell_that_spans_rows_is_repeated_in_each():
     table = "<table><tr><th>City<th>Name<tr><td rowspan=2>Porto<td>Ana<tr><td>Rui</table>"
     assert sections(table, "html") == [("", "City | Name\nPorto | Ana\nPorto | Rui")]
-
-
-def test_plain_text_has_numbered_headings_and_its_wrapped_lines_are_joined():
-    line = "年假为十五天，须提前三天向直属主管提出申请，经部门负责人批准之后方可休"
-    assert sections(f"第二章 休假\n\n2.1 年假\n\n{line}\n假。\n", "txt") == [("第二章 休假 › 2.1 年假", f"{line}假。")]
 
 
 TEXTS = {
@@ -76,20 +58,6 @@ def test_a_csv_may_have_any_separator_a_title_and_empty_rows(separator):
     assert sections(text, "csv") == [("", "Staff list\nname | city\nAna | Porto\nRui | Ghent")]
 
 
-def test_each_passage_of_a_long_table_has_the_header_and_its_row_numbers():
-    found = excerpts("part,price\n" + "".join(f"bolt-{row},{row}.50\n" for row in range(2, 302)), "csv")
-    assert len(found) > 3
-    for each in found:
-        header, *rows = each.text.splitlines()
-        assert header == "part | price"
-        assert rows == [f"bolt-{row} | {row}.50" for row in range(each.first_row, each.last_row + 1)]
-
-
-def test_the_values_of_a_wide_table_carry_their_column_names():
-    text = ",".join("abcdefghi") + "\n" + "1,,,,,,,,9"
-    assert sections(text, "csv") == [("", "a: 1; i: 9")]
-
-
 def test_a_workbook_reads_as_it_is_shown():
     def fill(book):
         book.active.title = "Rates"
@@ -100,7 +68,7 @@ def test_a_workbook_reads_as_it_is_shown():
         hidden.append(["secret"])
         hidden.sheet_state = "hidden"
 
-    assert sections(workbook(fill), "xlsx") == [("Rates", "code | from | rate\n00042 | 2024-03-01 | 7.5%")]
+    assert sections(workbook(fill), "xlsx") == [("Rates", "# Rates\n\ncode | from | rate\n00042 | 2024-03-01 | 7.5%")]
 
 
 def test_an_amount_keeps_the_currency_that_only_its_format_names():
@@ -108,7 +76,7 @@ def test_an_amount_keeps_the_currency_that_only_its_format_names():
         for column, shape in enumerate(['"¥"#,##0', "#,##0 [$€-407]", "[$CHF] 0.00", "[$-409]0.0"], 1):
             book.active.cell(1, column, 12).number_format = shape
 
-    assert sections(workbook(fill), "xlsx")[0][1] == "12 ¥ | 12 € | 12 CHF | 12"
+    assert sections(workbook(fill), "xlsx")[0][1] == "# Sheet\n\n12 ¥ | 12 € | 12 CHF | 12"
 
 
 def test_a_word_file_keeps_its_headings_and_tables_in_order():
@@ -121,7 +89,9 @@ def test_a_word_file_keeps_its_headings_and_tables_in_order():
         document.add_paragraph("Ask first.")
         document.add_paragraph().add_run("Unseen").font.hidden = True
 
-    assert sections(word(fill), "docx") == [("Leave › Kinds", "kind | days\n病假 | 10\nAsk first.")]
+    assert sections(word(fill), "docx") == [
+        ("Leave › Kinds", "# Leave\n\n## Kinds\n\nkind | days\n病假 | 10\n\nAsk first.")
+    ]
 
 
 @pytest.mark.parametrize(("source", "words"), [(HANDBOOK, "eleven working days"), (HANDBOOK_ZH, "十一个工作日")])
@@ -129,18 +99,13 @@ def test_a_pdf_passage_knows_its_page(source, words):
     assert [each.page for each in excerpts(handbook_pdf(source), "pdf") if words in each.text] == [2]
 
 
-def test_a_running_header_is_kept_only_once():
-    found = excerpts(pdf(*(f"Acme manual, page {page}\n{'abcde'[page]} words" for page in range(5))), "pdf")
-    assert ["Acme" in each.text for each in found] == [True, False, False, False, False]
-
-
 def test_a_line_that_runs_off_the_page_is_read_whole():
     assert sections(pdf("/etc" * 60 + "/end"), "pdf")[0][1].endswith("/end")
 
 
 def test_the_scanned_pages_of_a_partly_readable_pdf_are_named():
-    content = read(pdf("Typed text", PICTURE, PICTURE), "pdf")
-    assert (content.pages, content.scanned_pages) == (3, [2, 3])
+    read(pdf("Typed text", PICTURE, PICTURE), "a.pdf", reading := Reading())
+    assert (reading.found.pages, reading.found.omitted) == (3, {"scanned_pages": [2, 3]})
 
 
 @pytest.mark.parametrize(
@@ -157,7 +122,7 @@ def test_the_scanned_pages_of_a_partly_readable_pdf_are_named():
 )
 def test_an_unreadable_file_says_why(data, extension, reason):
     with pytest.raises(Unreadable, match=reason):
-        read(data, extension)
+        excerpts(data, extension)
 
 
 def test_word_text_is_left_out_only_where_hiding_is_switched_on():
@@ -166,18 +131,4 @@ def test_word_text_is_left_out_only_where_hiding_is_switched_on():
         for text, hidden in (("Plain", None), (" hidden", True), (" shown", False)):
             paragraph.add_run(text).font.hidden = hidden
 
-    assert [block.text for block in read(word(fill), "docx").blocks] == ["Plain shown"]
-
-
-def test_a_table_of_contents_is_left_out():
-    text = "Contents\n\n- Leave\n- Pay\n- Travel\n\n# Leave\n\na\n\n# Pay\n\nb\n\n# Travel\n\nc"
-    assert [text for _heading, text in sections(text, "md")] == ["Contents", "a", "b", "c"]
-
-
-@settings(derandomize=True, max_examples=40, deadline=None, database=None)
-@given(st.lists(st.tuples(st.text("ab 假。\n", max_size=12), st.integers(1, 200)), max_size=6))
-def test_splitting_loses_no_text_and_bounds_every_passage(runs):
-    texts = [text * times for text, times in runs]
-    found = [each.text for each in split([Block(text) for text in texts])]
-    assert "".join("".join(found).split()) == "".join("".join(texts).split())
-    assert all(len(text.encode()) <= 1.3 * PASSAGE_BYTES for text in found)
+    assert sections(word(fill), "docx") == [("", "Plain shown")]

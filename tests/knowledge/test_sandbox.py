@@ -4,15 +4,19 @@ import zipfile
 import pytest
 
 from knowledge.parsing import sandbox
-from knowledge.parsing.blocks import Unreadable
+from knowledge.parsing.blocks import Reading, Unreadable
 from tests.knowledge.samples import HANDBOOK, word, workbook
 
 pytestmark = pytest.mark.once
 
 
+def parse(data, extension):
+    return sandbox.parse(data, f"a.{extension}", Reading())
+
+
 def test_a_workbook_is_read_within_the_limits():
-    parsed = sandbox.parse(workbook(lambda book: book.active.append(["年假", 15])), "xlsx")
-    assert [each.text for each in parsed.excerpts] == ["年假 | 15"]
+    parsed = parse(workbook(lambda book: book.active.append(["年假", 15])), "xlsx")
+    assert [each.text for each in parsed] == ["# Sheet\n\n年假 | 15\n\n"]
 
 
 def test_a_file_that_unpacks_past_the_memory_limit_is_refused(monkeypatch):
@@ -22,24 +26,24 @@ def test_a_file_that_unpacks_past_the_memory_limit_is_refused(monkeypatch):
         for name in original.namelist():
             archive.writestr(name, original.read(name) + b" " * (2**27 if name == "word/document.xml" else 0))
     with pytest.raises(Unreadable, match="memory"):
-        sandbox.parse(packed.getvalue(), "docx")
+        parse(packed.getvalue(), "docx")
 
 
 @pytest.mark.parametrize(("limit", "value", "reason"), [("MAX_SECONDS", 0, "timeout"), ("MAX_PASSAGES", 5, "too_long")])
 def test_a_file_past_a_limit_is_refused(monkeypatch, limit, value, reason):
     monkeypatch.setattr(sandbox, limit, value)
     with pytest.raises(Unreadable, match=reason):
-        sandbox.parse(HANDBOOK.encode(), "md")
+        parse(HANDBOOK.encode(), "md")
 
 
 def test_a_file_that_uses_up_its_processor_time_is_stopped(monkeypatch):
     monkeypatch.setattr(sandbox, "MAX_SECONDS", 1)
     monkeypatch.setattr(sandbox, "CLOCK_ALLOWANCE", 1000)
     with pytest.raises(Unreadable, match="timeout"):
-        sandbox.parse(b"- *item*\n" * 1_000_000, "md")
+        parse(b"- *item*\n" * 1_000_000, "md")
 
 
 @pytest.mark.parametrize(("data", "extension", "reason"), [(b"Not a zip", "docx", "damaged"), (b" \n", "txt", "empty")])
 def test_a_broken_or_blank_file_says_so(data, extension, reason):
     with pytest.raises(Unreadable, match=reason):
-        sandbox.parse(data, extension)
+        parse(data, extension)
