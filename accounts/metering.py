@@ -31,6 +31,10 @@ class Usage:
         self.completion_tokens = finished.completion_tokens
         self.cached_tokens = finished.cached_tokens
 
+    @property
+    def tokens(self) -> dict[str, int]:
+        return {name: getattr(self, name) for name in ("prompt_tokens", "completion_tokens", "cached_tokens")}
+
 
 def record_usage(user_id: int, key_id: int | None, purpose: str, model: ModelSpec | str, usage: Usage) -> None:
     """A model given by name alone has no price."""

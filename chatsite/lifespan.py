@@ -12,8 +12,8 @@ from django.urls import get_resolver
 from accounts.gate import Receive, Send
 from chatsite.monitoring import vitals
 from chatsite.stopping import Stopping
-from conversations.live import runner, supervision
 from conversations.socket.consumer import close_signed_out
+from conversations.turn import runner, supervision
 from jobs import registry
 from jobs.configured import new_queue
 from providers import startup

@@ -7,9 +7,10 @@ import threading
 import time
 from types import FrameType
 
-from conversations.live import hub, runner, supervision
+from conversations.live import hub
 from conversations.models import Status
 from conversations.socket.consumer import ChatSocket, open_sockets
+from conversations.turn import runner, supervision
 from runtime import loops
 
 DRAIN_SECONDS = 25

@@ -7,6 +7,7 @@ import orjson
 
 from conversations.models import Message, Role
 from conversations.presenting import Json
+from providers.messages import chat_message
 
 LANGCHAIN_TYPES = {"user": "human", "assistant": "ai", "system": "system", "tool": "tool"}
 
@@ -17,10 +18,7 @@ def convert(messages: Sequence[Message], shape: str) -> Json:
 
 
 def _openai(messages: list[Message]) -> Json:
-    def converted(message: Message) -> Json:
-        return {"role": message.role, **_said(message, message.tool_calls)}
-
-    return {"results": list(map(converted, messages))}
+    return {"results": [_named(each, each.tool_calls) for each in messages]}
 
 
 def _anthropic(messages: list[Message]) -> Json:
@@ -45,7 +43,8 @@ def _langchain(messages: list[Message]) -> Json:
 
     def converted(message: Message) -> Json:
         calls = [{"id": id_, "name": name, "args": args} for id_, name, args in _calls(message)]
-        return {"type": LANGCHAIN_TYPES[message.role], "data": _said(message, calls)}
+        data = _named(message, calls)
+        return {"type": LANGCHAIN_TYPES[data.pop("role")], "data": data}
 
     return {"results": list(map(converted, messages))}
 
@@ -56,11 +55,9 @@ def _text(messages: list[Message]) -> Json:
     return {"results": lines, "text": "\n".join(lines)}
 
 
-def _said(message: Message, calls: list[Json] | None) -> Json:
-    """Both libraries require a tool's message to have a `tool_call_id`."""
-    optional = {key: value for key, value in (("name", message.name), ("tool_calls", calls)) if value}
-    answering = {"tool_call_id": message.tool_call_id} if message.role == Role.TOOL else {}
-    return {"content": message.content, **optional, **answering}
+def _named(message: Message, calls: list[Json] | None) -> Json:
+    shaped = chat_message(message.role, message.content, calls=calls, call_id=message.tool_call_id)
+    return {**shaped, "name": message.name} if message.name else shaped
 
 
 def _calls(message: Message) -> list[tuple[str, str, Json]]:

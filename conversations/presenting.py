@@ -38,7 +38,7 @@ def conversation_json(conversation: Conversation) -> Json:
 
 def messages_json(conversation: Conversation, messages: Sequence[Message]) -> list[Json]:
     families = _families(conversation, {message.parent_seq for message in messages}) if conversation.branched else {}
-    return [_message_json(conversation, each, families.get(each.parent_seq) or [each.seq_id]) for each in messages]
+    return [shape_of(each, conversation.public_id, families.get(each.parent_seq)) for each in messages]
 
 
 def message_json(conversation: Conversation, message: Message) -> Json:
@@ -57,13 +57,14 @@ def _families(conversation: Conversation, parents: set[int | None]) -> dict[int 
     return {parent: sorted(children) for parent, children in families.items()}
 
 
-def _message_json(conversation: Conversation, message: Message, siblings: list[int]) -> Json:
+def shape_of(message: Message, public_id: str, siblings: list[int] | None = None) -> Json:
+    """Makes no query, so the message need not be stored."""
     return {
         "id": message.pk,
-        "conversation": conversation.public_id,
+        "conversation": public_id,
         "seq_id": message.seq_id,
         "parent": message.parent_seq,
-        "siblings": siblings,
+        "siblings": siblings or [message.seq_id],
         "role": message.role,
         "name": message.name,
         "content": message.content,

@@ -8,14 +8,17 @@ from typing import NamedTuple, Protocol
 from django.utils.translation import gettext as _
 
 from conversations.actions.replies import stop_reply
-from conversations.actions.turns import Turn
-from conversations.live.feed import Feed
-from conversations.models import Status
+from conversations.models import Message, Role, Status
+from conversations.presenting import shape_of
+from conversations.turn.ask import Turn
+from conversations.turn.feed import Feed
+from conversations.turn.finish import conclude
 from gateway.answering import model_failure
 from gateway.metering import MeteredCall
 from providers import chat
-from providers.tokens import estimate_prompt_tokens, estimate_tokens
-from providers.types import Finished, Json, ProviderError, Reasoning, Rethought, Text, ToolCalls
+from providers.completion import Completion
+from providers.tokens import estimate_prompt_tokens
+from providers.types import Json, ProviderError, Reasoning, Text
 from runtime import loops
 from runtime.database import in_thread
 from runtime.errors import Refusal
@@ -40,7 +43,7 @@ class Reply(Protocol):
 
 class StoredReply:
     def __init__(self, feed: Feed, turn: Turn) -> None:
-        self.message = _blank(turn.reply.pk, turn.reply.model)
+        self.message = shape_of(turn.reply, turn.conversation.public_id) | {"status": Status.STREAMING}
         self._feed, self._turn = feed, turn
 
     async def pieces(self) -> AsyncGenerator[Piece | None, None]:
@@ -64,42 +67,30 @@ class StoredReply:
 
 class UnstoredReply:
     def __init__(self, call: MeteredCall, messages: list[Json], parameters: Json) -> None:
-        self.message = _blank(secrets.token_hex(12), call.model.name)
-        self._call, self._messages, self._parameters = call, messages, parameters
-        self._texts: dict[str, list[str]] = {"content": [], "reasoning": []}
+        self._reply = Message(role=Role.ASSISTANT, model=call.model.name, status=Status.STREAMING)
+        self.message = shape_of(self._reply, "") | {"id": secrets.token_hex(12)}
+        self._call, self._messages, self._parameters, self._completion = call, messages, parameters, Completion()
 
     async def pieces(self) -> AsyncGenerator[Piece | None, None]:
-        usage, message, texts = self._call.begin(), self.message, self._texts
+        usage, reply, failure = self._call.begin(), self._reply, None
         try:
             async with aclosing(chat.stream(self._call.model, self._messages, self._parameters)) as events:
                 async for event in events:
-                    match event:
-                        case Text() | Reasoning():
-                            self._call.saw_token()
-                            part = "content" if isinstance(event, Text) else "reasoning"
-                            texts[part].append(event.text)
-                            yield Piece(part, event.text)
-                        case Rethought():
-                            texts.update(reasoning=texts["reasoning"] + texts["content"], content=[])
-                        case ToolCalls():
-                            message["tool_calls"] = event.calls
-                        case Finished():
-                            usage.take(event)
-                            message["finish_reason"] = event.reason
-            message["status"] = Status.COMPLETE if message["finish_reason"] else Status.INTERRUPTED
+                    self._completion.add(event)
+                    if isinstance(event, Text | Reasoning):
+                        self._call.saw_token()
+                        yield Piece("content" if isinstance(event, Text) else "reasoning", event.text)
         except ProviderError as error:
-            usage.error = error.code
-            message.update(status=Status.FAILED, error={"code": error.code, "message": error.message})
-        message.update({part: "".join(pieces) for part, pieces in texts.items()}, usage=vars(usage))
+            usage.error, failure = error.code, error
         self.abandon()
+        conclude(reply, self._completion, failure)
+        reply.content, reply.reasoning, reply.usage = self._completion.text, self._completion.reasoning, usage.tokens
+        self.message = shape_of(reply, "") | {"id": self.message["id"]}
         await self._call.settle()
 
     def abandon(self) -> None:
-        usage = self._call.usage
-        # A call that was cut short reports nothing, though the provider charges for it.
-        if usage and not usage.prompt_tokens and (usage.first_token_ms is not None or not usage.error):
-            usage.prompt_tokens = estimate_prompt_tokens(self._messages)
-            usage.completion_tokens = estimate_tokens("".join(map("".join, self._texts.values())))
+        if usage := self._call.usage:
+            usage.take(self._completion.spent(estimate_prompt_tokens(self._messages), bool(usage.error)))
         self._call.settle()
 
 
@@ -126,8 +117,3 @@ def tokens_of(message: Json) -> tuple[int, int, int]:
     """Prompt, completion and cached."""
     usage = message["usage"] or {}
     return usage.get("prompt_tokens", 0), usage.get("completion_tokens", 0), usage.get("cached_tokens", 0)
-
-
-def _blank(message_id: int | str, model: str) -> Json:
-    message = {"id": message_id, "role": "assistant", "model": model, "status": Status.STREAMING, "finish_reason": ""}
-    return message | {"content": "", "reasoning": "", "tool_calls": [], "usage": None, "error": None}

@@ -5,7 +5,8 @@ import logging
 from accounts.metering import ask_model
 from conversations.context.sources import Question
 from conversations.context.text import one_line, prompt_text, section, shorten
-from conversations.models import Message, Role
+from conversations.context.window import questions_in
+from conversations.models import Message
 from knowledge.index import own_heading
 from knowledge.models import Passage
 from providers.catalog import utility_model
@@ -26,7 +27,7 @@ _rewriters = DatabaseThreads("rewrite", 4)
 
 def topic_of(question: Question, collection_ids: list[int]) -> str:
     """The questions that led here, and the heading of the passage that best answered the last of them."""
-    asked = [entry.content for entry in question.earlier if entry.role == Role.USER]
+    asked = questions_in(question.earlier)
     if not asked:
         return ""
     parts = [context_of(asked[-1], asked[:-1]), asked[-1], _last_heading(question, collection_ids)]

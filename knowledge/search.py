@@ -31,7 +31,7 @@ def search(
     """
     ids = sorted(set(collection_ids))  # One order of locking for every thread.
     embedder = current_embedder()
-    alone = Query(_shortened(question), embedder)
+    alone = Query(followups.clip(question, LONGEST_QUERY // 2), embedder)
     joined = Query(f"{context} {alone.text}", embedder) if context else None
     for query in filter(None, (alone, joined)):
         query.await_provider()
@@ -68,9 +68,3 @@ def _rank(alone: Query, joined: Query | None, indexes: list[CollectionIndex], li
 def _best(scores: np.ndarray, limit: int) -> list[int]:
     rows = fusion.top(scores, limit)
     return rows[scores[rows] >= WEAKEST_SHARE * scores.max()].tolist()
-
-
-def _shortened(question: str) -> str:
-    """A question comes before or after what was pasted with it."""
-    half = LONGEST_QUERY // 2
-    return question if len(question) <= LONGEST_QUERY else f"{question[:half]}\n{question[-half:]}"

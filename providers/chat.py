@@ -5,15 +5,15 @@ import logging
 import random
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
-from dataclasses import dataclass, field
 
 from providers import starter
 from providers.chunks import ChunkReader
+from providers.completion import Completion
 from providers.errors import PASSING, failure, is_error, refusal
 from providers.shaping import adapt, alternate, build_request
 from providers.sse import decode
 from providers.transport import Exchange, exchange
-from providers.types import Event, Finished, Json, ModelSpec, ProviderError, Reasoning, Rethought, Text, ToolCalls
+from providers.types import Event, Json, ModelSpec, ProviderError
 from runtime.loops import run_blocking
 
 logger = logging.getLogger(__name__)
@@ -36,33 +36,12 @@ def stream(
     return _stream(model, build_request(model, messages, params or {}), pause)
 
 
-@dataclass
-class Completion:
-    text: str = ""
-    reasoning: str = ""
-    tool_calls: list[Json] = field(default_factory=list)
-    finished: Finished = field(default=Finished(None, 0, 0))
-
-
 async def collect(model: ModelSpec, messages: list[Json], params: Json | None = None) -> Completion:
     """The whole reply. It is streamed even so, because some thinking models refuse anything else."""
     completion = Completion()
-    text: list[str] = []
-    reasoning: list[str] = []
     async with aclosing(stream(model, messages, params)) as events:
         async for event in events:
-            match event:
-                case Text():
-                    text.append(event.text)
-                case Reasoning():
-                    reasoning.append(event.text)
-                case Rethought():
-                    reasoning, text = reasoning + text, []
-                case ToolCalls():
-                    completion.tool_calls = event.calls
-                case Finished():
-                    completion.finished = event
-    completion.text, completion.reasoning = "".join(text), "".join(reasoning)
+            completion.add(event)
     return completion
 
 

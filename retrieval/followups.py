@@ -23,6 +23,11 @@ _SELF_CONTAINED_CHARACTERS = 1000
 _CONTEXT_CHARACTERS = 300
 
 
+def clip(question: str, characters: int = 400) -> str:
+    """That many from each end. Of a pasted page, what is asked stands at its start or its end."""
+    return question if len(question) <= 2 * characters else f"{question[:characters]}\n{question[-characters:]}"
+
+
 def is_follow_up(question: str) -> bool:
     if len(question) > _SELF_CONTAINED_CHARACTERS:
         return False

@@ -8,7 +8,7 @@ from django.http import HttpResponse
 
 from chatsite.backups import restarting
 from chatsite.monitoring import instruments
-from conversations.live import runner
+from conversations.turn import runner
 from runtime.database import DatabaseThreads
 from runtime.responses import json_response
 

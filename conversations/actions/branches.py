@@ -17,10 +17,15 @@ def select_message(conversation: Conversation, seq_id: int) -> tuple[Conversatio
     with changing(conversation) as conversation:
         message = conversation.messages.get(seq_id=seq_id)
         if not message.on_branch:
-            require_idle(conversation)
-            end_branch_at(conversation, newest_below(conversation, seq_id))
-            events.announce_reset(conversation)
+            switch_to(conversation, newest_below(conversation, seq_id))
     return conversation, message
+
+
+def switch_to(conversation: Conversation, leaf_seq: int | None) -> None:
+    """Ends the current branch there, so that the next message forks from it. Call it with the scope locked."""
+    require_idle(conversation)
+    end_branch_at(conversation, leaf_seq)
+    events.announce_reset(conversation)
 
 
 def require_idle(conversation: Conversation) -> None:

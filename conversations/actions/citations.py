@@ -22,7 +22,8 @@ def cite(reply: Message, is_continued: bool = False) -> None:
     cited = {(source["kind"], source["id"]) for source in reply.sources or ()}
     if is_continued:
         cited -= set(Citation.objects.filter(reply=reply).values_list("kind", "target"))
-    insert_rows(Citation, [(reply.pk, kind, target) for kind, target in cited])
+    if cited:
+        insert_rows(Citation, [(reply.pk, kind, target) for kind, target in cited])
 
 
 def withdraw(kind: str, ids: Collection[int], spared: Collection[int] = ()) -> None:

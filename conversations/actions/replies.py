@@ -1,7 +1,6 @@
 """A reply's life in SQL after it is stored: taking its turn, checkpoints, its end, and recovery after a crash."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -11,19 +10,17 @@ from django.db.models.sql import Query
 from django.utils import timezone
 
 from accounts.metering import Usage, record_usage
-from accounts.models import ApiKey, User
+from accounts.principal import Principal
 from conversations import events, signals
-from conversations.actions import citations, past
-from conversations.actions.locking import changing, changing_if_there
-from conversations.context import importance, sources, window
-from conversations.context.selection import Policy
+from conversations.actions import past
+from conversations.actions.locking import changing
+from conversations.context import importance, window
 from conversations.context.window import Entry, Window
-from conversations.models import ActiveReply, Conversation, Message, Status, TitleState
+from conversations.models import ActiveReply, Conversation, Message, Status
 from providers.tokens import estimate_tokens
-from providers.types import ModelSpec
 from runtime.bus import PROCESS
 from runtime.database import batches, writing
-from runtime.prepared import Prepared, deleting, save
+from runtime.prepared import Prepared, deleting, insert, save
 
 ENDING_FIELDS = [
     *("content", "reasoning", "status", "finish_reason", "error", "tool_calls", "usage", "model"),
@@ -31,43 +28,51 @@ ENDING_FIELDS = [
 ]
 
 
-@dataclass(frozen=True)
-class ReplyOptions:
-    """What a caller may set for one reply. It is stored while the reply waits."""
-
-    model: str = ""  # In place of the conversation's.
-    instructions: str = ""  # In place of the assistant's or the default ones.
-    parameters: dict[str, Any] = field(default_factory=dict)  # OpenAI request fields, such as `tools`.
-    language: str = ""  # Of its error messages.
-    by_key: bool = False  # If its ticket then has no key, that has been revoked.
+def reopen(conversation: Conversation, reply: Message) -> None:
+    """Lets the last reply run again. Like the next four, call it with the scope locked."""
+    past.rewind(conversation, reply.seq_id)
+    reply.status, reply.finish_reason, reply.error, reply.digest = Status.STREAMING, "", None, ""
+    reply.save()
+    conversation.touch()
+    save(conversation, "updated_at", "expires_at")
 
 
-@dataclass
-class Ticket:
-    """The right of this process to run a reply. One that did not wait brings what its turn has already read."""
-
-    user: User
-    key: ApiKey | None
-    conversation: Conversation
-    reply: Message
-    options: ReplyOptions
-    shown: dict[str, Any]  # The reply as watchers were told of it.
-    model: ModelSpec | None = None
-    window: Window | None = None
-    needs_upkeep: bool = False
+def line_up(reply: Message, principal: Principal, options: dict[str, Any] | None) -> None:
+    """With `options` the reply waits for its turn. Without, this process owns it."""
+    waiting = {"options": options} if options else {"owner": PROCESS}
+    caller = {"account": principal.user, "key": principal.key}
+    insert(ActiveReply(message=reply, conversation_id=reply.conversation_id, **caller, **waiting))
 
 
-def finish_reply(ticket: Ticket, usage: Usage | None, go_on: bool) -> Ticket | None:
-    """Stores `ticket.reply` as it ended, unless it was deleted meanwhile. Returns the next reply in line."""
-    following = None
-    with changing_if_there(ticket.conversation) as conversation:
-        if conversation:
-            if _release.run(ticket.reply.pk):
-                _store_ending(conversation, ticket)
-            following = _take_next(conversation) if go_on else None
-        if usage and ticket.model:
-            record_usage(ticket.user.pk, ticket.key.pk if ticket.key else None, "chat", ticket.model, usage)
-    return following
+def take_next(conversation: Conversation) -> ActiveReply | None:
+    first = _first_in_line.first(conversation.pk)
+    if first is None or first[1]:
+        return None
+    active = ActiveReply.objects.select_related("message", "account", "key").get(pk=first[0])
+    active.owner, active.heartbeat, active.message.status = PROCESS, timezone.now(), Status.STREAMING
+    active.save(update_fields=["owner", "heartbeat"])
+    active.message.save(update_fields=["status"])
+    return active
+
+
+def release(reply: Message) -> bool:
+    """Returns whether this process still owned it."""
+    return _release.run(reply.pk) > 0
+
+
+def store_ending(conversation: Conversation, reply: Message, before: Window | None, may_be_recalled: bool) -> Window:
+    """Takes the window that the reply was made from, and returns the one that ends with it."""
+    if is_stale := before is None or before.revision != conversation.revision:
+        reply.refresh_from_db(fields=["parent_seq", "recallable"])
+    reply.clock, reply.recallable = conversation.scope.clock, reply.recallable and may_be_recalled
+    if not reply.pinned:  # One that is continued may be.
+        reply.importance_score = importance.score(reply.role, reply.content, before.entries if before else ())
+    save(reply, *ENDING_FIELDS, *(() if may_be_recalled else ("recallable",)))
+    after = before.extended([Entry.of(reply)]) if before and not is_stale else window.wake(conversation, reply.seq_id)
+    transaction.on_commit(lambda: window.keep(conversation, after), robust=True)
+    signals.messages_stored.send(Message, conversation=conversation, messages=[reply])
+    events.announce_messages(conversation, [reply], "done")
+    return after
 
 
 def stop_reply(conversation: Conversation, seq_id: int | None = None) -> None:
@@ -82,21 +87,15 @@ def stop_reply(conversation: Conversation, seq_id: int | None = None) -> None:
             _end_as_it_stands(conversation, active, Status.STOPPED)
 
 
-def recover(conversation: Conversation, dead_before: datetime, alive: Collection[int]) -> Ticket | None:
-    """Marks a reply whose process has gone silent as interrupted, and takes the next in line."""
-    with changing_if_there(conversation) as current:
-        if current is None:
-            return None
-        orphans = current.active_replies.exclude(owner="").filter(heartbeat__lt=dead_before).select_related("message")
-        # Locked, since an owner that was only slow may be saving more text than watchers would be told of.
-        for orphan in orphans.select_for_update():
-            if (reply := orphan.message).pk not in alive:
-                # Its sources died with its process, so nothing would bar it when one of them is deleted.
-                reply.recallable = False
-                _end_as_it_stands(current, orphan, Status.INTERRUPTED)
-                spent = Usage(completion_tokens=estimate_tokens(reply.content + reply.reasoning), error="interrupted")
-                record_usage(orphan.account_id, orphan.key_id, "chat", reply.model, spent)
-        return _take_next(current)
+def interrupt_orphans(conversation: Conversation, dead_before: datetime, alive: Collection[int]) -> None:
+    """Ends the replies whose process has gone silent. Call it with the scope locked."""
+    orphans = conversation.active_replies.exclude(owner="").filter(heartbeat__lt=dead_before).select_related("message")
+    # Locked, since an owner that was only slow may be saving more text than watchers would be told of.
+    for orphan in orphans.select_for_update():
+        if (reply := orphan.message).pk not in alive:
+            _end_as_it_stands(conversation, orphan, Status.INTERRUPTED)
+            spent = Usage(completion_tokens=estimate_tokens(reply.content + reply.reasoning), error="interrupted")
+            record_usage(orphan.account_id, orphan.key_id, "chat", reply.model, spent)
 
 
 def checkpoint(texts: Sequence[tuple[str, str, int]], beating: Collection[int]) -> dict[int, bool]:
@@ -113,64 +112,11 @@ def checkpoint(texts: Sequence[tuple[str, str, int]], beating: Collection[int]) 
     return dict(ActiveReply.objects.filter(owner=PROCESS).values_list("pk", "stop_requested"))
 
 
-def _store_ending(conversation: Conversation, ticket: Ticket) -> None:
-    reply, before = ticket.reply, ticket.window
-    reply.clock = conversation.scope.clock
-    _score(reply, before.entries if before else ())
-    fields = list(ENDING_FIELDS)
-    if given := reply.sources:
-        # A source that was deleted while the reply ran had no citation yet by which to find it.
-        left = {(each["kind"], each["id"]) for each in sources.resolve(ticket.user, conversation, given)}
-        reply.sources = [each for each in given if (each["kind"], each["id"]) in left]
-        # Access to a document can end at any time, and recall must not be a way round that.
-        if len(reply.sources) < len(given) or any(each["kind"] == "document" for each in given):
-            reply.recallable = False
-            fields.append("recallable")
-    save(reply, *fields)
-    if given:
-        # After the update: a citation takes a shared lock on its reply, and raising that deadlocks with a checkpoint.
-        citations.cite(reply, is_continued=bool(ticket.shown["content"]))
-    if before and before.revision == conversation.revision:
-        after = before.extended([Entry.of(reply)])
-    else:
-        reply.refresh_from_db(fields=["parent_seq", "recallable"])
-        after = window.wake(conversation, reply.seq_id)
-    transaction.on_commit(lambda: window.keep(conversation, after), robust=True)
-    _announce_ending(conversation, reply)
-    wants_title = conversation.title_state == TitleState.EXCERPT and reply.status == Status.COMPLETE
-    if wants_title or ticket.needs_upkeep or Policy.of(conversation).summary_is_due(after):
-        past.request_upkeep(conversation)
-
-
 def _end_as_it_stands(conversation: Conversation, active: ActiveReply, status: Status) -> None:
-    reply = active.message
+    active.message.status, reply = status, active.message
     active.delete()
-    reply.status, reply.clock = status, conversation.scope.clock
-    _score(reply, ())
-    reply.save(update_fields=["status", "clock", "importance_score", "recallable"])
-    _announce_ending(conversation, reply)
-
-
-def _score(reply: Message, earlier: Sequence[Entry]) -> None:
-    if not reply.pinned:  # One that is continued may be.
-        reply.importance_score = importance.score(reply.role, reply.content, earlier)
-
-
-def _announce_ending(conversation: Conversation, reply: Message) -> None:
-    signals.messages_stored.send(Message, conversation=conversation, messages=[reply])
-    events.announce_messages(conversation, [reply], "done")
-
-
-def _take_next(conversation: Conversation) -> Ticket | None:
-    first = _first_in_line.first(conversation.pk)
-    if first is None or first[1]:
-        return None
-    active = ActiveReply.objects.select_related("message", "account", "key").get(pk=first[0])
-    active.owner, active.heartbeat, active.message.status = PROCESS, timezone.now(), Status.STREAMING
-    active.save(update_fields=["owner", "heartbeat"])
-    active.message.save(update_fields=["status"])
-    (shown,) = events.announce_messages(conversation, [active.message])
-    return Ticket(active.account, active.key, conversation, active.message, ReplyOptions(**active.options), shown)
+    # An orphan's sources died with its process, so nothing would bar it from recall when one of them is deleted.
+    store_ending(conversation, reply, None, may_be_recalled=status != Status.INTERRUPTED)
 
 
 @Prepared

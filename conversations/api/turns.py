@@ -13,15 +13,16 @@ from rest_framework.views import APIView
 
 from accounts.authentication import principal_of
 from conversations import limits, signals
-from conversations.actions import conversations, replies, turns
-from conversations.actions.turns import Asker, Turn
+from conversations.actions import conversations, replies
 from conversations.api import inputs, outputs
 from conversations.api.base import checked_id, conversation_of, end_user_of
 from conversations.context import assembly, sources, window
 from conversations.context.window import Entry
-from conversations.live.feed import Feed
 from conversations.models import Role
 from conversations.presenting import message_json
+from conversations.turn import ask
+from conversations.turn.ask import Asker, Turn
+from conversations.turn.feed import Feed
 from conversations.upkeep import extractive
 from runtime.responses import KEEP_ALIVE, DeferredResponse, event_stream, json_response, server_sent_event
 from runtime.rest import validated
@@ -62,7 +63,7 @@ class Turns(TurnView):
         return _answer(
             request,
             given["stream"],
-            lambda asker: turns.start_turn(asker, *where, given.get("settings"), given.get("replaces")),
+            lambda asker: ask.start_turn(asker, *where, given.get("settings"), given.get("replaces")),
         )
 
 
@@ -72,7 +73,7 @@ class Regenerate(TurnView):
         """Writes another version of a reply, on a new branch."""
         conversation, given = conversation_of(request, id), validated(inputs.AgainInput, request.data)
         client_id = given.get("client_id")
-        return _answer(request, given["stream"], lambda asker: turns.regenerate(asker, conversation, seq_id, client_id))
+        return _answer(request, given["stream"], lambda asker: ask.regenerate(asker, conversation, seq_id, client_id))
 
 
 class Continue(TurnView):
@@ -80,7 +81,7 @@ class Continue(TurnView):
     def post(self, request: Request, id: str, seq_id: int) -> HttpResponseBase:
         """Goes on with the last reply."""
         conversation, given = conversation_of(request, id), validated(inputs.StreamInput, request.data)
-        return _answer(request, given["stream"], lambda asker: turns.continue_reply(asker, conversation, seq_id))
+        return _answer(request, given["stream"], lambda asker: ask.continue_reply(asker, conversation, seq_id))
 
 
 class Stop(TurnView):

@@ -70,7 +70,7 @@ class Assembly:
     """Making it sets the sources to work, and `finish` makes the prompt of what they found."""
 
     def __init__(self, setting: Setting, window: Window) -> None:
-        self.setting, self._window = setting, window
+        self.setting, self.window = setting, window
         self._plan = plan = make_plan(setting, window)
         asked = plan.current[0] if plan.current else None
         shown = {entry.id for entry in (*plan.earlier, *plan.notes, *plan.current)} - plan.selection.digested
@@ -95,7 +95,7 @@ class Assembly:
         findings, failed = self.gathering.findings()
         built = prompt.build(plan, findings)
         seen = {
-            "checkpoint": self._window.checkpoint if plan.summary else None,
+            "checkpoint": self.window.checkpoint if plan.summary else None,
             "notes": [entry.seq_id for entry in plan.notes],
             "window": [entry.seq_id for entry in (*plan.earlier, *plan.current)],
             "digested": [entry.seq_id for entry in plan.earlier if entry.id in plan.selection.digested],

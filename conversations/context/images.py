@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from conversations.context.window import Entry
 from conversations.models import Attachment, Conversation
+from providers.messages import image_part
 from providers.types import Json
 
 logger = logging.getLogger(__name__)
@@ -33,7 +34,7 @@ def inline(messages: list[Json], urls: dict[str, str]) -> list[Json]:
         if part["type"] != "attachment":
             return part
         url = urls.get(part["attachment"].get("url") or part["attachment"]["id"])
-        return {"type": "image_url", "image_url": {"url": url}} if url else UNSEEN
+        return image_part(url) if url else UNSEEN
 
     def with_images(message: Json) -> Json:
         parts = list(map(shown, _parts(message)))

@@ -9,6 +9,7 @@ from typing import Protocol
 from django.conf import settings
 from django.utils.module_loading import import_string
 
+from retrieval.followups import clip
 from retrieval.tokens import STOP_WORDS, UNSPACED_RUN, WORD, fold, is_unspaced, stem
 
 FILLER = 0.05
@@ -122,10 +123,8 @@ def _scorer(path: str) -> Scorer:
 
 
 def _statements(text: str) -> list[str]:
-    if len(text) > 2 * EDGE_CHARACTERS:
-        text = f"{text[:EDGE_CHARACTERS]}\n{text[-EDGE_CHARACTERS:]}"
     statements = []
-    for sentence in _SENTENCE.findall(text.lower().replace("’", "'")):
+    for sentence in _SENTENCE.findall(clip(text, EDGE_CHARACTERS).lower().replace("’", "'")):
         sentence = sentence.strip()
         if _QUESTION.search(sentence):
             # "I'm allergic to nuts, what can I eat?" still states something.

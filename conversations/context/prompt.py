@@ -11,6 +11,7 @@ from conversations.context.sources import Found
 from conversations.context.text import defuse, one_line, prompt_text, section, shorten
 from conversations.context.window import Entry, Window
 from conversations.models import Role, Strategy
+from providers.messages import chat_message
 from providers.shaping import alternate
 from providers.tokens import MESSAGE_OVERHEAD, estimate_prompt_tokens, estimate_tokens
 from providers.types import Json
@@ -150,21 +151,12 @@ def _messages(turn: Turn, context: Sequence[str] = ()) -> list[Json]:
     for entry in turn:
         speaker = f"{one_line(entry.name)}: " if entry.name and entry.role == Role.USER else ""
         text = defuse(speaker + entry.content)
-        message: Json = {"role": entry.role, "content": text}
         if entry.role == Role.USER:
-            message["content"] = text = "\n\n".join([*context, text])
-            if entry.attachments:
-                images = [{"type": "attachment", "attachment": image} for image in entry.attachments]
-                message["content"] = [{"type": "text", "text": text}, *images] if text else images
-        elif entry.role == Role.TOOL:
-            if entry.tool_call_id not in called:
-                continue
-            message["tool_call_id"] = entry.tool_call_id
-        elif calls := [call for call in entry.tool_calls or () if call.get("id") in answered]:
-            message["tool_calls"] = calls
-            if entry.reasoning:
-                message["reasoning_content"] = entry.reasoning
-            called.update(call["id"] for call in calls)
-        if message["content"] or len(message) > 2:
-            messages.append(message)
+            text = "\n\n".join([*context, text])
+        images = [{"type": "attachment", "attachment": image} for image in entry.attachments or ()]
+        calls = [call for call in entry.tool_calls or () if call.get("id") in answered]
+        called.update(call["id"] for call in calls)
+        if entry.tool_call_id in called if entry.role == Role.TOOL else text or images or calls:
+            images = images if entry.role == Role.USER else []
+            messages.append(chat_message(entry.role, text, images, calls, entry.tool_call_id, entry.reasoning))
     return messages

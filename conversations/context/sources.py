@@ -14,8 +14,8 @@ from django.conf import settings
 from django.utils.module_loading import import_string
 
 from accounts.models import User
-from conversations.context.window import Entry
-from conversations.models import Conversation, Role
+from conversations.context.window import Entry, questions_in
+from conversations.models import Conversation
 from providers.types import ModelSpec
 from retrieval.followups import context_of
 from runtime.database import DatabaseThreads
@@ -47,7 +47,7 @@ class Question:
     @cached_property
     def context(self) -> str:
         """The earlier questions that a follow-up leans on."""
-        return context_of(self.text, [entry.content for entry in self.earlier if entry.role == Role.USER])
+        return context_of(self.text, questions_in(self.earlier))
 
 
 class Found(NamedTuple):

@@ -152,6 +152,10 @@ def turns_of(entries: Sequence[Entry]) -> list[list[Entry]]:
     return turns
 
 
+def questions_in(entries: Iterable[Entry]) -> list[str]:
+    return [entry.content for entry in entries if entry.role == Role.USER]
+
+
 def entries_of(messages: QuerySet[Message]) -> list[Entry]:
     return [Entry(*row) for row in messages.values_list(*_COLUMNS)]
 

@@ -1,1 +1,1 @@
-"""Replies while they run, and those who watch them. All of it lives on the server's event loop."""
+"""Delivers running replies to those who watch them, on the server's event loop. It knows nothing of making one."""

@@ -28,6 +28,7 @@ class Draft:
         self.message = dict(message)
         self.is_local = False
         self.is_relayed = False
+        self.is_saved = True
         self.heard_at = time.monotonic()
 
     def write(self, part: str, offset: int, text: str) -> None:
@@ -35,7 +36,7 @@ class Draft:
         message = self.message
         if self.room.drafts.get(message["seq_id"]) is not self:
             return
-        message[part] = message[part][:offset] + text
+        message[part], self.is_saved = message[part][:offset] + text, False
         frame = {"conversation": message["conversation"], "seq_id": message["seq_id"], "offset": offset, "text": text}
         self.room.deliver({"type": FRAME_TYPES[part], **frame})
         if self.is_relayed:

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from rest_framework import serializers
 
 from conversations import access
-from conversations.actions import replies, turns
-from conversations.actions.turns import Asker, Turn
+from conversations.actions import replies
 from conversations.api import inputs
 from conversations.models import Conversation
 from conversations.presenting import Json
+from conversations.turn import ask
+from conversations.turn.ask import Asker, Turn
 from runtime.rest import validated
 
 
@@ -33,17 +34,17 @@ class ReplyFrame(inputs.AddressInput):
 def send(asker: Asker, frame: Json) -> Turn:
     given = validated(SendFrame, frame)
     where = given["conversation"], [inputs.new_message(given)], given.get("end_user") or ""
-    return turns.start_turn(asker, *where, given.get("settings"), given.get("replaces"))
+    return ask.start_turn(asker, *where, given.get("settings"), given.get("replaces"))
 
 
 def regenerate(asker: Asker, frame: Json) -> Turn:
     conversation, given = addressed(asker, ReplyFrame, frame)
-    return turns.regenerate(asker, conversation, given["seq_id"], given.get("client_id"))
+    return ask.regenerate(asker, conversation, given["seq_id"], given.get("client_id"))
 
 
 def go_on(asker: Asker, frame: Json) -> Turn:
     conversation, given = addressed(asker, ReplyFrame, frame)
-    return turns.continue_reply(asker, conversation, given["seq_id"])
+    return ask.continue_reply(asker, conversation, given["seq_id"])
 
 
 def stop(asker: Asker, frame: Json) -> None:

@@ -17,13 +17,13 @@ from accounts.middleware import use_preferences
 from accounts.models.user import CREDENTIALS_CHANGED
 from accounts.principal import Principal, identify, no_longer_valid, signed_out
 from conversations import access, limits, signals
-from conversations.actions.turns import Asker, Turn
 from conversations.live import hub
 from conversations.live.following import follow
 from conversations.models import Conversation
 from conversations.presenting import Json
 from conversations.socket import commands
 from conversations.socket.outbox import Outbox
+from conversations.turn.ask import Asker, Turn
 from runtime import bus, loops
 from runtime.database import in_thread
 from runtime.errors import Refusal

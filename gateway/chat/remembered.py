@@ -10,10 +10,10 @@ from django.utils.translation import gettext as _
 
 from accounts.principal import Principal
 from conversations import signals
-from conversations.actions.replies import ReplyOptions
-from conversations.actions.turns import Asker
-from conversations.live.feed import Feed
 from conversations.models import Role
+from conversations.turn.ask import Asker
+from conversations.turn.claim import ReplyOptions
+from conversations.turn.feed import Feed
 from gateway import replies
 from gateway.answering import DONE, Answer, error_event, preceded
 from gateway.fields import CONVERSATION_HEADER, invalid, unsupported

@@ -9,12 +9,12 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from accounts.principal import Principal
-from conversations import access, events
-from conversations.actions import attachments, branches, storing, turns
+from conversations import access
+from conversations.actions import attachments, branches, storing
 from conversations.actions.conversations import opening
 from conversations.actions.storing import NewMessage
-from conversations.actions.turns import Asker, Turn
 from conversations.models import Message
+from conversations.turn.ask import Asker, Turn, start_turn
 from gateway.history import alignment, placing
 from gateway.history.alignment import Place
 from gateway.history.recognition import Recogniser
@@ -69,12 +69,10 @@ class Exchange:
             if place.forks or bulk:
                 with opening(principal, public_id, end_user, settings) as conversation:
                     if place.forks:
-                        branches.require_idle(conversation)
-                        branches.end_branch_at(conversation, place.after)
-                        events.announce_reset(conversation)
+                        branches.switch_to(conversation, place.after)
             if bulk:
                 stored = storing.append_messages(principal, public_id, new[:bulk], end_user, backlog=True)[1]
-            turn = turns.start_turn(self.asker, public_id, new[bulk:], end_user, settings)
+            turn = start_turn(self.asker, public_id, new[bulk:], end_user, settings)
             stored += turn.messages
             if not place.floats and [*stored, turn.reply][0].parent_seq != place.after:
                 raise Refusal("busy", _("Another request has just changed this conversation. Try again."), 409)

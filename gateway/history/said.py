@@ -13,6 +13,7 @@ from conversations.actions.attachments import Uploader
 from conversations.actions.storing import NewMessage
 from conversations.models import Role
 from gateway.fields import bounded, invalid, required
+from providers.messages import chat_message, image_part
 from providers.types import Json
 from runtime.errors import Refusal
 
@@ -41,14 +42,8 @@ class Said:
         return not (self.text.strip() or self.images or self.calls or self.role == Role.TOOL)
 
     def for_provider(self) -> Json:
-        parts = [{"type": "image_url", "image_url": {"url": url}} for url in self.images]
-        content = [{"type": "text", "text": self.text}, *parts] if parts and self.text else parts or self.text
-        extra = {
-            "tool_calls": self.calls,
-            "tool_call_id": self.call_id,
-            "reasoning_content": self.calls and self.reasoning,
-        }
-        return {"role": self.role, "content": content} | {name: value for name, value in extra.items() if value}
+        images = list(map(image_part, self.images))
+        return chat_message(self.role, self.text, images, self.calls, self.call_id, self.reasoning)
 
     def for_storing(self, upload: Uploader | None) -> NewMessage:
         if len(self.images) > limits.IMAGES_PER_MESSAGE:

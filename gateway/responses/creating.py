@@ -13,11 +13,11 @@ from django.utils.translation import gettext as _
 
 from accounts.principal import Principal
 from conversations import access
-from conversations.actions.replies import ReplyOptions
-from conversations.actions.turns import Asker, Turn
-from conversations.live.feed import Feed
 from conversations.models import Conversation, Message, Role
 from conversations.presenting import message_json
+from conversations.turn.ask import Asker, Turn
+from conversations.turn.claim import ReplyOptions
+from conversations.turn.feed import Feed
 from gateway import replies
 from gateway.answering import Answer
 from gateway.fields import CONVERSATION_HEADER, invalid, model_named, unsupported

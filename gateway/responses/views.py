@@ -9,11 +9,11 @@ from accounts import audit
 from accounts.authentication import principal_of
 from conversations.actions import deleting, replies
 from conversations.actions.locking import changing
-from conversations.actions.turns import Turn
 from conversations.api.base import end_user_of
-from conversations.live.feed import Feed
 from conversations.models import RUNNING, Conversation, Status
 from conversations.presenting import message_json
+from conversations.turn.ask import Turn
+from conversations.turn.feed import Feed
 from gateway import fields, schema
 from gateway.history.exchange import ID_PREFIX
 from gateway.models import StoredResponse

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from conversations.models import Scope
 from memory.facts.index import links_of
-from memory.facts.matching import clip
 from retrieval.cache import StillLoading
+from retrieval.followups import clip
 
 ABOUT_AN_END = 0.5
 ON_THE_WAY = 0.3

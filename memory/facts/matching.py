@@ -11,7 +11,7 @@ from memory.facts.index import FactIndex, Known, open_facts
 from memory.facts.models import Fact
 from memory.facts.reading import facts_in
 from memory.facts.rules import cues
-from retrieval.followups import in_context
+from retrieval.followups import clip, in_context
 from retrieval.fusion import relative, top
 from retrieval.tokens import fold, is_unspaced, terms
 
@@ -24,7 +24,6 @@ ALLOWANCE_FOR_TASTES = 0.15
 TASTES_WITHOUT_EMBEDDER = 5
 # Beside a good match, a poor one is noise.
 SHARE_OF_BEST = 0.5
-_END_CHARACTERS = 400
 
 _ASKS_FOR_ALL = re.compile(
     r"\b(?:know|remember|learn\w*|tell me|told you) about (?:me|myself)\b|\bwho am i\b"
@@ -32,12 +31,6 @@ _ASKS_FOR_ALL = re.compile(
     r"|关于我的?(?:什么|哪些|事|信息)|了解我|我是谁|记[得住]了?我?的?(?:什么|哪些)"
 )
 _ASKS_ADVICE = re.compile(r"recommend|suggest|\bideas?\b|\bshould i\b|推荐|建议|什么好")
-
-
-def clip(question: str) -> str:
-    """Of a pasted page, what is asked stands at its start or its end."""
-    is_long = len(question) > 2 * _END_CHARACTERS
-    return f"{question[:_END_CHARACTERS]}\n{question[-_END_CHARACTERS:]}" if is_long else question
 
 
 def relevant(index: FactIndex, question: str, allowed: np.ndarray, limit: int, context: str = "") -> list[Known]:

@@ -16,6 +16,7 @@ from memory.facts.models import Fact
 from memory.ranking.relevance import is_pleasantry
 from providers.tokens import estimate_tokens
 from providers.types import ModelSpec
+from retrieval.followups import clip
 from retrieval.tokens import fold
 
 STANDING_TOKENS = 1000
@@ -64,7 +65,7 @@ def _relevant(index: FactIndex, question: Question, standing: Iterable[int]) -> 
     allowed = items["alive"] & items["current"]
     allowed &= (items["conversation"] == 0) | (items["conversation"] == question.conversation.pk)
     allowed[[index.slots[fact] for fact in standing]] = False
-    if not allowed.any() or is_pleasantry(fold(matching.clip(question.text))):
+    if not allowed.any() or is_pleasantry(fold(clip(question.text))):
         return {}
     found = matching.relevant(index, question.text, allowed, MOST_RELEVANT, question.context)
     unseen = (each for each in found if not any(pk in question.shown for pk in index.links.messages.get(each.id, ())))

@@ -8,14 +8,13 @@ from functools import cached_property
 
 from memory.ranking.history import speaker_id
 from memory.ranking.wording import FIRST_PERSON
-from retrieval.followups import in_context
+from retrieval.followups import clip, in_context
 from retrieval.tokens import UNSPACED_RUN, WORD, fold, terms
 
 CONTEXT_WEIGHT = 0.6
 RELATED_WEIGHT = 2.0
 # After small talk or background, the last sentence says what is wanted.
 PREAMBLE_WEIGHT = 0.5
-# Of a pasted page, what is asked stands at its start or its end.
 _END_CHARACTERS = 600
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")
@@ -44,9 +43,7 @@ class Question:
 
     @cached_property
     def folded(self) -> str:
-        if len(self.text) <= 2 * _END_CHARACTERS:
-            return fold(self.text)
-        return fold(f"{self.text[:_END_CHARACTERS]}\n{self.text[-_END_CHARACTERS:]}")
+        return fold(clip(self.text, _END_CHARACTERS))
 
     @cached_property
     def asks_time(self) -> bool:

@@ -5,6 +5,7 @@ from django.db import OperationalError, connection
 from django.utils import timezone
 
 from conversations.actions import replies
+from conversations.actions.locking import changing
 from conversations.context import window
 from conversations.models import ActiveReply
 from tests.support.fake_provider import Reply
@@ -44,6 +45,7 @@ def test_watchers_are_told_the_stored_text_of_a_reply_whose_slow_owner_was_taken
 
     owner = threading.Thread(target=save_late)
     monkeypatch.setattr(replies, "_end_as_it_stands", end_during_a_checkpoint)
-    replies.recover(active.conversation, timezone.now() + timedelta(days=1), ())
+    with changing(active.conversation) as conversation:
+        replies.interrupt_orphans(conversation, timezone.now() + timedelta(days=1), ())
     owner.join()
     assert socket.until("done")["message"]["content"] == alice.messages("chat")[1]["content"]

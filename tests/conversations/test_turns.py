@@ -7,7 +7,7 @@ import pytest
 from accounts import quotas
 from accounts.metering import ask_model
 from accounts.models import UsageRecord
-from conversations.live import runner
+from conversations.turn import runner
 from providers import catalog
 from providers.types import ProviderError
 from tests.support.clients import eventually

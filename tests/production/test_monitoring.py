@@ -8,8 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from chatsite import logs
 from chatsite.backups import restarting
-from conversations.actions import turns
-from conversations.live import runner
+from conversations.turn import ask, runner
 from tests.support.clients import PASSWORD, eventually
 from tests.support.fake_provider import Reply
 
@@ -70,7 +69,7 @@ def test_metrics_count_requests_and_model_calls_and_name_nobody(site, alice, adm
 
 
 def test_a_request_has_one_id_in_its_answer_and_its_log_lines(alice, log, monkeypatch):
-    monkeypatch.setattr(turns, "start_turn", lambda *given: 1 / 0)
+    monkeypatch.setattr(ask, "start_turn", lambda *given: 1 / 0)
     answer = alice.request("POST", "/api/conversations/chat/turns/", {"content": "Hi"}, expect=500)
     lines = [line for line in map(json.loads, log.getvalue().splitlines()) if "turns" in str(line)]
     assert {line["request_id"] for line in lines} == {answer.headers["X-Request-ID"]}
@@ -95,7 +94,7 @@ def test_logs_hold_no_message_text_address_or_secret(site, log, provider, monkey
     alice.get("/api/search/", q=words)
     site.stranger().request("GET", f"/s/{words}")
     alice.session.post(f"{site.url}/admin/{words}/")
-    monkeypatch.setattr(turns, "start_turn", lambda *given: int(words))
+    monkeypatch.setattr(ask, "start_turn", lambda *given: int(words))
     program.post(f"/api/conversations/{words}/turns/", {"content": words}, 500)
     site.settle()
     assert "ValueError" in log.getvalue()

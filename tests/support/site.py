@@ -17,7 +17,7 @@ from django.db.backends.utils import CursorWrapper
 
 from accounts import signup
 from accounts.models import User
-from conversations.live import runner
+from conversations.turn import runner
 from jobs import registry
 from providers import chat, discovery, environment
 from runtime import loops

@@ -20,6 +20,7 @@ from memory.facts.rules import cues
 from memory.ranking.relevance import is_pleasantry
 from providers.tokens import estimate_tokens
 from providers.types import ModelSpec
+from retrieval.followups import clip
 from retrieval.tokens import fold
 
 READABLE = Q(role=Role.USER, on_branch=True, recallable=True, conversation__remember=True)
@@ -43,7 +44,7 @@ def instructions() -> str:
 
 
 def is_worth_reading(content: str) -> bool:
-    text = matching.clip(content)
+    text = clip(content)
     return not is_pleasantry(fold(text)) and cues.may_state_something(text)
 
 
@@ -102,7 +103,7 @@ def _known(index: FactIndex, messages: Sequence[Message], tokens: int) -> list[K
     current = [each for each in index.facts.values() if each.status == State.CURRENT and not each.conversation_id]
     if not current:
         return []
-    nearness = np.max([matching.by_words(index, matching.clip(each.content)) for each in messages], axis=0)
+    nearness = np.max([matching.by_words(index, clip(each.content)) for each in messages], axis=0)
     current.sort(key=lambda each: (nearness[index.slots[each.id]], each.id), reverse=True)
     return [each for each in current[:MOST_KNOWN] if (tokens := tokens - estimate_tokens(_known_line(each))) >= 0]
 

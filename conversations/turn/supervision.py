@@ -10,10 +10,12 @@ from django.conf import settings
 from django.utils import timezone
 
 from conversations.actions import replies
-from conversations.actions.replies import Ticket
-from conversations.live import hub, runner
+from conversations.actions.locking import changing_if_there
+from conversations.live import hub
 from conversations.models import RUNNING, ActiveReply, Conversation, Message, Status
 from conversations.presenting import Json, message_json
+from conversations.turn import runner
+from conversations.turn.claim import Claim, claim_next
 from runtime import bus
 from runtime.database import DatabaseThreads, batches
 
@@ -58,24 +60,21 @@ class Supervisor:
     async def _checkpoint(self) -> None:
         if not (runs := dict(runner.running)):
             return
-        for run in runs.values():
-            run.flush()
-        unsaved = {pk: run for pk, run in runs.items() if run.has_unsaved_text}
-        texts = [(run.draft.message["content"], run.draft.message["reasoning"], pk) for pk, run in unsaved.items()]
-        for run in unsaved.values():
-            run.has_unsaved_text = False
+        unsaved = {pk: each.draft for pk, each in sorted(runs.items()) if not each.draft.is_saved}
+        texts = [(draft.message["content"], draft.message["reasoning"], pk) for pk, draft in unsaved.items()]
+        for draft in unsaved.values():
+            draft.is_saved = True
         if beats := time.monotonic() - self._beat_at >= HEARTBEAT_SECONDS:
             self._beat_at = time.monotonic()
-        texts.sort(key=lambda row: row[2])
         try:
             owned = await _threads.run(replies.checkpoint, texts, runs.keys() if beats else ())
         except Exception:
-            for run in unsaved.values():
-                run.has_unsaved_text = True
+            for draft in unsaved.values():
+                draft.is_saved = False
             raise
-        for pk, run in runs.items():
+        for pk, each in runs.items():
             if owned.get(pk, True):
-                run.stop()
+                each.stop()
 
     async def _recover_dead(self) -> None:
         if not runner.takes_more:
@@ -111,18 +110,24 @@ async def recover_at_start() -> None:
 
 async def recover(dead_before: datetime) -> None:
     for conversation in await _threads.run(_stalled, dead_before, set(runner.running)):
-        ticket: Ticket | None = await _threads.run(replies.recover, conversation, dead_before, set(runner.running))
-        if ticket:
-            runner.launch(ticket)
+        if claim := await _threads.run(_take_over, conversation, dead_before, set(runner.running)):
+            runner.launch(claim)
 
 
 async def drain(seconds: float) -> None:
     """Lets running replies finish, and stores those that take too long as interrupted."""
     for limit in (seconds, 3):
         if runner.running:
-            await asyncio.wait([run.task for run in runner.running.values()], timeout=max(0, limit))
-        for run in runner.running.values():
-            run.stop(Status.INTERRUPTED)
+            await asyncio.wait([each.task for each in runner.running.values()], timeout=max(0, limit))
+        for each in runner.running.values():
+            each.stop(Status.INTERRUPTED)
+
+
+def _take_over(conversation: Conversation, dead_before: datetime, alive: Collection[int]) -> Claim | None:
+    with changing_if_there(conversation) as current:
+        if current:
+            replies.interrupt_orphans(current, dead_before, alive)
+        return claim_next(current) if current else None
 
 
 def _stalled(dead_before: datetime, alive: Collection[int]) -> list[Conversation]:

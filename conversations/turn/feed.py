@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import AsyncGenerator
 
-from conversations.actions.turns import Turn
 from conversations.live import hub
 from conversations.live.following import follow
 from conversations.presenting import Json
+from conversations.turn.ask import Turn
 
 QUIET_SECONDS = 15
 

@@ -1,7 +1,6 @@
 """Asking for a reply: to a new message, again, or further."""
 
 from collections.abc import Callable, Mapping, Sequence
-from copy import copy
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -13,20 +12,19 @@ from django.utils.translation import gettext as _
 from accounts import quotas
 from accounts.principal import Principal
 from conversations import events, limits, signals
-from conversations.actions import branches, past, storing
+from conversations.actions import branches, replies, storing
 from conversations.actions.conversations import named_model, opening
 from conversations.actions.locking import changing
-from conversations.actions.replies import ReplyOptions, Ticket
 from conversations.actions.storing import NewMessage
 from conversations.context import assembly, window
 from conversations.context.window import Entry, Window
-from conversations.live import preparing, runner
 from conversations.models import ActiveReply, Conversation, Message, Role, Status
+from conversations.turn import prepare, runner
+from conversations.turn.claim import Claim, ReplyOptions
 from providers.types import ModelSpec
 from runtime import loops
-from runtime.bus import PROCESS
 from runtime.errors import Refusal
-from runtime.prepared import Prepared, insert, save
+from runtime.prepared import Prepared
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ def start_turn(
         if repeat := _repeat(conversation, given[-1].client_id if given else None):
             return repeat
         if replaces is not None:
-            _fork_before(conversation, conversation.messages.get(seq_id=replaces))
+            branches.switch_to(conversation, conversation.messages.get(seq_id=replaces).parent_seq)
         return _ask(asker, conversation, given)
 
 
@@ -70,7 +68,7 @@ def regenerate(asker: Asker, conversation: Conversation, seq_id: int, client_id:
         old = conversation.messages.get(seq_id=seq_id)
         if old.role != Role.ASSISTANT or old.parent_seq is None:
             raise Refusal("not_a_reply", _("Only a reply to a message can be written again."))
-        _fork_before(conversation, old)
+        branches.switch_to(conversation, old.parent_seq)
         return _ask(asker, conversation, [], client_id)
 
 
@@ -83,11 +81,7 @@ def continue_reply(asker: Asker, conversation: Conversation, seq_id: int) -> Tur
             raise Refusal("cannot_continue", _("Only the last reply can be continued, and only if it has some text."))
         model = named_model(asker.options.model or conversation.model_name)
         _admit(asker.principal, conversation)
-        past.rewind(conversation, seq_id)
-        reply.status, reply.finish_reason, reply.error, reply.digest = Status.STREAMING, "", None, ""
-        reply.save()
-        conversation.touch()
-        save(conversation, "updated_at", "expires_at")
+        replies.reopen(conversation, reply)
         return _begin(asker, Turn(conversation, [], reply), model, None)
 
 
@@ -95,14 +89,14 @@ def _ask(asker: Asker, conversation: Conversation, given: Sequence[NewMessage], 
     user, model = asker.principal.user, named_model(asker.options.model or conversation.model_name)
     before, leaf = window.load(conversation, conversation.leaf_seq), conversation.leaf_seq or 0
     if given and given[-1].role == Role.USER and conversation.remember:
-        earlier = [entry.content for entry in before.entries if entry.role == Role.USER]
+        earlier = window.questions_in(before.entries)
         signals.question_coming.send(Turn, principal=asker.principal, text=given[-1].content, earlier=earlier)
     *messages, reply = storing.compose(
         conversation, user, [*given, NewMessage(Role.ASSISTANT, client_id=client_id)], before.entries
     )
     if any(each.attachments for each in messages) and not model.accepts_images:
         raise Refusal("no_images", _("%(model)s cannot see images. Choose a model that can.") % {"model": model.label})
-    setting = preparing.setting_for(user, conversation, model, asker.options)
+    setting = prepare.setting_for(user, conversation, model, asker.options)
     assembly.check_fits(setting, before.extended(map(Entry.of, messages)))
     must_wait = _admit(asker.principal, conversation)
     reply.status = Status.PENDING if must_wait else Status.STREAMING
@@ -127,21 +121,13 @@ def _begin(asker: Asker, turn: Turn, model: ModelSpec, ready: Window | None) -> 
     conversation, reply, principal = turn.conversation, turn.reply, asker.principal
     options = replace(asker.options, language=translation.get_language() or "", by_key=principal.key is not None)
     runs_now = reply.status == Status.STREAMING
-    active = ActiveReply(
-        message=reply,
-        conversation=conversation,
-        account=principal.user,
-        key=principal.key,
-        owner=PROCESS if runs_now else "",
-        options={} if runs_now else asdict(options),
-    )
-    insert(active)
+    replies.line_up(reply, principal, None if runs_now else asdict(options))
     if on_stored := asker.on_stored:
         transaction.on_commit(lambda: loops.call_on_server(on_stored, turn))
     shown = events.announce_messages(conversation, [*turn.messages, reply])[-1]
     if runs_now:
-        ticket = Ticket(principal.user, principal.key, conversation, copy(reply), options, shown, model, ready)
-        transaction.on_commit(lambda: loops.call_on_server(runner.launch, ticket))
+        claim = Claim(principal.user, principal.key, conversation, reply, options, shown, model, ready)
+        transaction.on_commit(lambda: loops.call_on_server(runner.launch, claim))
     events.announce_conversation(conversation)
     return turn
 
@@ -155,12 +141,6 @@ def _repeat(conversation: Conversation, client_id: str | None) -> Turn | None:
     if reply := conversation.messages.filter(seq_id=known.seq_id + 1, role=Role.ASSISTANT).first():
         return Turn(conversation, [known], reply, is_repeat=True)
     raise Refusal("client_id_used", _("A message with this client_id is stored already, and has no reply."), 409)
-
-
-def _fork_before(conversation: Conversation, message: Message) -> None:
-    branches.require_idle(conversation)
-    branches.end_branch_at(conversation, message.parent_seq)
-    events.announce_reset(conversation)
 
 
 @Prepared

@@ -1,0 +1,70 @@
+"""Storing how a reply ended, and what follows from that."""
+
+from dataclasses import dataclass
+
+from accounts.metering import Usage, record_usage
+from conversations.actions import citations, past, replies
+from conversations.actions.locking import changing_if_there
+from conversations.context import sources
+from conversations.context.selection import Policy
+from conversations.models import Conversation, Message, Status, TitleState
+from conversations.turn.claim import Claim, claim_next
+from conversations.turn.prepare import Request
+from providers.completion import Completion
+from providers.types import ProviderError
+from runtime.rest import refusal_for
+
+
+@dataclass(frozen=True)
+class Step:
+    """One model call of a reply."""
+
+    request: Request
+    completion: Completion
+    usage: Usage
+
+
+def conclude(reply: Message, completion: Completion, error: BaseException | None) -> None:
+    """Gives a reply that was not stopped the ending of its last model call."""
+    reply.finish_reason, reply.tool_calls = (completion.finished.reason or "")[:40], completion.tool_calls or None
+    reply.status = Status.FAILED if error else Status.COMPLETE if reply.finish_reason else Status.INTERRUPTED
+    if error:
+        told = error if isinstance(error, ProviderError) else refusal_for(error)
+        reply.error = {"code": told.code, "message": told.message}
+
+
+def account_for(reply: Message, step: Step) -> None:
+    """Adds what the step was given and what it cost to the reply, which may have been continued."""
+    usage, context = step.usage, step.request.context
+    usage.error = reply.error["code"] if reply.error else ""
+    usage.take(step.completion.spent(context.tokens, bool(reply.error)))
+    reply.usage = {name: tokens + (reply.usage or {}).get(name, 0) for name, tokens in usage.tokens.items()}
+    given = {(each["kind"], each["id"]): each for each in (*context.sources, *(reply.sources or ()))}
+    reply.sources, reply.model, reply.seen = list(given.values()), step.request.model.name, context.seen
+
+
+def finish(claim: Claim, reply: Message, step: Step | None, go_on: bool) -> Claim | None:
+    """Stores the reply, unless it was deleted meanwhile. Returns the next in line."""
+    with changing_if_there(claim.conversation) as conversation:
+        if conversation and replies.release(reply):
+            _store(claim, conversation, reply, step.request if step else None)
+        following = claim_next(conversation) if conversation and go_on else None
+        if step:
+            record_usage(claim.user.pk, claim.key.pk if claim.key else None, "chat", step.request.model, step.usage)
+    return following
+
+
+def _store(claim: Claim, conversation: Conversation, reply: Message, request: Request | None) -> None:
+    may_be_recalled = True
+    if given := reply.sources:
+        # A source that was deleted while the reply ran had no citation yet by which to find it.
+        left = {(each["kind"], each["id"]) for each in sources.resolve(claim.user, conversation, given)}
+        reply.sources = [each for each in given if (each["kind"], each["id"]) in left]
+        # Access to a document can end at any time, and recall must not be a way round that.
+        may_be_recalled = len(reply.sources) == len(given) and all(each["kind"] != "document" for each in given)
+    after = replies.store_ending(conversation, reply, request.window if request else None, may_be_recalled)
+    # After the update: a citation takes a shared lock on its reply, and raising that deadlocks with a checkpoint.
+    citations.cite(reply, is_continued=bool(claim.reply.content))
+    wants_title = conversation.title_state == TitleState.EXCERPT and reply.status == Status.COMPLETE
+    if wants_title or (request and request.context.needs_upkeep) or Policy.of(conversation).summary_is_due(after):
+        past.request_upkeep(conversation)
