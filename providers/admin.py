@@ -122,7 +122,7 @@ class ChatModelAdmin(admin.ModelAdmin):
     actions = ["test_model"]
     fieldsets = [
         (None, {"fields": ["provider", "name", "remote_name", "label", "is_enabled", "is_default", "is_utility"]}),
-        (_("Abilities"), {"fields": ["context_tokens", "max_output_tokens", "accepts_images"]}),
+        (_("Abilities"), {"fields": ["context_tokens", "max_output_tokens", "history_tokens", "accepts_images"]}),
         (_("Prices"), {"fields": ["input_price", "cached_price", "output_price"]}),
         (_("Requests"), {"fields": ["token_limit_field", "extra_body"]}),
     ]

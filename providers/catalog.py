@@ -76,6 +76,7 @@ def _from_environment(name: str) -> ModelSpec | None:
         context,
         _reply_room(context),
         accepts_images=may_see if listing.accepts_images is None else listing.accepts_images,
+        history_tokens=settings.LONGTHREAD_HISTORY_TOKENS,
         endpoint=endpoint,
         token_limit_field=preset.token_limit_field,
     )
@@ -92,6 +93,7 @@ def stored_model(row: ChatModel) -> ModelSpec:
         context,
         limit or _reply_room(context),
         accepts_images=row.accepts_images,
+        history_tokens=settings.LONGTHREAD_HISTORY_TOKENS if row.history_tokens is None else row.history_tokens,
         input_price=row.input_price,
         output_price=row.output_price,
         cached_price=row.cached_price,

@@ -74,6 +74,12 @@ class ChatModel(models.Model):
         validators=[MinValueValidator(1)],
         help_text=_("In tokens, reasoning included. If empty, the provider decides."),
     )
+    history_tokens = models.PositiveIntegerField(
+        _("history allowance"),
+        null=True,
+        blank=True,
+        help_text=_("How many tokens of a chat stay word for word before it is summarised. If empty, the site's."),
+    )
     input_price = _price(_("input price"), default=0)
     cached_price = _price(_("cached input price"), null=True, blank=True)
     output_price = _price(_("output price"), default=0)
@@ -112,3 +118,10 @@ class ChatModel(models.Model):
     def clean(self) -> None:
         if self.context_tokens and (self.max_output_tokens or 0) > self.context_tokens // 2:
             raise ValidationError({"max_output_tokens": _("Leave at least half of the context for the conversation.")})
+
+
+class TokenRates(models.Model):
+    """What text has been seen to cost on a model, which need not have a row of its own."""
+
+    model = models.CharField(max_length=64, primary_key=True, help_text="A hash of its address and name.")
+    rates = models.JSONField()

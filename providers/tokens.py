@@ -1,7 +1,9 @@
 """Token counts without a tokenizer, since every provider has its own."""
 
 import string
-from collections.abc import Iterable
+from collections.abc import Sequence
+from operator import mul
+from typing import NamedTuple
 
 import orjson
 
@@ -9,36 +11,44 @@ from providers.types import Json
 
 MESSAGE_OVERHEAD = 4
 IMAGE_TOKENS = 1000
+RATE_BYTES = 1200
 
 _COMMON = (string.ascii_lowercase + " ").encode()
 _NOT_ASCII = bytes(range(128, 256))
 _CAPITALS = string.ascii_uppercase.encode()
 
 
-def estimate_tokens(text: str) -> int:
-    """Errs on the high side: a token for four lower-case letters, one Chinese character, digit or symbol."""
+class Rates(NamedTuple):
+    """What 1,200 bytes of each kind cost. The defaults err on the high side for most models."""
+
+    lower_case: int = 300  # With spaces.
+    capitals: int = 700
+    symbols: int = 1200  # With digits and line breaks.
+    wide: int = 400  # A Chinese character has three.
+
+    def count(self, text: str) -> int:
+        return -(-sum(map(mul, self, bytes_by_kind(text))) // RATE_BYTES)
+
+    def count_prompt(self, messages: Sequence[Json]) -> int:
+        parts = [part for message in messages for part in content_parts(message)]
+        images = sum(part.get("type") != "text" for part in parts)
+        return self.count(text_of(messages)) + MESSAGE_OVERHEAD * len(messages) + IMAGE_TOKENS * images
+
+
+estimate_tokens, estimate_prompt_tokens = Rates().count, Rates().count_prompt
+
+
+def bytes_by_kind(text: str) -> tuple[int, int, int, int]:
     data = text.encode(errors="replace")
     uncommon = data.translate(None, _COMMON)
     uncommon_ascii = uncommon.translate(None, _NOT_ASCII)
     symbols = len(uncommon_ascii.translate(None, _CAPITALS))
-    twelfths = (
-        3 * (len(data) - len(uncommon))
-        + 4 * (len(uncommon) - len(uncommon_ascii))
-        + 7 * (len(uncommon_ascii) - symbols)
-        + 12 * symbols
-    )
-    return (twelfths + 11) // 12
+    return len(data) - len(uncommon), len(uncommon_ascii) - symbols, symbols, len(uncommon) - len(uncommon_ascii)
 
 
-def estimate_prompt_tokens(messages: Iterable[Json]) -> int:
-    total = 0
-    for message in messages:
-        total += MESSAGE_OVERHEAD
-        for part in content_parts(message):
-            total += estimate_tokens(part.get("text") or "") if part.get("type") == "text" else IMAGE_TOKENS
-        if calls := message.get("tool_calls"):
-            total += estimate_tokens(orjson.dumps(calls).decode())
-    return total
+def text_of(messages: Sequence[Json]) -> str:
+    texts = [part.get("text") or "" for each in messages for part in content_parts(each) if part.get("type") == "text"]
+    return "".join([*texts, *(orjson.dumps(calls).decode() for each in messages if (calls := each.get("tool_calls")))])
 
 
 def content_parts(message: Json) -> list[Json]:

@@ -19,6 +19,7 @@ class ModelSpec:
     context_tokens: int = 8192
     max_output_tokens: int = 2048  # The room to leave for the reply.
     accepts_images: bool = False
+    history_tokens: int = 0  # How much of a chat stays verbatim before it is summarised.
     is_starter: bool = False
     input_price: float = 0.0  # Prices are per million tokens.
     output_price: float = 0.0

@@ -62,6 +62,7 @@ DERIVED = {
     "knowledge.Passage",
     "knowledge.UnansweredQuestion",
     "memory.IndexState",
+    "providers.TokenRates",
     "retrieval.Embedding",
     "retrieval.Erasure",
     "transfer.Import",

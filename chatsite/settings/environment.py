@@ -48,6 +48,11 @@ def number(name: str) -> int | None:
     return int(value) if value else None
 
 
+def amount(name: str, default: int) -> int:
+    """Unlike a number, it may be 0."""
+    return 0 if text(name) == "0" else number(name) or default
+
+
 def url(name: str, schemes: Sequence[str], example: str) -> SplitResult | None:
     if not (value := text(name)):
         return None
