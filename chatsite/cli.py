@@ -4,10 +4,16 @@ import os
 import signal
 import sys
 
+import django
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line
+from django.core.management import CommandError, execute_from_command_line
 from django.db import OperationalError, ProgrammingError
+
+from chatsite import versions
+
+# The commands that use the site's data without preparing its database first.
+UNGUARDED = {"changepassword", "createsuperuser", "export_account", "import_history", "reindex"}
 
 
 def main() -> None:
@@ -19,7 +25,12 @@ def main() -> None:
     except (ImproperlyConfigured, OSError) as error:
         sys.exit(f"Longthread cannot start. {error}")
     try:
+        if UNGUARDED.intersection(sys.argv[1:2]):
+            django.setup()
+            versions.refuse_newer_database()
         execute_from_command_line(["longthread", *sys.argv[1:]])
+    except CommandError as error:
+        sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except (OperationalError, ProgrammingError) as error:

@@ -8,9 +8,10 @@ from django.conf import settings
 from django.core.files.storage import default_storage
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import Error, connection
-from django.db.migrations.executor import MigrationExecutor
 from django.utils.module_loading import import_string
 from filelock import FileLock
+
+from chatsite import versions
 
 MIGRATION_WAIT_SECONDS = 3600
 
@@ -23,14 +24,10 @@ def prepare(command: BaseCommand) -> None:
         _reach_redis()
     reach_bucket()
     with _alone():
-        if _needs_migrating():
+        versions.refuse_newer_database()
+        if versions.of_the_database() != versions.of_this_code():
             command.stdout.write("Preparing the database…")
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-
-
-def _needs_migrating() -> bool:
-    executor = MigrationExecutor(connection)
-    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
 def _check_scorer() -> None:

@@ -2,22 +2,24 @@
 
 import json
 import zlib
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
 from django.conf import settings
 from django.core.cache import cache
-from django.core.files import File
 from django.core.files.storage import default_storage
 from django.core.management import CommandError
-from django.db import DatabaseError, connection, transaction
+from django.db import connection, transaction
 
 from accounts.models import AuditEvent
-from chatsite.backups import archive, tables
+from chatsite import versions
+from chatsite.backups import archive, loading, tables
 from chatsite.backups.archive import Manifest
 from chatsite.backups.restarting import RESTORED
 from chatsite.backups.saving import whole_or_nothing
+from chatsite.backups.upgrading import upgraded
 from runtime.database import scrub_after_commit, writing
 
 
@@ -47,20 +49,26 @@ def _read_manifest(backup: ZipFile) -> Manifest:
     raise CommandError("This zip was not made by `longthread backup`. An account's export goes in through Import.")
 
 
-def restore(backup: ZipFile, manifest: Manifest, with_new_secret: bool) -> None:
-    secret = None if with_new_secret else _secret_to_adopt(backup, manifest)
+def restore(source: Path, manifest: Manifest, with_new_secret: bool) -> None:
+    secret = None if with_new_secret else _secret_to_adopt(source, manifest)
+    is_older = set(manifest.migrations) != versions.of_this_code()
+    current = upgraded(source, secret or settings.SECRET_KEY) if is_older else nullcontext(source)
+    with current as file, ZipFile(file) as backup:
+        _replace_site(backup, replace(_read_manifest(backup), created_at=manifest.created_at), secret)
+
+
+def _replace_site(backup: ZipFile, manifest: Manifest, secret: str | None) -> None:
     # Uploads have random names and never change, so until the rows are in these are only spare files.
-    for name in manifest.files:
-        _copy_upload(backup, name)
+    loading.copy_uploads(backup, manifest)
     replaced_files = tables.file_names()
     tables.reserve_ids(manifest.highest_ids)
     with ExitStack() as undo, connection.constraint_checks_disabled(), writing():
-        _replace_rows(backup, manifest)
+        loading.replace_rows(backup, manifest, tables.all_tables())
         AuditEvent.objects.create(action=RESTORED, target=f"backup of {manifest.created_at}")
         # Before the commit, which makes running servers start again and read it.
         if secret:
             _write_secret(secret)
-            undo.callback(_write_secret, settings.SECRET_KEY.encode())
+            undo.callback(_write_secret, settings.SECRET_KEY)
         transaction.on_commit(undo.pop_all)
         scrub_after_commit()
     if settings.REDIS_URL:
@@ -70,55 +78,26 @@ def restore(backup: ZipFile, manifest: Manifest, with_new_secret: bool) -> None:
 
 
 def _check_version(manifest: Manifest) -> None:
-    if differing := set(manifest.migrations) ^ set(tables.known_migrations()):
+    if unknown := set(manifest.migrations) - versions.of_this_code():
         raise CommandError(
-            f"The backup is of another version of Longthread (it differs in {min(differing)}). "
-            "Restore it into an empty database with the version that made it, then upgrade."
+            f"The backup was made by a newer version of Longthread (it has {min(unknown)}). Upgrade, then restore it."
         )
 
 
-def _secret_to_adopt(backup: ZipFile, manifest: Manifest) -> bytes | None:
+def _secret_to_adopt(source: Path, manifest: Manifest) -> str | None:
     if manifest.secret_fingerprint == archive.secret_fingerprint():
         return None
-    is_inside = archive.SECRET in backup.namelist()
-    if is_inside and archive.secret_is_generated():
-        return backup.read(archive.SECRET)
-    where = f"what `unzip -p {backup.filename} {archive.SECRET}` prints" if is_inside else "the one that site had"
+    with ZipFile(source) as backup:
+        is_inside = archive.SECRET in backup.namelist()
+        if is_inside and archive.secret_is_generated():
+            return backup.read(archive.SECRET).decode()
+    where = f"what `unzip -p {source} {archive.SECRET}` prints" if is_inside else "the one that site had"
     raise CommandError(
         f"The backup was made under another secret. Set LONGTHREAD_SECRET_KEY to {where}. "
         "Or pass --new-secret, which ends all logins and API keys and loses the stored provider keys."
     )
 
 
-def _write_secret(secret: bytes) -> None:
+def _write_secret(secret: str) -> None:
     with whole_or_nothing(settings.DATA_DIR / archive.SECRET) as stream:
-        stream.write(secret)
-
-
-def _copy_upload(backup: ZipFile, name: str) -> None:
-    size = backup.getinfo(archive.UPLOADS + name).file_size
-    if default_storage.exists(name):
-        if default_storage.size(name) == size:
-            return
-        default_storage.delete(name)
-    with backup.open(archive.UPLOADS + name) as entry:
-        default_storage.save(name, File(entry))
-
-
-def _replace_rows(backup: ZipFile, manifest: Manifest) -> None:
-    every = tables.all_tables()
-    with connection.cursor() as cursor:
-        for name in every:
-            cursor.execute(f"DELETE FROM {connection.ops.quote_name(name)}")
-    for name, table in every.items():
-        try:
-            with backup.open(archive.entry_of(name)) as lines:
-                count = tables.load(table, manifest.columns[name], lines)
-        except DatabaseError as error:
-            raise CommandError(f"The database refused a row of {name}: {error}. Nothing was changed.") from None
-        if count != manifest.rows[name]:
-            raise CommandError(
-                f"The backup has {count} of the {manifest.rows[name]} rows of {name}. Nothing was changed."
-            )
-    # This also catches what a running server has written into a table between its emptying and now.
-    connection.check_constraints(list(every))
+        stream.write(secret.encode())

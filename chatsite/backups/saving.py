@@ -15,6 +15,7 @@ from django.conf import settings
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
+from chatsite import versions
 from chatsite.backups import archive, tables
 from chatsite.backups.archive import Manifest
 
@@ -25,7 +26,7 @@ def save(target: Path) -> Manifest:
             manifest = Manifest(
                 archive.FORMAT,
                 timezone.now().isoformat(timespec="seconds"),
-                tables.known_migrations(),
+                sorted(versions.of_this_code()),
                 archive.secret_fingerprint(),
                 tables.highest_ids(),
             )

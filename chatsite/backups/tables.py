@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.apps import apps
+from django.apps.registry import Apps
 from django.db import connection, models
-from django.db.migrations.loader import MigrationLoader
 
 from runtime.database import batches
 
@@ -19,23 +19,13 @@ ROWS_AT_ONCE = 200
 AS_TEXT = (models.DateField, models.TimeField, models.UUIDField, models.DecimalField, models.BinaryField)
 
 
-def all_tables() -> dict[str, Table]:
-    every = apps.get_models(include_auto_created=True)
+def all_tables(version: Apps = apps) -> dict[str, Table]:
+    every = version.get_models(include_auto_created=True)
     return {model._meta.db_table: model for model in every if model._meta.managed and not model._meta.proxy}
 
 
 def columns(table: Table) -> list[str]:
     return [field.attname for field in table._meta.concrete_fields]
-
-
-def known_migrations() -> list[str]:
-    return sorted(map(".".join, MigrationLoader(None).disk_migrations))
-
-
-def are_of_this_version() -> bool:
-    """A newer version's database needs no migration, but has tables and columns that this one would leave out."""
-    loader = MigrationLoader(connection)
-    return loader.applied_migrations.keys() == loader.disk_migrations.keys()
 
 
 @contextmanager

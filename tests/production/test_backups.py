@@ -163,7 +163,7 @@ SPOILT = {
     "cut short": lambda backup: backup.read_bytes()[:-100],
     "is damaged": with_unknown_compression,
     "not made by": lambda backup: rewritten(backup, "manifest.json", lambda text: b"{}"),
-    "another version": lambda backup: rewritten(backup, "manifest.json", lambda text: text.replace(b"0001_", b"0009_")),
+    "newer version": lambda backup: rewritten(backup, "manifest.json", lambda text: text.replace(b"0001_", b"0009_")),
     "0 of the 1 rows": lambda backup: rewritten(backup, "tables/conversations_message.jsonl", lambda text: b""),
     "refused a row": lambda backup: rewritten(backup, "tables/conversations_message.jsonl", lambda text: text * 2),
 }
@@ -181,10 +181,10 @@ def test_a_spoilt_backup_is_refused_with_the_cause_and_changes_nothing(alice, tm
 
 
 @pytest.mark.once
-def test_another_versions_backup_leaves_an_empty_site_empty_for_that_version(db, tmp_path):
+def test_a_newer_versions_backup_leaves_an_empty_site_empty_for_that_version(db, tmp_path):
     backup = back_up(tmp_path / "site.zip")
-    backup.write_bytes(SPOILT["another version"](backup))
-    assert "another version" in command(tmp_path, "restore", backup).stderr
+    backup.write_bytes(SPOILT["newer version"](backup))
+    assert "newer version" in command(tmp_path, "restore", backup).stderr
     assert not (tmp_path / "longthread.sqlite3").exists()
 
 

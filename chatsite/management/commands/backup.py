@@ -6,8 +6,8 @@ from django.core.management import BaseCommand, CommandError
 from django.db import Error
 from django.utils import timezone
 
-from chatsite import preflight
-from chatsite.backups import saving, tables
+from chatsite import preflight, versions
+from chatsite.backups import saving
 
 
 class Command(BaseCommand):
@@ -26,7 +26,7 @@ class Command(BaseCommand):
             raise CommandError(f"{target} exists already. Name another file, or a folder.")
         preflight.reach_database()
         preflight.reach_bucket()
-        if not tables.are_of_this_version():
+        if versions.of_the_database() != versions.of_this_code():
             raise CommandError(
                 "This database is empty, or of another version. Check DATABASE_URL and LONGTHREAD_DATA_DIR, "
                 "and back up with the version that serves it."

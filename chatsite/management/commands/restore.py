@@ -1,7 +1,6 @@
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
-from zipfile import ZipFile
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
@@ -23,13 +22,11 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, source: Path, replace: bool, new_secret: bool, **options: Any) -> None:
         try:
-            # Before migrating, which would spoil the database for the version that an older backup needs.
             manifest = restoring.examine(source)
             preflight.prepare(self)
             if User.objects.exists() and not replace:
                 raise CommandError("This site has accounts. To discard them and all their data, pass --replace.")
-            with ZipFile(source) as backup:
-                restoring.restore(backup, manifest, new_secret)
+            restoring.restore(source, manifest, new_secret)
         except (OSError, Error) as error:
             raise CommandError(f"Cannot restore {source}: {error}") from None
         self.stdout.write(f"Restored the site as it was at {manifest.created_at} ({manifest})")
