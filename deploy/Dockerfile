@@ -5,7 +5,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 RUN python -m venv /opt/longthread
 COPY . /source
-RUN /opt/longthread/bin/pip install --no-cache-dir -c /source/requirements-dev.txt "/source[mysql,celery,milvus,s3,sso]"
+RUN /opt/longthread/bin/pip install --no-cache-dir -c /source/requirements-dev.txt "/source[mysql,celery,milvus,ocr,s3,sso]"
 
 FROM python:3.11-slim-bookworm
 RUN apt-get update \
