@@ -16,6 +16,9 @@ x-longthread: &longthread
     LONGTHREAD_LOG_REQUESTS: "on"
     # Only nginx has a published port, and it replaces the header.
     FORWARDED_ALLOW_IPS: "*"
+  # Only Docker Desktop knows this name by itself.
+  extra_hosts:
+    - host.docker.internal:host-gateway
   volumes:
     - data:/data
   depends_on:
@@ -86,7 +89,7 @@ services:
 
   milvus:
     profiles: [milvus]
-    image: milvusdb/milvus:v2.6.9
+    image: milvusdb/milvus:v3.0.2
     command: [milvus, run, standalone]
     security_opt: ["seccomp:unconfined"]
     environment:

@@ -75,9 +75,9 @@ if _issuer := env.url("OIDC_ISSUER", ("https", "http"), "https://id.example.com"
         raise ImproperlyConfigured("OIDC_ISSUER needs OIDC_CLIENT_ID, which the provider gives to this site.")
 # All that can be reached without credentials, as regular expressions.
 PUBLIC_PATHS = [
-    r"/api/auth/(csrf|register|login|refresh|logout|reset)/",
+    r"/api/auth/(csrf|register|login|code|refresh|logout|reset|deleted|two-factor/secret)/",
     r"/api/(schema|docs)/",
-    r"/(login|signup|reset)/",
+    r"/(login|signup|reset|code)/",
     r"/s/[\w-]+",
     r"/jsi18n/",
     r"/admin/login/",

@@ -1,6 +1,7 @@
 """Where data lives: embedded, unless a URL names a server."""
 
 import hashlib
+import os
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from chatsite.settings import environment
 
 DATABASE_EXAMPLE = "mysql://user:password@127.0.0.1:3306/longthread"
 SQLITE_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON", "journal_size_limit=16777216")
+# Aliyun OSS, Tencent COS and Huawei OBS refuse a bucket's name in the path, which is where boto3 puts it for them.
+BUCKET_IN_HOST = (".aliyuncs.com", ".myqcloud.com", ".myhuaweicloud.com")
 REDIS_SECONDS = 0.5  # Chat goes on from SQL without Redis, so nothing waits long for it.
 
 
@@ -82,5 +85,11 @@ def storages() -> dict[str, Any]:
         environment.require_extra("LONGTHREAD_STORAGE_URL", "storages", "s3")
         # The endpoint, region and credentials come from the AWS_ variables that boto3 reads.
         options = {"bucket_name": bucket.netloc, "location": bucket.path.strip("/"), "file_overwrite": False}
+        if endpoint := environment.url("AWS_ENDPOINT_URL", ("https", "http"), "https://oss-cn-hangzhou.aliyuncs.com"):
+            # boto3 would add its checksums in a chunked encoding that many other stores refuse.
+            os.environ.setdefault("AWS_REQUEST_CHECKSUM_CALCULATION", "when_required")
+            os.environ.setdefault("AWS_RESPONSE_CHECKSUM_VALIDATION", "when_required")
+            if (endpoint.hostname or "").endswith(BUCKET_IN_HOST):
+                options["addressing_style"] = "virtual"
         uploads = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": {**options, "max_memory_size": 2**23}}
     return {"default": uploads, "staticfiles": {"BACKEND": "chatsite.static_files.VersionedStorage"}}

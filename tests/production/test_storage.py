@@ -1,6 +1,7 @@
 """Uploads in a bucket of an S3-compatible server on loopback."""
 
 import io
+import re
 import zipfile
 
 import boto3
@@ -8,6 +9,7 @@ import pytest
 from django.core.management import BaseCommand, CommandError, call_command
 from moto.server import ThreadedMotoServer
 from PIL import Image
+from storages.backends.s3 import S3Storage
 
 from chatsite import preflight
 from chatsite.settings import stores
@@ -63,3 +65,20 @@ def test_a_missing_bucket_stops_the_start_and_a_backup_with_its_name(bucket, db,
     for attempt in (lambda: preflight.prepare(BaseCommand()), lambda: call_command("backup", tmp_path)):
         with pytest.raises(CommandError, match="Cannot use the bucket uploads"):
             attempt()
+
+
+@pytest.mark.parametrize("endpoint", ["oss-cn-hangzhou.aliyuncs.com", "cos.ap-guangzhou.myqcloud.com"])
+def test_an_upload_to_oss_or_cos_names_the_bucket_in_the_host_and_has_no_checksum_trailer(
+    bucket, monkeypatch, endpoint
+):
+    def stop_before_sending(request, **_):
+        raise InterruptedError(request)
+
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"https://{endpoint}")
+    storage = S3Storage(**stores.storages()["default"]["OPTIONS"])
+    storage.connection.meta.client.meta.events.register("before-send", stop_before_sending)
+    with pytest.raises(InterruptedError) as stopped:
+        storage.bucket.upload_fileobj(io.BytesIO(b"A note"), "site/note")
+    (request,) = stopped.value.args
+    assert request.url == f"https://uploads.{endpoint}/site/note"
+    assert not re.search("checksum|chunked|trailer", str(dict(request.headers)), re.I)
