@@ -438,6 +438,8 @@ ALTER TABLE `knowledge_document` ADD COLUMN `is_encoding_chosen` bool DEFAULT b'
 ALTER TABLE `knowledge_document` ALTER COLUMN `is_encoding_chosen` DROP DEFAULT;
 ALTER TABLE `knowledge_document` ADD COLUMN `share_read` double precision DEFAULT 0.0e0 NOT NULL;
 ALTER TABLE `knowledge_document` ALTER COLUMN `share_read` DROP DEFAULT;
+ALTER TABLE `knowledge_document` ADD COLUMN `ocr_pages` smallint UNSIGNED DEFAULT 0 NOT NULL CHECK (`ocr_pages` >= 0);
+ALTER TABLE `knowledge_document` ALTER COLUMN `ocr_pages` DROP DEFAULT;
 ALTER TABLE `knowledge_document` ADD COLUMN `is_outdated` bool DEFAULT b'0' NOT NULL;
 ALTER TABLE `knowledge_document` ALTER COLUMN `is_outdated` DROP DEFAULT;
 ALTER TABLE `knowledge_document` ADD COLUMN `tokens` integer UNSIGNED DEFAULT 0 NOT NULL CHECK (`tokens` >= 0);
@@ -487,6 +489,12 @@ CREATE TABLE `providers_chatmodel` (
   `extra_body` json NOT NULL,
   `provider_id` bigint NOT NULL);
 ALTER TABLE `providers_chatmodel` ADD CONSTRAINT `providers_chatmodel_provider_id_fbc40ecc_fk_providers` FOREIGN KEY (`provider_id`) REFERENCES `providers_provider` (`id`);
+
+-- providers 0002_history_and_rates
+CREATE TABLE `providers_tokenrates` (
+  `model` varchar(64) NOT NULL PRIMARY KEY,
+  `rates` json NOT NULL);
+ALTER TABLE `providers_chatmodel` ADD COLUMN `history_tokens` integer UNSIGNED NULL CHECK (`history_tokens` >= 0);
 
 -- retrieval 0001_initial
 CREATE TABLE `retrieval_erasure` (

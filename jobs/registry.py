@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 
 from django.db import transaction
 
-# "model" jobs wait on a provider, "local" ones compute, "bulk" ones read whole files, "ocr" ones read long
+# "model" jobs wait on a provider, "local" ones compute, "bulk" ones read whole files, "ocr" ones read
 # scans, "sweep" ones are brief.
 Lane = Literal["model", "local", "bulk", "ocr", "sweep"]
 Argument = int | str

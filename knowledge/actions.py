@@ -15,27 +15,28 @@ from django.utils.translation import gettext as _
 
 from conversations.models import Conversation
 from knowledge import tasks
-from knowledge.cleanup import discard_contents
+from knowledge.cleanup import discard_contents, discard_passages
 from knowledge.failures import explain
 from knowledge.index import mark_changed
 from knowledge.models import Collection, Document, Passage, Status
 from knowledge.parsing import sandbox
 from knowledge.parsing.blocks import Reading, Unreadable
-from knowledge.parsing.formats import READERS, extension_of
+from knowledge.parsing.formats import HEAD_BYTES, may_be_readable
 from knowledge.parsing.splitting import PASSAGE_BYTES
 from runtime.database import DatabaseThreads, writing
 from runtime.errors import Refusal
 
 MEGABYTE = 2**20
+MOST_EARLIER_DIGESTS = 200
+TRIAL_OCR_PAGES = 2
 
 # One at a time, since each may take all the memory that a reader is allowed.
 _trials = DatabaseThreads("replacement", 1)
 
 
 def check_upload(upload: File, owner_id: int, replacing: int | None = None) -> None:
-    if extension_of(upload.name or "") not in READERS:
-        message = _("This type of file cannot be read. Use PDF, DOCX, XLSX, CSV, Markdown, HTML or plain text.")
-        raise Refusal("unsupported_file", message)
+    if not may_be_readable(next(upload.chunks(HEAD_BYTES), b"")[:HEAD_BYTES], upload.name or ""):
+        raise Refusal("unsupported_file", explain("unsupported"))
     if upload.size > sandbox.MAX_FILE_BYTES:
         size = sandbox.MAX_FILE_BYTES // MEGABYTE
         raise Refusal("too_large", _("A document can be up to %(size)s MB.") % {"size": size}, 413)
@@ -69,8 +70,12 @@ def try_replacement(old: Document, upload: File) -> Future[None]:
 
     def read() -> None:
         try:
-            sandbox.parse(b"".join(upload.chunks()), upload.name or "", Reading(get_language() or ""))
+            sandbox.parse(
+                b"".join(upload.chunks()), upload.name or "", Reading(get_language() or "", ocr_pages=TRIAL_OCR_PAGES)
+            )
         except Unreadable as error:
+            if str(error) == "long_scan":  # It opens, and recognising it would take minutes.
+                return
             message = _("The document was not replaced. %(reason)s") % {"reason": explain(str(error))}
             raise Refusal(str(error), message) from None
 
@@ -87,7 +92,21 @@ def replace_document(old: Document, upload: File) -> Document:
         discard_contents(old)
         Passage.citable.filter(document=old).delete()
         document.revision = old.revision + 1
+        document.earlier_digests = [*old.earlier_digests, old.digest][-MOST_EARLIER_DIGESTS:]
         document.save(force_update=True)
+    return document
+
+
+def read_in_encoding(document: Document, encoding: str) -> Document:
+    """As with a replacement, the citations of its old text stop opening."""
+    with writing():
+        discard_passages(document)
+        Passage.citable.filter(document=document).delete()
+        unread = {"status": Status.QUEUED, "failure": "", "passage_count": 0, "embedded": 0, "is_outdated": False}
+        chosen = {"encoding": encoding, "is_encoding_chosen": True, "revision": F("revision") + 1}
+        Document.objects.filter(pk=document.pk).update(**unread, **chosen, share_read=0, tokens=0)
+        tasks.read_document.enqueue(document.pk)
+    document.refresh_from_db()
     return document
 
 

@@ -107,7 +107,7 @@ class DocumentAdmin(DeletesInTurn):
 
     @admin.display(description=_("status"), ordering="status")
     def state(self, document: Document) -> str:
-        progress = f" {document.progress:.0%}" if document.status == Status.INDEXING else ""
+        progress = f" {document.progress:.0%}" if document.status in (Status.READING, Status.INDEXING) else ""
         return f"{document.get_status_display()}{progress}"
 
     @admin.display(description=_("problem"))

@@ -15,13 +15,18 @@ from runtime.database import scrub_after_commit
 
 @receiver(pre_delete, sender=Document)
 def discard_contents(instance: Document, **_signal: Any) -> None:
-    mark_changed(instance.collection_id)
-    vector_store().remove(partition_of(instance.collection_id), list(instance.passages.values_list("pk", flat=True)))
+    discard_passages(instance)
     # Read again under the lock: the file may have been replaced since the instance was loaded.
     for name in Document.objects.filter(pk=instance.pk).values_list("file", flat=True):
         files.discard(name)
+
+
+def discard_passages(document: Document) -> None:
+    """Call it before their rows go."""
+    mark_changed(document.collection_id)
+    vector_store().remove(partition_of(document.collection_id), list(document.passages.values_list("pk", flat=True)))
     scrub_after_commit()
-    warmer.purge_everywhere(instance.collection_id, whole=False)
+    warmer.purge_everywhere(document.collection_id, whole=False)
 
 
 @receiver(pre_delete, sender=Collection)

@@ -19,7 +19,7 @@ from runtime.database import batches
 from runtime.prepared import Prepared
 
 SECTION_NUMBER = re.compile(r"^[\d.]+\s")
-ITEM_FIELDS = ("pk", "heading", "columns", "text", "document_id")
+ITEM_FIELDS = ("pk", "heading", "columns", "text", "path", "document_id")
 
 
 def own_heading(heading: str) -> str:
@@ -28,8 +28,15 @@ def own_heading(heading: str) -> str:
 
 def as_item(row: tuple[Any, ...], name: str) -> Item:
     """The embedder reads only the start, so what matters least comes last."""
-    passage_id, heading, columns, text, document_id = row
-    parts = (own_heading(heading), columns, text, heading.rpartition(SEPARATOR)[0], name.rpartition(".")[0])
+    passage_id, heading, columns, text, path, document_id = row
+    parts = (
+        own_heading(heading),
+        columns,
+        text,
+        heading.rpartition(SEPARATOR)[0],
+        path,
+        name.rpartition(".")[0] or name,
+    )
     return Item(passage_id, ["\n".join(filter(None, parts))], (document_id,))
 
 

@@ -108,6 +108,8 @@ class Document(models.Model):
     encoding = models.CharField(max_length=20, blank=True)
     is_encoding_chosen = models.BooleanField(default=False)
     share_read = models.FloatField(default=0)
+    # How many pages its next reading may recognise, which also says which job does that reading.
+    ocr_pages = models.PositiveSmallIntegerField(default=0)
     # An earlier version read it, and did not keep its whole text.
     is_outdated = models.BooleanField(default=False)
     tokens = models.PositiveIntegerField(default=0)
@@ -161,7 +163,7 @@ class Passage(models.Model):
     # The file inside a zip or an e-mail.
     path = models.CharField(max_length=300, blank=True)
     page = models.PositiveIntegerField(null=True)
-    # What `first` and `last` count: "line", "row" or "slide".
+    # What `first` and `last` count: "line", "row", "slide" or "cell".
     unit = models.CharField(max_length=5, blank=True)
     first = models.PositiveIntegerField(null=True)
     last = models.PositiveIntegerField(null=True)
@@ -188,6 +190,8 @@ _PLACES = {
     ("line", True): _("Lines %(first)s–%(last)s"),
     ("row", False): _("Row %(first)s"),
     ("row", True): _("Rows %(first)s–%(last)s"),
+    ("cell", False): _("Cell %(first)s"),
+    ("cell", True): _("Cells %(first)s–%(last)s"),
 }
 
 

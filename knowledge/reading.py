@@ -31,12 +31,17 @@ def unchanged(document: Document) -> QuerySet[Document]:
 
 
 def read(document: Document) -> None:
+    """One that needs more OCR than it is allowed stays unread, with a larger allowance."""
     with suppress(_Gone):
         _update(document, status=Status.READING, share_read=0)
         try:
             excerpts, found = _parse(document)
         except Unreadable as error:
-            _update(document, status=Status.FAILED, failure=str(error))
+            if str(error) == "long_scan" and document.ocr_pages < sandbox.MAX_OCR_PAGES:
+                more = sandbox.MAX_OCR_PAGES if document.ocr_pages else sandbox.SHORT_SCAN_PAGES
+                _update(document, ocr_pages=more, share_read=0)
+            else:
+                _update(document, status=Status.FAILED, failure=str(error))
         else:
             _store(document, excerpts, found)
 
@@ -81,6 +86,7 @@ def _parse(document: Document) -> tuple[list[Excerpt], Findings]:
             reported_at = time.monotonic()
 
     reading = Reading(document.language, document.encoding if document.is_encoding_chosen else "", report)
+    reading.ocr_pages = sandbox.MAX_OCR_PAGES if document.is_outdated else document.ocr_pages
     try:
         with document.file.open("rb") as file:
             data = file.read()

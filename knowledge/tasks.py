@@ -6,6 +6,7 @@ from conversations.models import Message
 from jobs import job, sweep
 from knowledge import embedding, reading
 from knowledge.models import UNREAD, Collection, Document, Status, UnansweredQuestion
+from knowledge.parsing.sandbox import MAX_OCR_PAGES, SHORT_SCAN_PAGES
 from providers.embeddings import current_embedder, prepare_embedder
 from runtime.database import writing
 
@@ -14,18 +15,34 @@ logger = logging.getLogger(__name__)
 
 @job("bulk")
 def read_document(document_id: int) -> None:
-    if document := Document.objects.filter(pk=document_id, status__in=UNREAD).first():
-        reading.read(document)
-        embed_document.enqueue(document_id)
+    """OCR takes seconds a page, so a file that needs it is passed on, and typed ones never wait for it."""
+    _read(pk=document_id, ocr_pages=0)
+    if Document.objects.filter(pk=document_id, status__in=UNREAD).exists():
+        read_short_scan.enqueue(document_id)
 
 
-@job("bulk")
-def read_outdated_documents() -> None:
-    """One at a time, so that new uploads do not wait behind them."""
-    if document := Document.objects.filter(is_outdated=True).order_by("-pk").first():
+@job("ocr")
+def read_short_scan(document_id: int) -> None:
+    _read(pk=document_id, ocr_pages=SHORT_SCAN_PAGES)
+    read_backlog.enqueue()
+
+
+@job("ocr")
+def read_backlog() -> None:
+    """Long scans, then what an earlier version read. As one job, they leave the lane's other thread free."""
+    if _read(ocr_pages=MAX_OCR_PAGES):
+        read_backlog.enqueue()
+    elif document := Document.objects.filter(is_outdated=True).order_by("-pk").first():
         reading.read_again(document)
         embed_document.enqueue(document.pk)
-        read_outdated_documents.enqueue()
+        read_backlog.enqueue()
+
+
+def _read(**which: int) -> bool:
+    if document := Document.objects.filter(status__in=UNREAD, **which).order_by("size").first():
+        reading.read(document)
+        embed_document.enqueue(document.pk)
+    return document is not None
 
 
 @job("local")
@@ -56,7 +73,7 @@ def record_unanswered(message_id: int, *collection_ids: int) -> None:
 def catch_up() -> None:
     for pk in Document.objects.filter(status__in=UNREAD).values_list("pk", flat=True):
         read_document.enqueue(pk)
-    read_outdated_documents.enqueue()
+    read_backlog.enqueue()
     behind = Document.objects.filter(status=Status.INDEXING)
     if embedder := current_embedder():
         behind |= embedding.lacking_vectors(embedder)

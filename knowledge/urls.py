@@ -8,7 +8,11 @@ from knowledge.api.documents import ChatDocuments, Documents
 def _documents(view: type[Documents]) -> list[URLPattern]:
     return [
         path("", view.as_view({"get": "list", "post": "create"})),
-        path("<int:pk>/", view.as_view({"get": "retrieve", "put": "update", "delete": "destroy"})),
+        path(
+            "<int:pk>/",
+            view.as_view({"get": "retrieve", "put": "update", "patch": "partial_update", "delete": "destroy"}),
+        ),
+        path("<int:pk>/text/", view.as_view({"get": "text"})),
         path("<int:pk>/file/", view.as_view({"get": "download"})),
         path("<int:pk>/retry/", view.as_view({"post": "retry"})),
     ]

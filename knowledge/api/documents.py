@@ -23,11 +23,12 @@ from conversations.models import Conversation
 from knowledge import actions
 from knowledge.api.collections import WholeAccount, require_ownership_to_write
 from knowledge.failures import explain
-from knowledge.models import Collection, Document
+from knowledge.models import Collection, Document, Passage
+from knowledge.parsing.decoding import ENCODINGS
 from runtime.database import DatabaseThreads, writing
 from runtime.errors import Refusal
 from runtime.responses import DeferredResponse, json_response
-from runtime.rest import validated
+from runtime.rest import JSONParser, Pages, validated
 
 _threads = DatabaseThreads("upload", 2)
 
@@ -37,12 +38,27 @@ class DocumentSerializer(serializers.ModelSerializer[Document]):
         model = Document
         fields = [
             *("id", "name", "size", "status", "progress", "failure", "error", "warning", "pages", "passage_count"),
-            *("tokens", "updated_at"),
+            *("tokens", "encoding", "updated_at"),
         ]
 
 
 class UploadSerializer(serializers.Serializer[Any]):
     file = serializers.FileField()
+
+
+class EncodingSerializer(serializers.Serializer[Any]):
+    encoding = serializers.ChoiceField(ENCODINGS)
+
+
+class TextSerializer(serializers.ModelSerializer[Passage]):
+    class Meta:
+        model = Passage
+        fields = ["id", "text", "heading", "location"]
+        ref_name = "DocumentText"
+
+
+class InOrder(Pages):
+    ordering = "position"
 
 
 class Documents(
@@ -52,7 +68,7 @@ class Documents(
 
     queryset = Document.objects.none()
     serializer_class = DocumentSerializer
-    parser_classes = (MultiPartParser,)
+    parser_classes = (MultiPartParser, JSONParser)
     permission_classes: tuple[type[BasePermission], ...] = (WholeAccount,)
 
     def get_collection(self) -> Collection:
@@ -64,11 +80,11 @@ class Documents(
     def get_queryset(self) -> QuerySet[Document]:
         return self.get_collection().documents.all()
 
-    @extend_schema(request=UploadSerializer, responses={201: DocumentSerializer})
+    @extend_schema(request={"multipart/form-data": UploadSerializer}, responses={201: DocumentSerializer})
     def create(self, request: Request, **_path: Any) -> Response:
         return Response(DocumentSerializer(actions.add_document(self.get_collection(), _upload(request))).data, 201)
 
-    @extend_schema(request=UploadSerializer)
+    @extend_schema(request={"multipart/form-data": UploadSerializer})
     def update(self, request: Request, **_path: Any) -> DeferredResponse:
         """Replaces the file if the new one can be read. The old text is then gone, from stored citations too."""
         old, upload = self.get_object(), _upload(request)
@@ -79,6 +95,21 @@ class Documents(
             return json_response(DocumentSerializer(await _threads.run(actions.replace_document, old, upload)).data)
 
         return DeferredResponse(once_read)
+
+    @extend_schema(request={"application/json": EncodingSerializer})
+    def partial_update(self, request: Request, **_path: Any) -> Response:
+        """Reads a text file again in another encoding."""
+        document, encoding = self.get_object(), validated(EncodingSerializer, request.data)["encoding"]
+        if not (document.encoding or document.failure == "not_text"):
+            raise Refusal("invalid", _("Only a text file has an encoding to choose."))
+        return Response(DocumentSerializer(actions.read_in_encoding(document, encoding)).data)
+
+    @extend_schema(responses=TextSerializer(many=True))
+    def text(self, request: Request, **_path: Any) -> Response:
+        """The document as the model reads it. Joined, these passages are its whole text."""
+        pages = InOrder()
+        passages = pages.paginate_queryset(self.get_object().passages.all(), request)
+        return pages.get_paginated_response(TextSerializer(passages, many=True).data)
 
     @extend_schema(request=None)
     def retry(self, request: Request, **_path: Any) -> Response:

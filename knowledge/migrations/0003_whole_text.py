@@ -10,7 +10,7 @@ def mark_outdated(apps, schema_editor):
     read.update(is_outdated=True, tokens=models.F("passage_count") * TOKENS_PER_PASSAGE)
     for pk, pages in list(read.filter(pages__isnull=False).values_list("pk", "scanned_pages")):
         if pages:
-            read.filter(pk=pk).update(omitted={"scanned_pages": pages})
+            read.filter(pk=pk).update(omitted={"scanned_pages": [", ".join(map(str, pages))]})
     Document.objects.filter(revision__gt=1).update(earlier_digests=["unknown"])
     # Left by a reading that was cut short. The next one cuts the text elsewhere.
     Passage.objects.exclude(document__in=read).delete()
@@ -28,6 +28,7 @@ class Migration(migrations.Migration):
         migrations.AddField("document", "encoding", models.CharField(blank=True, max_length=20)),
         migrations.AddField("document", "is_encoding_chosen", models.BooleanField(default=False)),
         migrations.AddField("document", "share_read", models.FloatField(default=0)),
+        migrations.AddField("document", "ocr_pages", models.PositiveSmallIntegerField(default=0)),
         migrations.AddField("document", "is_outdated", models.BooleanField(default=False)),
         migrations.AddField("document", "tokens", models.PositiveIntegerField(default=0)),
         migrations.AlterField("passage", "position", models.PositiveIntegerField(null=True)),

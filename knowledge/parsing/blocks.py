@@ -1,10 +1,11 @@
 """What every reader is given, what it produces, and how it fails."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from itertools import groupby
+from typing import Literal
 
-Unit = Literal["", "line", "row", "slide"]
+Unit = Literal["", "line", "row", "slide", "cell"]
 
 
 @dataclass(slots=True)
@@ -15,13 +16,13 @@ class Block:
     """
 
     text: str
-    level: int = 0  # Above 0, it is a heading, whose words are `title`.
-    title: str = ""
+    level: int = 0  # Above 0, it is a heading.
+    title: str = ""  # The words of a heading, or of a label such as a file's name.
     columns: str = ""  # For a table's row, the header above it.
     path: str = ""  # The file inside a zip or an e-mail.
     page: int | None = None
     unit: Unit = ""
-    number: int | None = None  # Of its row, its slide or its first line.
+    number: int | None = None  # Of its row, slide, notebook cell or first line.
 
 
 def paragraph(text: str) -> Block:
@@ -41,20 +42,33 @@ class Findings:
     pages: int | None = None
     encoding: str = ""
     # By a key of `knowledge.failures.OMISSIONS`.
-    omitted: dict[str, list[Any]] = field(default_factory=dict)
+    omitted: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass
 class Reading:
-    """One reading of one file."""
+    """One reading of one file, and of the files inside it."""
 
     language: str = ""  # The uploader's.
     encoding: str = ""  # If the user has chosen one.
     report_progress: Callable[[float], None] = lambda share: None
+    # It stops as "long_scan" once it is known to need OCR for more pages than this.
+    ocr_pages: int = 0
     found: Findings = field(default_factory=Findings)
+    # Where it is now, and what it has used so far.
+    path: str = ""
+    depth: int = 0
+    files: int = 0
+    unpacked_bytes: int = 0
 
-    def omit(self, kind: str, what: str | int) -> None:
-        self.found.omitted.setdefault(kind, []).append(what)
+    def omit(self, kind: str, what: str = "") -> None:
+        self.found.omitted.setdefault(kind, []).append(": ".join(filter(None, [self.path, what])))
+
+
+def ranges(numbers: Iterable[int]) -> str:
+    """As in "1, 3–5"."""
+    runs = [[number for _index, number in run] for _key, run in groupby(enumerate(numbers), lambda x: x[1] - x[0])]
+    return ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 
 class Unreadable(Exception):

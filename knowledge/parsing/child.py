@@ -4,30 +4,23 @@ import os
 import sys
 import traceback
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import orjson
 
 from knowledge.parsing.blocks import Reading, Unreadable
+from knowledge.parsing.confinement import confine
 from knowledge.parsing.formats import read
-from knowledge.parsing.splitting import split
+from knowledge.parsing.splitting import INVISIBLE, LONGEST_PATH, split
 
 Answer = Callable[[str, Any], None]
 
-
-def confine(memory: int, seconds: int) -> None:
-    if sys.platform != "win32":
-        import resource
-
-        os.nice(10)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds + 1))
-        if sys.platform == "linux":
-            resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+MOST_NAMED = 100
 
 
 def parse(data: bytes, order: dict[str, Any], answer: Answer) -> None:
-    reading = Reading(order["language"], order["encoding"], lambda share: answer("progress", share))
+    reading = Reading(order["language"], order["encoding"], partial(answer, "progress"), order["ocr_pages"])
     count = 0
     for count, excerpt in enumerate(split(read(data, order["name"], reading)), 1):
         if count > order["passages"]:
@@ -35,7 +28,13 @@ def parse(data: bytes, order: dict[str, Any], answer: Answer) -> None:
         answer("excerpt", excerpt)
     if not count:
         raise Unreadable("empty")
+    reading.found.omitted = {kind: _shortened(items) for kind, items in reading.found.omitted.items()}
     answer("found", reading.found)
+
+
+def _shortened(items: list[str]) -> list[str]:
+    named = [INVISIBLE.sub("", item)[:LONGEST_PATH] for item in dict.fromkeys(items) if item]
+    return named if len(named) <= MOST_NAMED else [*named[:MOST_NAMED], f"… (+{len(named) - MOST_NAMED})"]
 
 
 def main() -> None:
@@ -49,7 +48,6 @@ def main() -> None:
 
     order = orjson.loads(sys.stdin.buffer.readline())
     confine(order["memory"], order["seconds"])
-    sys.modules["numpy"] = None  # type: ignore[assignment]  # openpyxl would load it, and BLAS reserves gigabytes.
     try:
         parse(sys.stdin.buffer.read(), order, answer)
     except Unreadable as error:

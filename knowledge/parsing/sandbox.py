@@ -14,6 +14,7 @@ from typing import Any
 import orjson
 
 from knowledge.parsing.blocks import Findings, Reading, Unreadable
+from knowledge.parsing.confinement import SECONDS_PER_OCR_PAGE
 from knowledge.parsing.splitting import Excerpt
 
 logger = logging.getLogger(__name__)
@@ -24,13 +25,17 @@ MAX_SECONDS = 120
 # The limit is on processor time. On a busy server the child waits its turn, which is not the file's fault.
 CLOCK_ALLOWANCE = 10
 MAX_PASSAGES = 50_000
+SHORT_SCAN_PAGES = 10
+MAX_OCR_PAGES = 1000
 # The child has no use for the server's secrets.
 INHERITED = ("PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "HOME", "SYSTEMROOT")
+# BLAS would reserve memory for every core.
+ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
 
 
 def parse(data: bytes, name: str, reading: Reading) -> list[Excerpt]:
     """Reports its progress to `reading`, and leaves its findings there."""
-    order = {"name": name, "language": reading.language, "encoding": reading.encoding}
+    order = {"name": name, "language": reading.language, "encoding": reading.encoding, "ocr_pages": reading.ocr_pages}
     limits = {"memory": MAX_MEMORY_BYTES, "seconds": MAX_SECONDS, "passages": MAX_PASSAGES}
     excerpts = []
     for kind, value in _answers(order | limits, data):
@@ -54,7 +59,7 @@ def _answers(order: dict[str, Any], data: bytes) -> Iterator[list[Any]]:
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         cwd=Path(__file__).parents[2],
-        env={name: os.environ[name] for name in INHERITED if name in os.environ},
+        env={name: os.environ[name] for name in INHERITED if name in os.environ} | ENVIRONMENT,
         start_new_session=True,  # Ctrl-C on the server must not look like a damaged file.
     ) as child:
         assert child.stdin and child.stdout
@@ -64,7 +69,9 @@ def _answers(order: dict[str, Any], data: bytes) -> Iterator[list[Any]]:
             is_late.set()
             child.kill()
 
-        alarm = threading.Timer(order["seconds"] * CLOCK_ALLOWANCE, give_up)
+        alarm = threading.Timer(
+            (order["seconds"] + SECONDS_PER_OCR_PAGE * order["ocr_pages"]) * CLOCK_ALLOWANCE, give_up
+        )
         alarm.daemon = True
         alarm.start()
         try:

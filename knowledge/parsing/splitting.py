@@ -68,7 +68,7 @@ def _sections(blocks: Iterable[Block]) -> Iterator[list[Placed]]:
         if block.level:
             trail = [*(above for above in trail if above.level < block.level), block]
             headings = SEPARATOR.join(above.title[: LONGEST_HEADING // 2] for above in trail)[-LONGEST_HEADING:]
-        elif not (is_blank or (not section and _may_be_running_head(block))):
+        elif not (is_blank or block.title or (not section and _may_be_running_head(block))):
             has_body = True
         section.append((headings, block))
     if place:
@@ -83,6 +83,7 @@ def _may_be_running_head(block: Block) -> bool:
 def _excerpts(section: list[Placed]) -> Iterator[Excerpt]:
     text = "".join(block.text for _headings, block in section)
     offsets = list(accumulate((len(block.text) for _headings, block in section), initial=0))
+    place = next(block for _headings, block in section if not block.text.isspace())
     line: int | None = None
     for start, end in _ranges(text):
         piece = text[start:end]
@@ -93,12 +94,12 @@ def _excerpts(section: list[Placed]) -> Iterator[Excerpt]:
             (numbered[0].unit, numbered[0].number, numbered[-1].number) if numbered else ("", None, None)
         )
         if unit == "line" and (first := line or first):
-            first, last, line = first, first + piece.rstrip().count("\n"), first + piece.count("\n")
+            lines = piece[len(opening.text) :] if opening.number is None else piece  # A label is no line.
+            last, line = first + lines.rstrip().count("\n"), first + lines.count("\n")
         columns = (
             opening.columns if len(opening.columns) <= LONGEST_COLUMNS else f"{opening.columns[:LONGEST_COLUMNS]}…"
         )
-        path = INVISIBLE.sub("", held[-1][1].path)[-LONGEST_PATH:]
-        yield Excerpt(piece, held[-1][0], columns, path, held[-1][1].page, unit, first, last)
+        yield Excerpt(piece, held[-1][0], columns, place.path[-LONGEST_PATH:], place.page, unit, first, last)
 
 
 def _ranges(text: str) -> Iterator[tuple[int, int]]:

@@ -11,6 +11,11 @@ def _own_uploads(settings, tmp_path):
 
 
 @pytest.fixture
+def without_ocr(monkeypatch):
+    monkeypatch.setattr("knowledge.parsing.ocr.is_installed", lambda: False)
+
+
+@pytest.fixture
 def handbook(alice):
     """Alice's collection, chosen in her conversation "chat"."""
     shelf = collection_with(alice, {"handbook.md": HANDBOOK})

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from knowledge.failures import warn_of
 from knowledge.parsing.blocks import Reading
 from knowledge.parsing.formats import read
 from knowledge.parsing.splitting import split
@@ -69,6 +70,11 @@ def last_prompt(provider):
 def passages_in(data, name, **told):
     """Read in this process, which is quicker than in the sandbox."""
     return list(split(read(data.encode() if isinstance(data, str) else data, name, Reading(**told))))
+
+
+def warning_of(data, name):
+    list(read(data, name, reading := Reading()))
+    return warn_of(reading.found.omitted)
 
 
 def text_in(data, name, **told):

@@ -1,9 +1,12 @@
 """Small documents, made in memory."""
 
 import io
+import zipfile
+from pathlib import Path
 
 import docx
 import openpyxl
+from PIL import Image, ImageDraw, ImageFont
 
 HANDBOOK = """# Handbook
 
@@ -68,13 +71,13 @@ _FONTS = (
 _LOCK = f"/Encrypt <</Filter/Standard/V 1/R 2/P -4/O<{'11' * 32}>/U<{'22' * 32}>>> /ID[<33><33>]"
 
 
-def pdf(*pages, encrypted=False):
+def pdf(*pages, encrypted=False, fonts=_FONTS, extra="", catalog=""):
     """Each page is its lines in one string, or PICTURE."""
     kids = " ".join(f"{3 + 2 * number} 0 R" for number in range(len(pages)))
-    objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
+    objects = [f"<</Type/Catalog/Pages 2 0 R{catalog}>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
     for page in pages:
         drawing = "q 500 0 0 700 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q" if page is PICTURE else _typeset(page)
-        resources = f"/MediaBox[0 0 595 842]/Resources<</Font<<{_FONTS}>>>>"
+        resources = f"/MediaBox[0 0 595 842]/Resources<</Font<<{fonts}>>>>{extra}"
         objects.append(f"<</Type/Page/Parent 2 0 R{resources}/Contents {len(objects) + 2} 0 R>>")
         objects.append(f"<</Length {len(drawing)}>>\nstream\n{drawing}\nendstream")
     body, table = "%PDF-1.4\n", "0000000000 65535 f \n"
@@ -109,6 +112,30 @@ def workbook(fill):
     book = openpyxl.Workbook()
     fill(book)
     return _saved(book)
+
+
+def saved_by_libreoffice(name):
+    """Made from benchmarks/knowledge/sources by `python -m benchmarks.knowledge libreoffice --keep`."""
+    return (Path(__file__).parent / "saved" / name).read_bytes()
+
+
+def zipped(files):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return packed.getvalue()
+
+
+def page_of(*lines):
+    page = Image.new("RGB", (640, 40 + 48 * len(lines)), "white")
+    for number, line in enumerate(lines):
+        ImageDraw.Draw(page).text((20, 20 + 48 * number), line, "black", ImageFont.load_default(30))
+    return page
+
+
+def encoded(image, kind, **options):
+    image.save(buffer := io.BytesIO(), kind, **options)
+    return buffer.getvalue()
 
 
 def _saved(document):

@@ -3,7 +3,7 @@ from django.contrib.auth.models import Permission
 from accounts.models import AuditEvent
 from knowledge.models import Collection, Document
 from tests.knowledge.library import LEAVE, finished, upload
-from tests.knowledge.samples import PICTURE, pdf
+from tests.knowledge.samples import pdf
 
 ADMIN = "/admin/knowledge"
 
@@ -39,15 +39,15 @@ def test_an_admin_uploads_replaces_and_deletes_documents_and_sees_why_one_failed
         form = {"data": {"collection": handbook.id}, "files": {"upload": (name, data)}}
         return admin.request("POST", f"{ADMIN}/document/{path}/", expect=expect, **form).text
 
-    assert "cannot be read" in submit("add", "a.exe", "a", expect=200)
-    submit("add", "scan.pdf", pdf(PICTURE))
-    pk = Document.objects.get(name="scan.pdf").pk
+    assert "cannot be read" in submit("add", "a.exe", bytes(range(256)), expect=200)
+    submit("add", "locked.pdf", pdf("Secret", encrypted=True))
+    pk = Document.objects.get(name="locked.pdf").pk
     finished(alice, f"{handbook.documents}{pk}/")
-    assert "OCR" in page(admin, "document/")
-    assert "OCR" in page(admin, f"document/{pk}/change/")
+    assert "is encrypted" in page(admin, "document/")
+    assert "is encrypted" in page(admin, f"document/{pk}/change/")
     submit(f"{pk}/change", "typed.txt", "The wifi password is tulip.")
     finished(alice, f"{handbook.documents}{pk}/")
-    submit(f"{pk}/change", "scan.pdf", pdf(PICTURE))
+    submit(f"{pk}/change", "locked.pdf", pdf("Secret", encrypted=True))
     assert "not replaced" in page(admin, f"document/{pk}/change/")
     assert handbook.search("wifi") == ["The wifi password is tulip."]
     admin.request("POST", f"{ADMIN}/document/{pk}/delete/", data={"post": "yes"}, expect=302)

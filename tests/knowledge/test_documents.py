@@ -10,11 +10,13 @@ from jobs import files
 from knowledge import reading, tasks
 from knowledge.models import Document, Passage, Status, partition_of
 from knowledge.parsing import sandbox
+from knowledge.parsing.blocks import Unreadable
+from providers.tokens import estimate_tokens
 from retrieval.cache import indexes
 from retrieval.models import Embedding
 from retrieval.queries import forget_queries
 from tests.knowledge.library import LEAVE, collection_with, finished, given, send, upload
-from tests.knowledge.samples import HANDBOOK, PICTURE, pdf
+from tests.knowledge.samples import HANDBOOK, encoded, page_of, pdf, zipped
 from tests.support.clients import eventually
 from tests.support.site import places_holding
 
@@ -35,16 +37,61 @@ def stored_files():
 
 
 def test_a_failed_document_gives_its_reason_in_the_callers_language(alice, shelf):
-    document = shelf.add("scan.pdf", pdf(PICTURE))
-    assert (document["status"], document["failure"]) == ("failed", "scanned")
-    assert "OCR" in document["error"]
-    assert "扫描版" in alice.request("GET", document["url"], headers={"Accept-Language": "zh-hans"}).json()["error"]
+    document = shelf.add("locked.pdf", pdf("Secret", encrypted=True))
+    assert (document["status"], document["failure"]) == ("failed", "encrypted")
+    assert "password" in document["error"]
+    assert "密码" in alice.request("GET", document["url"], headers={"Accept-Language": "zh-hans"}).json()["error"]
 
 
-def test_a_partly_scanned_pdf_is_ready_and_names_the_pages_that_were_not_read(shelf):
-    document = shelf.add("MIXED.PDF", pdf(PICTURE, "Typed", PICTURE, PICTURE))
-    assert document["status"] == "ready"
-    assert document["warning"].endswith("1, 3–4")
+@pytest.mark.once
+def test_a_photo_of_a_document_is_recognised_and_found(shelf):
+    document = shelf.add("IMG_1.JPG", encoded(page_of("The gate code is 4711"), "JPEG"))
+    assert (document["status"], document["pages"]) == ("ready", 1)
+    assert shelf.search("gate code") == ["The gate code is 4711\n\n"]
+
+
+def test_a_long_scan_shows_its_progress_and_holds_up_neither_typed_files_nor_short_scans(alice, shelf, monkeypatch):
+    finish, parse = threading.Event(), sandbox.parse
+
+    def slow_ocr(data, name, reading):
+        if reading.ocr_pages < int(data):
+            raise Unreadable("long_scan")
+        if name.startswith("long"):
+            reading.report_progress(0.25)
+            finish.wait(30)
+        return parse(data, name, reading)
+
+    monkeypatch.setattr(sandbox, "parse", slow_ocr)
+    monkeypatch.setattr(reading, "PROGRESS_SECONDS", 0)
+    long = [f"{shelf.documents}{send(alice, shelf.documents, f'long{n}.txt', '300')['id']}/" for n in range(3)]
+    try:
+        eventually(lambda: ("reading", 0.25) in [(each["status"], each["progress"]) for each in map(alice.get, long)])
+        assert [shelf.add(name, pages)["status"] for name, pages in (("a.txt", "0"), ("b.txt", "2"))] == ["ready"] * 2
+    finally:
+        finish.set()
+    assert [finished(alice, url)["status"] for url in long] == ["ready"] * 3
+    assert "1,000 scanned pages" in shelf.add("c.txt", "1001")["error"]
+
+
+def test_the_preview_is_the_whole_text_with_where_each_part_stands(alice, shelf):
+    code = "def pay():\n    return 1\n" * 60
+    document = shelf.add("app.zip", zipped({"src/pay.py": code, "a.bin": bytes(range(99))}))
+    first = alice.get(f"{document['url']}text/", limit=1)
+    passages = first["results"] + alice.get(first["next"].replace("limit=1", "limit=9"))["results"]
+    text = "".join(each["text"] for each in passages)
+    assert (text, document["tokens"]) == (f"==> src/pay.py <==\n{code}\n", estimate_tokens(text))
+    assert [each["location"] for each in passages] == ["src/pay.py, Lines 1–73", "src/pay.py, Lines 74–120"]
+    assert document["warning"] == "These files were skipped: a.bin"
+
+
+def test_a_short_file_shows_the_encoding_that_was_guessed_and_can_be_read_in_another(site, alice, shelf):
+    url = shelf.add("a.txt", "Hello 高雄".encode("big5"))["url"]
+    assert alice.get(url)["encoding"] == "gb18030"
+    alice.patch(url, {"encoding": "rot13"}, expect=400)
+    alice.patch(url, {"encoding": "big5"})
+    assert finished(alice, url)["encoding"] == "big5"
+    assert shelf.search("Hello") == ["Hello 高雄"]
+    alice.patch(shelf.add("a.pdf", pdf("Typed"))["url"], {"encoding": "big5"}, expect=400)
 
 
 def test_a_bad_upload_is_refused_with_its_cause_and_stores_nothing(alice, shelf, settings, monkeypatch):
@@ -53,7 +100,7 @@ def test_a_bad_upload_is_refused_with_its_cause_and_stores_nothing(alice, shelf,
 
     settings.LONGTHREAD_DOCUMENTS_MB = 1
     monkeypatch.setattr(sandbox, "MAX_FILE_BYTES", 2 * 2**20)
-    assert refusal("slides.pptx", "a", 400)["code"] == "unsupported_file"
+    assert refusal("film.mp4", bytes(range(256)), 400)["code"] == "unsupported_file"
     assert "empty" in refusal("a.txt", "", 400)["message"]
     assert refusal("a.txt", "a" * 3 * 2**20, 413)["code"] == "too_large"
     assert refusal("a.txt", "a" * 2 * 2**20, 413)["code"] == "storage_full"
@@ -122,8 +169,8 @@ def test_a_document_replaced_while_it_is_read_ends_with_the_new_text_alone(site,
 
 def test_a_replacement_that_cannot_be_read_leaves_the_old_document(alice, handbook):
     url = handbook.document["url"]
-    error = send(alice, url, "scan.pdf", pdf(PICTURE), "PUT", expect=400)["error"]
-    assert error["code"] == "scanned" and "not replaced" in error["message"]
+    error = send(alice, url, "locked.pdf", pdf("Secret", encrypted=True), "PUT", expect=400)["error"]
+    assert error["code"] == "encrypted" and "not replaced" in error["message"]
     assert "PL-7" in handbook.search(LEAVE)[0]
     assert alice.request("GET", f"{url}file/").text == HANDBOOK
     assert len(stored_files()) == 1

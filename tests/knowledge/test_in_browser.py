@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.knowledge.samples import HANDBOOK, HANDBOOK_ZH, PICTURE, handbook_pdf, pdf
+from tests.knowledge.samples import HANDBOOK, HANDBOOK_ZH, handbook_pdf, pdf
 from tests.support.browser import PHONE, assert_accessible
 
 pytestmark = pytest.mark.once
@@ -56,12 +56,12 @@ def test_upload_ask_follow_up_and_open_the_citation(browser, alice, provider, sc
         expect(page.get_by_role("dialog")).to_contain_text(shown)
 
 
-def test_a_file_added_to_a_new_chat_is_answered_from_and_a_scan_says_why_not(page, provider):
+def test_a_file_added_to_a_new_chat_is_answered_from_and_a_locked_one_says_why_not(page, provider):
     page.goto("/")
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name="Attach").click()
-    chooser.value.set_files([file("wifi.txt", b"The password is tulip."), file("scan.pdf", pdf(PICTURE))])
-    expect(page.get_by_role("alert")).to_contain_text("scan.pdf: This PDF is a scan")
+    chooser.value.set_files([file("wifi.txt", b"The password is tulip."), file("locked.pdf", pdf("a", encrypted=True))])
+    expect(page.get_by_role("alert")).to_contain_text("locked.pdf: This file is encrypted")
     page.get_by_role("button", name="Knowledge").click()
     expect(page.get_by_role("list", name="Documents")).to_contain_text("Ready")
     page.keyboard.press("Escape")
@@ -73,7 +73,7 @@ def test_a_file_added_to_a_new_chat_is_answered_from_and_a_scan_says_why_not(pag
         page.reload()
 
 
-def test_an_owner_shares_searches_replaces_and_deletes_on_a_phone(browser, alice, handbook, team):
+def test_an_owner_shares_searches_replaces_previews_and_deletes_on_a_phone(browser, alice, handbook, team):
     page = browser.open(alice, f"/knowledge#{handbook.id}", **PHONE)
     page.get_by_role("button", name="Edit collection").click()
     page.get_by_role("checkbox", name="Team").check()
@@ -84,6 +84,9 @@ def test_an_owner_shares_searches_replaces_and_deletes_on_a_phone(browser, alice
     page.get_by_role("searchbox").fill("Where are bicycles parked?")
     page.keyboard.press("Enter")
     expect(page.get_by_role("article")).to_contain_text("basement")
+    page.locator("input[type=file]").set_input_files(file("handbook.md", b"Bicycles are parked in the yard."))
+    page.get_by_role("button", name="Replace", exact=True).click()
+    expect(page.get_by_role("article")).to_contain_text("yard")
     page.get_by_role("searchbox").clear()
 
     browser.allow("400 (Bad Request)")
@@ -94,8 +97,15 @@ def test_an_owner_shares_searches_replaces_and_deletes_on_a_phone(browser, alice
     page.get_by_role("button", name="Actions for handbook.md").click()
     with page.expect_file_chooser() as chooser:
         page.get_by_role("menuitem", name="Replace").click()
-    chooser.value.set_files(file("new.md", b"New text"))
+    chooser.value.set_files(file("new.md", "Hello 高雄".encode("big5")))
     expect(page.get_by_role("listitem")).to_contain_text("new.mdReady")
+
+    page.get_by_role("button", name="new.md", exact=True).click()
+    expect(page.get_by_label("Encoding")).to_have_value("gb18030")
+    page.get_by_label("Encoding").select_option("big5")
+    expect(page.get_by_role("dialog")).to_contain_text("Line 1Hello 高雄")
+    assert_accessible(page)
+    page.keyboard.press("Escape")
 
     page.get_by_role("button", name="Actions for new.md").click()
     page.get_by_role("menuitem", name="Delete").click()

@@ -5,7 +5,8 @@ import pytest
 
 from knowledge.parsing import sandbox
 from knowledge.parsing.blocks import Reading, Unreadable
-from tests.knowledge.samples import HANDBOOK, word, workbook
+from tests.knowledge.compound import compound_file
+from tests.knowledge.samples import HANDBOOK, pdf, saved_by_libreoffice, word, workbook
 
 pytestmark = pytest.mark.once
 
@@ -40,10 +41,22 @@ def test_a_file_that_uses_up_its_processor_time_is_stopped(monkeypatch):
     monkeypatch.setattr(sandbox, "MAX_SECONDS", 1)
     monkeypatch.setattr(sandbox, "CLOCK_ALLOWANCE", 1000)
     with pytest.raises(Unreadable, match="timeout"):
-        parse(b"- *item*\n" * 1_000_000, "md")
+        parse(b"# a\n" * 1_000_000, "md")
 
 
-@pytest.mark.parametrize(("data", "extension", "reason"), [(b"Not a zip", "docx", "damaged"), (b" \n", "txt", "empty")])
-def test_a_broken_or_blank_file_says_so(data, extension, reason):
+@pytest.mark.parametrize(
+    ("data", "extension", "reason"),
+    [
+        (b"Not a zip", "docx", "damaged"),
+        (b"%PDF-1.4 and no more", "pdf", "damaged"),
+        (b" \n", "txt", "empty"),
+        (pdf("Secret", encrypted=True), "pdf", "encrypted"),
+        (compound_file({"EncryptedPackage": b"a"}), "docx", "encrypted"),
+        (saved_by_libreoffice("contract.doc"), "doc", "old_office"),
+        (bytes(range(256)) * 9, "txt", "not_text"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_unreadable_file_says_why(data, extension, reason):
     with pytest.raises(Unreadable, match=reason):
         parse(data, extension)

@@ -6,7 +6,7 @@ import { DropZone } from "../js/lib/files.js";
 import { _ } from "../js/lib/i18n.js";
 import { reporting } from "../js/lib/toast.js";
 import { html, useLoad, useState } from "../js/lib/view.js";
-import { ACCEPTED, DocumentList, upload, useDocuments } from "./documents.js";
+import { DocumentList, upload, useDocuments } from "./documents.js";
 import { CollectionForm } from "./form.js";
 
 export function Audience({ collection: { can_edit: isOwn, groups, owner } }) {
@@ -41,14 +41,16 @@ function Uploader({ url, documents, onChange }) {
     }
   }
 
-  return html`<${DropZone} title=${_("Drop files here, or click to choose")} accept=${ACCEPTED} onFiles=${add}
-      hint=${_("PDF, Word, Excel, CSV, Markdown, HTML or text, up to 50 MB each")} />
+  return html`<${DropZone} title=${_("Drop files here, or click to choose")} onFiles=${add}
+      hint=${_("Documents, spreadsheets, slides, code, e-mail, scans, a zip or a folder, up to 50 MB each")} />
     ${errors.map((error) => html`<${ErrorNotice} error=${error} />`)}
     ${sending.map(({ file, progress }) => html`<label class="field small"><span class="truncate">${file.name}</span><progress value=${progress} /></label>`)}`;
 }
 
-function Found({ url, query }) {
-  return html`<${Loaded} result=${useLoad(() => api.get(`${url}search/`, { q: query }), [query])}>${({ results }) =>
+/** Searches again whenever a document changes, so that replaced text does not stay on show. */
+function Found({ url, query, documents }) {
+  const state = documents.map(({ id, status, updated_at: time }) => [id, status, time]).join();
+  return html`<${Loaded} result=${useLoad(() => api.get(`${url}search/`, { q: query }), [query, state])}>${({ results }) =>
     results.length
       ? results.map(({ title, heading, location, text }) => html`<article class="card found">
           <div class="row"><strong class="grow truncate">${title}</strong>${location && html`<span class="badge accent">${location}</span>`}</div>
@@ -75,7 +77,7 @@ function Contents({ url, editable }) {
         onInput=${({ target }) => target.value || setQuery("")} />
       <button class="button"><${Icon} name="search" />${_("Search")}</button>
     </form>`}
-    ${query && all.length ? html`<${Found} url=${url} query=${query} />` : html`<${Loaded} result=${documents}>${list}<//>`}`;
+    ${query && all.length ? html`<${Found} url=${url} query=${query} documents=${all} />` : html`<${Loaded} result=${documents}>${list}<//>`}`;
 }
 
 export function CollectionPage({ url }) {

@@ -1,14 +1,14 @@
 // The documents of a collection or a chat, with their progress.
 import { api } from "../js/lib/api.js";
 import { Icon } from "../js/lib/controls.js";
-import { confirmDialog } from "../js/lib/dialog.js";
+import { confirmDialog, openDialog } from "../js/lib/dialog.js";
 import { chooseFiles } from "../js/lib/files.js";
 import { _, formatDate, language, ngettext } from "../js/lib/i18n.js";
 import { MenuButton } from "../js/lib/menu.js";
+import { reporting } from "../js/lib/toast.js";
 import { html, useEffect, useLoad, useState } from "../js/lib/view.js";
 
 export const POLL_MS = 800;
-export const ACCEPTED = ".pdf,.docx,.md,.markdown,.html,.htm,.txt,.csv,.tsv,.xlsx";
 const MAX_MEGABYTES = 50;
 
 export const isUnread = ({ status }) => status === "queued" || status === "reading";
@@ -41,8 +41,9 @@ function formatSize(bytes) {
 function Status({ document: { status, progress } }) {
   if (status === "ready") return html`<span class="badge accent"><${Icon} name="check" />${_("Ready")}</span>`;
   if (status === "failed") return html`<span class="badge danger"><${Icon} name="circle-alert" />${_("Failed")}</span>`;
-  const indexing = _("Indexing %(share)s", { share: progress.toLocaleString(language, { style: "percent" }) });
-  const label = { queued: _("Waiting"), reading: _("Reading"), indexing }[status];
+  const share = progress.toLocaleString(language, { style: "percent" });
+  const reading = progress ? _("Reading %(share)s", { share }) : _("Reading");
+  const label = { queued: _("Waiting"), reading, indexing: _("Indexing %(share)s", { share }) }[status];
   return html`<span class="badge"><${Icon} name="loader-circle" class="spin" />${label}</span>`;
 }
 
@@ -50,7 +51,7 @@ function Row({ url, document, editable, onChange }) {
   const { name, size, pages, status, error, warning, updated_at: time } = document;
   const [replacing, setReplacing] = useState(false);
   async function replace() {
-    const [file] = await chooseFiles({ accept: ACCEPTED });
+    const [file] = await chooseFiles();
     setReplacing(true);
     await upload(url, file, { method: "PUT" }).then(onChange).finally(() => setReplacing(false));
   }
@@ -58,7 +59,12 @@ function Row({ url, document, editable, onChange }) {
     const text = _("“%(name)s” will no longer be searched, and citations of it will no longer open.", { name });
     if (await confirmDialog({ title: _("Delete this document?"), text })) await api.delete(url).then(onChange);
   }
+  async function preview() {
+    await openDialog((await import("./preview.js")).Preview, { url, document, editable });
+    onChange();
+  }
   const actions = () => [
+    { label: _("Preview"), icon: "scan-eye", run: preview },
     { label: _("Download"), icon: "download", run: () => api.download(`${url}file/`) },
     editable && status === "failed" && { label: _("Try again"), icon: "refresh-cw", run: () => api.post(`${url}retry/`).then(onChange) },
     editable && { label: _("Replace…"), icon: "upload", run: replace },
@@ -68,9 +74,9 @@ function Row({ url, document, editable, onChange }) {
   return html`<li>
     <${Icon} name="file-text" class="muted" />
     <div class="grow">
-      <div class="row"><p class="grow truncate" title=${name}>${name}</p><${Status} document=${replacing ? { ...document, status: "reading" } : document} /></div>
+      <div class="row"><button type="button" class="grow truncate document-name" title=${name} onClick=${reporting(preview)}>${name}</button><${Status} document=${replacing ? { ...document, status: "reading", progress: 0 } : document} /></div>
       <p class="muted small">${details.filter(Boolean).join(" · ")}${status === "indexing" && ` · ${_("Already searchable by keyword")}`}</p>
-      ${(error || warning) && html`<p class="small plain-text">${error || warning}</p>`}
+      ${(error || warning) && html`<p class="small plain-text document-note">${error || warning}</p>`}
     </div>
     <${MenuButton} label=${_("Actions for %(name)s", { name })} items=${actions} />
   </li>`;

@@ -1,0 +1,39 @@
+"""The limits that the child process sets on itself."""
+
+import os
+import sys
+
+# Address space, of which OCR's libraries reserve far more than they use.
+OCR_MEMORY_BYTES = 3 * 2**30
+SECONDS_PER_OCR_PAGE = 30
+
+_is_confined = False
+
+
+def confine(memory: int, seconds: int) -> None:
+    global _is_confined
+    if sys.platform != "win32":
+        import resource
+
+        _is_confined = True
+        os.nice(10)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        _limit(memory, seconds)
+
+
+def allow_ocr_page() -> None:
+    """More time and memory, but only what nobody else wants of the processor."""
+    if sys.platform != "win32" and _is_confined:
+        import resource
+
+        os.nice(19)
+        _limit(OCR_MEMORY_BYTES, resource.getrlimit(resource.RLIMIT_CPU)[0] + SECONDS_PER_OCR_PAGE)
+
+
+def _limit(memory: int, seconds: int) -> None:
+    import resource
+
+    limits = {resource.RLIMIT_CPU: seconds} | ({resource.RLIMIT_AS: memory} if sys.platform == "linux" else {})
+    for kind, wanted in limits.items():
+        most = resource.getrlimit(kind)[1]
+        resource.setrlimit(kind, (wanted if most == resource.RLIM_INFINITY else min(wanted, most), most))

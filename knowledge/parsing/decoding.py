@@ -1,0 +1,52 @@
+"""Bytes as text."""
+
+import codecs
+import io
+import re
+
+import chardetng_py
+
+from knowledge.parsing.blocks import Reading, Unreadable
+
+# What a user may choose, by the names that Python and browsers share.
+ENCODINGS = (
+    *("utf-8", "utf-16le", "utf-16be", "gb18030", "big5", "shift_jis", "euc-jp", "euc-kr"),
+    *("windows-1250", "windows-1251", "windows-1252", "windows-1253", "windows-1254", "windows-1255", "windows-1256"),
+    *("windows-1257", "koi8-u"),
+)
+# Windows writes more under these names than Python reads.
+SUPERSETS = {"big5": "cp950", "shift_jis": "cp932", "euc-kr": "cp949"}
+UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+# With no more distinct bytes past ASCII than this, any guess is weak, and the uploader's language decides.
+FEW_BYTES = 8
+CONTROLS = re.compile(r"[\x00-\x07\x0e-\x1a]")
+
+
+def decode(data: bytes, reading: Reading) -> str:
+    encoding = reading.encoding or _detect(data, reading.language)
+    text = data.decode(SUPERSETS.get(encoding, encoding), "replace")
+    sample = text[:100_000]
+    if len(CONTROLS.findall(sample)) > 2 + len(sample) / 100:
+        raise Unreadable("not_text")
+    if reading.found.encoding in ("", "utf-8"):
+        reading.found.encoding = encoding
+    return text.removeprefix("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _detect(data: bytes, language: str) -> str:
+    if b"\0" in data or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        # Firefox's detector, which is the better one, leaves out UTF-16.
+        from charset_normalizer import from_bytes
+
+        best = from_bytes(data, cp_isolation=UNICODE).best()
+        return best.encoding.replace("_", "-", 1).replace("_", "") if best else "utf-8"
+    unusual = data.translate(None, bytes(range(128)))
+    if not unusual:
+        return "utf-8"
+    hint = b"cn" if language.startswith("zh") and len(set(unusual)) <= FEW_BYTES else None
+    return chardetng_py.detect(data, allow_utf8=True, tld=hint).lower()
+
+
+def lines_of(text: str) -> list[str]:
+    """As an editor counts them. `splitlines` also breaks at a form feed and at U+2028."""
+    return io.StringIO(text).readlines()
