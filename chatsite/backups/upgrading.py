@@ -45,7 +45,9 @@ def _upgrade(source: Path, target: Path) -> None:
     with ZipFile(source) as backup:
         manifest = archive.Manifest(**json.loads(backup.read(archive.MANIFEST)))
         executor = MigrationExecutor(connection)
-        then = executor.migrate([key for key in executor.loader.graph.nodes if ".".join(key) in manifest.migrations])
+        # Each app's last alone, since an earlier one would be taken as a wish to go back to it.
+        reached = dict(key for key in sorted(executor.loader.graph.nodes) if ".".join(key) in manifest.migrations)
+        then = executor.migrate(list(reached.items()))
         loading.copy_uploads(backup, manifest)
         tables.reserve_ids(manifest.highest_ids)
         with connection.constraint_checks_disabled(), writing():

@@ -5,13 +5,15 @@ import io
 import json
 import re
 import zipfile
+from datetime import UTC, datetime
 
-from tests.support.clients import Caller
+from tests.support.clients import Caller, eventually
 
 # A stored key is sealed to its provider's address, so the site reaches this name with the fake one as its proxy.
 PROVIDER_URL = "http://provider.test/v1"
 PROVIDER_KEY = "sk-stored-by-the-release"
 ADMIN_FORMS = ["accounts/sitelimits/1", "accounts/invite/4", "auth/group/1", "providers/chatmodel/1"]
+STARTED = datetime.now(UTC).isoformat()
 
 
 def environment(provider):
@@ -35,7 +37,7 @@ def read_site(url, handles):
         "keys": ana.get("/api/keys/")["results"],
         "models": {each["name"]: each for each in ana.get("/api/models/")["results"]},
         "responses": [[program.get(path), program.get(f"{path}/input_items")] for path in responses],
-        "usage": _exported(ana, "usage.jsonl"),
+        "usage": [call for call in _exported(ana, "usage.jsonl") if not _is_embedding_again(call)],
         "earlier summaries": _exported(ana, "summaries.jsonl"),
         "admin": {form: form_values(owner, f"/admin/{form}/change/") for form in ADMIN_FORMS},
     }
@@ -114,10 +116,19 @@ def _message(caller, chat_path, message):
     return {**message, "images": images, "cited": cited, "saw": saw}
 
 
+def _is_embedding_again(call):
+    """An upgrade may read documents again, and then embeds them again."""
+    return call["purpose"] == "embedding" and STARTED < call["created_at"] < datetime.now(UTC).isoformat()
+
+
 def _documents(caller, path):
+    def settled():
+        listed = caller.get(path)
+        return all(each["status"] in ("ready", "failed") for each in listed["results"]) and listed
+
     return {
         each["name"]: {**each, "bytes": _digest(caller, f"{path}{each['id']}/file/")}
-        for each in caller.get(path)["results"]
+        for each in eventually(settled)["results"]
     }
 
 
