@@ -32,6 +32,11 @@ class Usage:
         self.cached_tokens = finished.cached_tokens
 
     @property
+    def charged_tokens(self) -> int:
+        """A cached token counts as a tenth, which is about what providers charge for it."""
+        return self.prompt_tokens + self.completion_tokens - min(self.cached_tokens, self.prompt_tokens) * 9 // 10
+
+    @property
     def tokens(self) -> dict[str, int]:
         return {name: getattr(self, name) for name in ("prompt_tokens", "completion_tokens", "cached_tokens")}
 
@@ -55,7 +60,7 @@ def record_usage(user_id: int, key_id: int | None, purpose: str, model: ModelSpe
         )
         insert(record)
         meters = [quotas.SITE_METER, quotas.user_meter(user_id), *([quotas.key_meter(key_id)] if key_id else [])]
-        _add_tokens(meters, usage.prompt_tokens + usage.completion_tokens)
+        _add_tokens(meters, usage.charged_tokens)
 
 
 def ask_model(

@@ -23,6 +23,12 @@ def announce_messages(conversation: Conversation, messages: Sequence[Message], k
     return shown
 
 
+def announce_reading(conversation: Conversation, seq_id: int, documents: list[Json]) -> None:
+    """A reply waits for these."""
+    frame = {"type": "reading", "conversation": conversation.public_id, "seq_id": seq_id, "documents": documents}
+    _announce(conversation, [frame])
+
+
 def announce_reset(conversation: Conversation) -> None:
     _announce(conversation, [{"type": "reset", "conversation": conversation.public_id}])
 

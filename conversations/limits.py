@@ -13,6 +13,8 @@ METADATA_BYTES = 64 * 1024
 METADATA_DEPTH = 20  # MariaDB refuses JSON nested over 31 deep.
 IMAGES_PER_MESSAGE = 8
 QUEUED_REPLIES = 50
+PINS = 500
+PINNED_CHARACTERS = 4_000_000
 
 
 def check_content(content: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.db.models import Q
+from django.utils.translation import gettext as _
 
 from conversations.models import Conversation, Message
 
@@ -38,7 +39,26 @@ def conversation_json(conversation: Conversation) -> Json:
 
 def messages_json(conversation: Conversation, messages: Sequence[Message]) -> list[Json]:
     families = _families(conversation, {message.parent_seq for message in messages}) if conversation.branched else {}
-    return [shape_of(each, conversation.public_id, families.get(each.parent_seq)) for each in messages]
+    shown = [shape_of(each, conversation.public_id, families.get(each.parent_seq)) for each in messages]
+    files = list(conversation.sent_files.order_by("document")) if conversation.has_documents else []
+    for each in shown:
+        each["documents"] = [
+            {"id": file.document, "name": file.name} for file in files if file.message_id == each["id"]
+        ]
+        each["coverage"] = (
+            titled(each["coverage"], {file.document: file.name for file in files}) if each["coverage"] else []
+        )
+    return shown
+
+
+def titled(coverage: list[Json], names: dict[int, str]) -> list[Json]:
+    """A file that has since been removed is left out."""
+    numbered = {"pin": _("pinned message #%(seq_id)s"), "pasted": _("message #%(seq_id)s")}
+    return [
+        {**each, "title": names[each["id"]] if each["kind"] == "file" else numbered[each["kind"]] % each}
+        for each in coverage
+        if each["kind"] != "file" or each["id"] in names
+    ]
 
 
 def message_json(conversation: Conversation, message: Message) -> Json:
@@ -79,6 +99,8 @@ def shape_of(message: Message, public_id: str, siblings: list[int] | None = None
         "model": message.model,
         "usage": message.usage,
         "attachments": [attachment_json(image) for image in message.attachments or ()],
+        "documents": [],
+        "coverage": (message.seen or {}).get("coverage", []),
         "sources": message.sources or [],
         "failed_sources": (message.seen or {}).get("failed_sources", []),
         "tool_calls": message.tool_calls or [],

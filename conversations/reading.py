@@ -6,7 +6,8 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from conversations.models import Conversation, Message
-from conversations.presenting import Json
+from conversations.presenting import Json, message_json
+from runtime.database import batches
 from runtime.prepared import Prepared
 
 
@@ -51,8 +52,9 @@ def _page(conversation_id: int, after: int, before: int, *, limit: int, order: s
 def what_the_model_saw(conversation: Conversation, reply: Message) -> Json:
     """Resolved from references, so it holds nothing that has been deleted since."""
     seen = reply.seen or {}
-    notes, window = seen.get("notes", []), seen.get("window", [])
-    messages = {each.seq_id: each for each in conversation.messages.filter(seq_id__in=[*notes, *window])}
+    notes, window = seen.get("notes", []), [seq for run in seen.get("window", ()) for seq in _numbers(run)]
+    rows = (each for batch in batches([*notes, *window]) for each in conversation.messages.filter(seq_id__in=batch))
+    messages = {each.seq_id: each for each in rows}
     checkpoint = conversation.checkpoints.filter(pk=seen.get("checkpoint") or 0).first()
 
     def listed(seq_ids: list[int], digested: list[int]) -> list[Json]:
@@ -83,8 +85,14 @@ def what_the_model_saw(conversation: Conversation, reply: Message) -> Json:
         "notes": listed(notes, []),
         "window": listed(window, seen.get("digested", [])),
         "tokens": seen.get("tokens", 0),
+        "parts": seen.get("parts", {}),
+        "coverage": message_json(conversation, reply)["coverage"],
         "budget": seen.get("budget", 0),
         "model": reply.model,
         "strategy": seen.get("strategy", ""),
         "warnings": warnings,
     }
+
+
+def _numbers(run: int | list[int]) -> range:
+    return range(run, run + 1) if isinstance(run, int) else range(run[0], run[1] + 1)

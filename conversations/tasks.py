@@ -8,8 +8,10 @@ from conversations.context import assembly, window
 from conversations.context.selection import Policy, Selection
 from conversations.context.window import Entry, Window
 from conversations.models import Attachment, Conversation, Role, Strategy, TitleState
-from conversations.upkeep import asking, digests, summary, titles
+from conversations.upkeep import digests, summary, titles
 from jobs import job, sweep
+from providers import catalog
+from providers.types import ModelSpec, UnknownModel
 from runtime.database import writing
 from runtime.errors import Refusal
 
@@ -61,21 +63,30 @@ def delete_unused_images() -> None:
 
 
 def _compress(conversation: Conversation) -> bool:
-    policy = Policy.of(conversation)
-    if not policy.summarises or conversation.leaf_seq is None:
+    setting = assembly.Setting(conversation.account, conversation, _next_model(conversation))
+    if not setting.policy.summarises or conversation.leaf_seq is None:
         return False
-    current = window.wake(conversation, conversation.leaf_seq)
-    context = window.context_of(conversation)
-    has_credit = context.model_calls < 2 + conversation.last_seq // MESSAGES_PER_CALL
-    coming = _next_selection(conversation, current) if has_credit else Selection([])
-    if summary.advance(conversation, context, current, coming.forced_until):
+    current, context = window.wake(conversation, conversation.leaf_seq, setting.reach), window.context_of(conversation)
+    policy, coming = _next_turn(setting, current)
+    if context.model_calls >= 2 + conversation.last_seq // MESSAGES_PER_CALL:
+        coming = Selection([])
+    if summary.advance(setting, context, current, policy, coming.forced_until):
         return True
     is_tight = policy.strategy == Strategy.LAYERED and coming.pressure >= assembly.UPKEEP_PRESSURE
     return is_tight and digests.make(conversation, context, window.turns_of(current.uncovered))
 
 
-def _next_selection(conversation: Conversation, current: Window) -> Selection:
-    setting = assembly.Setting(conversation.account, conversation, asking.chat_model(conversation))
+def _next_model(conversation: Conversation) -> ModelSpec:
+    """A client that names a model with each request is likely to name the same one again."""
+    last = conversation.messages.filter(seq_id=conversation.leaf_seq or 0).values_list("model", flat=True).first()
+    with suppress(UnknownModel):
+        return catalog.chat_model(conversation.model_name or last or "")
+    return catalog.chat_model()
+
+
+def _next_turn(setting: assembly.Setting, current: Window) -> tuple[Policy, Selection]:
+    asked = current.extended([Entry(0, current.through + 1, Role.USER, "")])
     with suppress(Refusal):
-        return assembly.make_plan(setting, current.extended([Entry(0, current.through + 1, Role.USER, "")])).selection
-    return Selection([])
+        planned = assembly.make_plan(setting, asked, assembly.files_in(setting, asked))
+        return planned.policy, planned.selection
+    return setting.policy, Selection([])

@@ -10,4 +10,5 @@ class KnowledgeConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("knowledge.cleanup")
+        import_module("knowledge.sent_files")
         import_module("knowledge.warming")

@@ -23,7 +23,12 @@ OWN_PLACES = {True: 1, False: 2}
 
 
 def search(
-    collection_ids: Iterable[int], question: str, context: str = "", limit: int = 5, wait: float = -1
+    collection_ids: Iterable[int],
+    question: str,
+    context: str = "",
+    limit: int = 5,
+    wait: float = -1,
+    documents: Iterable[int] | None = None,
 ) -> list[Passage]:
     """Best first, and none if none is relevant. The caller has checked access to the collections.
 
@@ -41,21 +46,26 @@ def search(
             return []
         for index in indexes:
             load_vectors(index, embedder)
-        rows = _rank(alone, joined, indexes, limit)
+        held = np.concatenate([index.items["document"] for index in indexes])
+        rows = _rank(alone, joined, indexes, limit, True if documents is None else np.isin(held, list(documents)))
         found = np.concatenate([index.items["id"] for index in indexes])[rows].tolist()
     current = Passage.objects.filter(document__collection_id__in=ids, document__status__in=SEARCHABLE)
     passages = current.select_related("document").in_bulk(found)
     return [passages[pk] for pk in found if pk in passages]
 
 
-def _rank(alone: Query, joined: Query | None, indexes: list[CollectionIndex], limit: int) -> list[int]:
+def _rank(
+    alone: Query, joined: Query | None, indexes: list[CollectionIndex], limit: int, allowed: np.ndarray | bool
+) -> list[int]:
     fit = Fit(alone, indexes)
+    fit.scores *= allowed
     own = _best(fit.scores, limit) if fit.is_relevant else []
     points_back = followups.is_follow_up(alone.text)
     lean = MOST_LEAN * np.clip((STANDS_ALONE[points_back] - fit.specificity) / FADE, 0, 1)
     if not (joined and lean):
         return own
     with_topic = Fit(joined, indexes)
+    with_topic.scores *= allowed
     # A new question that no document answers matches little too, and the old topic must not vouch for it.
     if not (own or (points_back and with_topic.is_relevant)):
         return []

@@ -1,55 +1,60 @@
-"""Gives a turn the passages that answer it, and shows them again behind a citation."""
+"""Gives a turn its documents, or the passages of them that answer it, and shows those again behind a citation."""
+
+from collections.abc import Collection as Ids
 
 from django.db.models import Q
 
 from accounts.models import User
-from conversations.context.sources import Found, Question, Reference
+from conversations.context.budget import Budget
+from conversations.context.excerpts import asks_about_the_whole
+from conversations.context.material import File
+from conversations.context.sources import ChatFile, Found, Question, Reference
 from conversations.context.text import one_line, prompt_text
 from conversations.models import Conversation
-from knowledge import followups, overview, unanswered
-from knowledge.failures import explain
-from knowledge.models import UNREAD, Collection, Document, Passage, Status
+from knowledge import followups, long_files, outlines, unanswered, whole_files
+from knowledge.models import UNREAD, Collection, Document, Passage
 from knowledge.search import search
+from providers.tokens import estimate_tokens
 
 # Long, because an answer without its documents is worse than a late one. Only loading a large index takes a while.
 DEADLINE_SECONDS = 20
-TOKENS_PER_PASSAGE = 330
+# Few are shorter, with the line that says where they are from.
+SHORT_PASSAGE_TOKENS = 80
+MOST_PLACES = 300
 
 
 class DocumentSource:
     name = "documents"
     kinds = ("document",)
 
+    def chat_files(self, conversation: Conversation) -> list[ChatFile]:
+        documents = whole_files.of_chat.all(conversation.pk)
+        return [ChatFile(each.pk, each.name, each.progress if each.status in UNREAD else None) for each in documents]
+
+    def files(self, user: User, conversation: Conversation, budget: Budget) -> list[File]:
+        return whole_files.files_for(user, conversation, budget)
+
     def deadline(self, question: Question) -> float | None:
-        conversation = question.conversation
-        return DEADLINE_SECONDS if question.text and (conversation.has_documents or _chosen(conversation)) else None
+        searches = question.material.long_files or (question.text and question.conversation.chosen_collections)
+        return DEADLINE_SECONDS if searches else None
 
     def gather(self, question: Question) -> list[Found]:
-        conversation = question.conversation
-        readable = Collection.objects.of_chat(question.user.pk, conversation.pk, _chosen(conversation))
-        chats = dict(readable.values_list("pk", "conversation_id"))
-        passages, notes = _search(question, list(chats)), list[str]()
-        if own_files := next((pk for pk, chat in chats.items() if chat), None):
-            passages, notes = _with_files(question, own_files, passages)
-        unread = Q(collection_id__in=chats, status__in=UNREAD) | Q(collection_id=own_files, status=Status.FAILED)
-        missing = list(Document.objects.filter(unread).order_by("-pk").values_list("name", "failure"))
-        failed = [_failure(name, failure) for name, failure in missing if failure]
-        if len(missing) > len(failed):
-            notes.append("still_reading")
-        elif not passages and (chats.keys() - {own_files} or _chosen(conversation)):
-            notes.append("nothing_found")
-            unanswered.note(question, [pk for pk in chats if pk != own_files])
-        return [
-            *(Found("reference_documents", prompt_text(__file__, note)) for note in notes),
-            *failed[: overview.MOST_FILES],
-            *(_cited(passage, number) for number, passage in enumerate(passages, 1)),
-        ]
+        found = _from_long_files(question) if question.material.long_files else []
+        has_collections = question.text and question.conversation.chosen_collections
+        return found + _from_collections(question) if has_collections else found
 
     def resolve(self, user: User, conversation: Conversation, references: list[Reference]) -> list[Reference]:
         readable = Collection.objects.readable_by(user.pk) | Collection.objects.filter(conversation=conversation)
         passages = Passage.citable.filter(document__collection__in=readable).select_related("document")
         found = passages.in_bulk([reference["id"] for reference in references])
-        return [{**each, **passage_json(found[each["id"]])} for each in references if each["id"] in found]
+        resolved = {each["id"]: each | passage_json(found[each["id"]]) for each in references if each["id"] in found}
+        for first in [each for each in resolved.values() if "count" in each]:
+            for passage in (
+                Passage.objects.filter(document=first["document"]).select_related("document").order_by("position")
+            ):
+                number = {"kind": "document", "number": first["number"] + passage.position}
+                resolved.setdefault(passage.pk, number | passage_json(passage))
+        return list(resolved.values())
 
 
 def passage_json(passage: Passage) -> Reference:
@@ -65,41 +70,77 @@ def passage_json(passage: Passage) -> Reference:
     }
 
 
-def _chosen(conversation: Conversation) -> list[int]:
-    assistant = conversation.usable_assistant
-    return [*conversation.collections, *(assistant.collections if assistant else ())]
+def _from_long_files(question: Question) -> list[Found]:
+    budget, files = question.budget, {file.id: file for file in question.material.long_files}
+    if not (documents := Document.objects.in_bulk(files)):
+        return []
+    lines = [outlines.outline(each, budget.excerpts // 6 // len(documents), budget) for each in documents.values()]
+    note = Found("reference_documents", "\n".join([prompt_text(__file__, "partial"), *lines]))
+    room = budget.excerpts - budget.cost(note.text)
+    places = min(MOST_PLACES, room // SHORT_PASSAGE_TOKENS + 1)
+    hits = _search(question, [next(iter(documents.values())).collection_id], places, files)
+    wanted = long_files.candidates(question, [(each.document_id, each.position or 0) for each in hits], places)
+    query = Q(pk=None)
+    for document in files:
+        query |= Q(document=document, position__in=[position for pk, position in wanted if pk == document])
+    passages = {
+        (each.document_id, each.position): each for each in Passage.objects.filter(query).select_related("document")
+    }
+    found = {}
+    for place in filter(passages.__contains__, wanted):
+        passage, file = passages[place], files[place[0]]
+        cited = _cited(passage, file.numbers[place[1]])
+        if (cost := budget.cost(cited.text)) <= room:
+            # Each passage's count is rounded up, which must not add up to more than was read.
+            found[place] = cited._replace(covers=(file.id, max(0, estimate_tokens(passage.text) - 1) / file.tokens))
+            room -= cost
+    return [note, *map(found.__getitem__, sorted(found))]
 
 
-def _search(question: Question, ids: list[int]) -> list[Passage]:
-    if not ids:
+def _from_collections(question: Question) -> list[Found]:
+    budget, conversation = question.budget, question.conversation
+    ids = list(
+        Collection.objects.of_chat(question.user.pk, None, conversation.chosen_collections).values_list("pk", flat=True)
+    )
+    whole = {file.id: file for file in question.material.whole_files if file.in_collection}
+    passages = _search(question, ids, 5 if whole else min(MOST_PLACES, budget.passages // SHORT_PASSAGE_TOKENS + 1))
+    is_unread = Document.objects.filter(collection_id__in=ids, status__in=UNREAD).exists()
+    notes, is_broad = [prompt_text(__file__, "still_reading")] * is_unread, asks_about_the_whole(question.text)
+    if not (passages or is_unread or is_broad):
+        unanswered.note(question, ids)
+    if whole:  # The model has them all, so the best are only named on the reply.
+        numbers = [
+            (file, file.numbers[each.position or 0]) for each in passages if (file := whole.get(each.document_id))
+        ]
+        named = [Found("reference_documents", "", file.reference(number)) for file, number in numbers]
+        return [*(Found("reference_documents", note) for note in notes), *named]
+    if not (passages or is_unread or is_broad):
+        notes.append(prompt_text(__file__, "nothing_found"))
+    if (is_broad or not passages) and (
+        listed := outlines.listing(ids, budget.passages // (2 if is_broad else 8), budget, is_broad)
+    ):
+        notes.append(f"{prompt_text(__file__, 'listing')}\n{listed}")
+    found = [Found("reference_documents", note) for note in notes]
+    room = budget.passages - sum(map(budget.cost, notes))
+    number = max((file.numbers.stop for file in question.files if not file.in_collection), default=1)
+    for passage in passages:
+        if (cost := budget.cost((cited := _cited(passage, number)).text)) <= room:
+            found.append(cited)
+            room, number = room - cost, number + 1
+    return found
+
+
+def _search(question: Question, ids: list[int], limit: int, documents: Ids[int] | None = None) -> list[Passage]:
+    if not (ids and question.text):
         return []
     if followups.may_rewrite(question) and (query := followups.rewritten(question)):
-        return search(ids, query, wait=DEADLINE_SECONDS)
-    return search(ids, question.text, followups.topic_of(question, ids), wait=DEADLINE_SECONDS)
-
-
-def _with_files(question: Question, collection_id: int, found: list[Passage]) -> tuple[list[Passage], list[str]]:
-    """A chat's own files are shown whole if they fit, and sampled when a search would not do."""
-    room = max(1, question.tokens // TOKENS_PER_PASSAGE)
-    sampled, is_whole = overview.sample(collection_id, question.text, room)
-    if is_whole:
-        return list(dict.fromkeys([*found, *sampled])), []
-    if found and not overview.asks_about_the_whole(question.text):
-        return found, []
-    best = found[: room // 3]
-    sampled, _is_whole = overview.sample(collection_id, question.text, room - len(best))
-    return list(dict.fromkeys([*best, *sampled])), ["partial"]
-
-
-def _failure(name: str, failure: str) -> Found:
-    """Without it, a model asked to "summarise this file" would make one up."""
-    return Found(
-        "reference_documents", f"{prompt_text(__file__, 'unreadable')}\n> {one_line(name)}: {explain(failure)}"
-    )
+        return search(ids, query, "", limit, DEADLINE_SECONDS, documents)
+    return search(ids, question.text, followups.topic_of(question, ids), limit, DEADLINE_SECONDS, documents)
 
 
 def _cited(passage: Passage, number: int) -> Found:
     """Each line is quoted, so that a document cannot pose as another passage or as a note."""
     origin = one_line(", ".join(filter(None, [passage.document.name, passage.location, passage.heading])))
-    text = "\n> ".join([f"[{number}] {origin}", *passage.text.splitlines()])
+    lines = [*passage.columns.splitlines(), *passage.text.strip("\n").splitlines()]
+    text = "\n> ".join([f"[{number}] {origin}", *lines])
     return Found("reference_documents", text, {"kind": "document", "id": passage.pk, "number": number})

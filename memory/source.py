@@ -10,11 +10,7 @@ from conversations.models import Conversation
 from memory.hits import Hit, read_messages
 from memory.ranking.history import passage_at
 from memory.recall import Place, recall
-from providers.tokens import estimate_tokens
 
-TOKENS = 1000
-# The starter model reads slowly, and is easily led astray.
-STARTER_TOKENS = 300
 MOST_PASSAGES = 30
 DEADLINE_SECONDS = 2.0
 
@@ -39,12 +35,12 @@ class RecallSource:
             only_relevant=True,
             wait=DEADLINE_SECONDS,
         )
-        room = min(STARTER_TOKENS if question.model.is_starter else TOKENS, question.tokens)
+        room = question.budget.recall
         found, said = [], {one_line(question.text)}
         for each in recalled:
             passage = one_line(passage_at(each.message.content, each.passage_number))
             line = _line(each.message, passage, zone)
-            if passage and passage not in said and (cost := estimate_tokens(line) + 1) <= room:
+            if passage and passage not in said and (cost := question.budget.count(f"{line}\n")) <= room:
                 reference = {"kind": MESSAGE, "id": each.message.id, "passage": each.passage_number}
                 place = {"conversation": each.message.conversation, "seq_id": each.message.seq_id}
                 found.append(Found("recalled_memory", line, reference | place))

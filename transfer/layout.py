@@ -29,7 +29,7 @@ EXPORTED_BY_FIELD = {
     ),
     "conversations.Message": (
         {*fields.MESSAGE, *fields.MESSAGE_TEXTS, "conversation", "sources", "seen"},
-        {"id", "scope", "clock", "backlog"},
+        {"id", "scope", "clock", "backlog", "is_material"},
     ),
     "conversations.Assistant": (set(ASSISTANT), {"id", "owner", "shared"}),
     "knowledge.Collection": ({*COLLECTION, "conversation"}, {"id", "owner", "version"}),
@@ -41,6 +41,7 @@ EXPORTED = {
     "conversations.Citation",
     "conversations.ConversationContext",
     "conversations.Scope",
+    "conversations.SentFile",
     "facts.Fact",
     "facts.Source",
     "knowledge.Document",

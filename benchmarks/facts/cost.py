@@ -25,7 +25,10 @@ def cpu_ms(work: Callable[[], object]) -> float:
 
 def measure(sizes: list[int], replies: int) -> None:
     """Runs inside `longthread shell`."""
+    from django.utils import timezone
+
     from accounts.models import User
+    from conversations.context.budget import Budget
     from conversations.context.sources import Question
     from conversations.models import Citation, Conversation, Message, Role, Scope, ScopeKind
     from memory.facts.actions import editing, ledger
@@ -72,7 +75,9 @@ def measure(sizes: list[int], replies: int) -> None:
         text = f"My {writer.question()}"
         start_query(embedder, text).result()
         conversation.scope.refresh_from_db()
-        question = Question(conversation.account, conversation, model, text, 1, [], (), True, 4000)
+        question = Question(
+            conversation.account, conversation, model, text, 1, [], (), True, Budget.of(model), timezone.now()
+        )
         return cpu_ms(lambda: (source.deadline(question) and source.gather(question), hop(conversation.scope, text)))
 
     print(f"{'facts':>8}{'a turn (p50)':>16}{'first turn':>14}{'after a change':>17}   CPU ms")

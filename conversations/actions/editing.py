@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
+from django.db.models import Count, Sum
+from django.db.models.functions import Length
 from django.utils.translation import gettext as _
 
 from conversations import events, limits, signals
 from conversations.actions import citations, past, sharing
 from conversations.actions.locking import changing
 from conversations.context import importance, window
+from conversations.context.material import is_material
 from conversations.models import RUNNING, Conversation, Message
 from runtime.database import scrub_after_commit
 from runtime.errors import Refusal
@@ -26,6 +29,9 @@ def edit_message(conversation: Conversation, seq_id: int, changes: Mapping[str, 
         is_rewritten = limits.check_content(message.content) != old_content
         if is_rewritten:
             message.digest = message.reasoning = ""
+            message.is_material = is_material(message.role, message.content)
+        if message.pinned and not was_pinned:
+            _check_room_for_pin(conversation, message)
         if is_rewritten or message.pinned != was_pinned:
             message.importance_score = importance.PINNED if message.pinned else _score(conversation, message)
             message.clock = conversation.scope.clock
@@ -35,6 +41,14 @@ def edit_message(conversation: Conversation, seq_id: int, changes: Mapping[str, 
             _forget_old_text(conversation, message, old_content)
         events.announce_messages(conversation, [message])
     return conversation, message
+
+
+def _check_room_for_pin(conversation: Conversation, message: Message) -> None:
+    """Every turn reads all pins. One that is merely too long for the present model is named on each reply."""
+    pins = conversation.messages.filter(importance_score__gte=importance.PINNED, pinned=True)
+    totals = pins.aggregate(count=Count("pk"), size=Sum(Length("content"), default=0))
+    if totals["count"] >= limits.PINS or totals["size"] + len(message.content) > limits.PINNED_CHARACTERS:
+        raise Refusal("too_many_pins", _("This chat has more pinned than any model can read. Unpin something first."))
 
 
 def _score(conversation: Conversation, message: Message) -> float:

@@ -15,6 +15,7 @@ from conversations import events, signals
 from conversations.actions import past
 from conversations.actions.locking import changing
 from conversations.context import importance, window
+from conversations.context.material import is_material
 from conversations.context.window import Entry, Window
 from conversations.models import ActiveReply, Conversation, Message, Status
 from providers.tokens import estimate_tokens
@@ -24,7 +25,7 @@ from runtime.prepared import Prepared, deleting, insert, save
 
 ENDING_FIELDS = [
     *("content", "reasoning", "status", "finish_reason", "error", "tool_calls", "usage", "model"),
-    *("sources", "seen", "importance_score", "clock"),
+    *("sources", "seen", "importance_score", "is_material", "clock"),
 ]
 
 
@@ -67,8 +68,12 @@ def store_ending(conversation: Conversation, reply: Message, before: Window | No
     reply.clock, reply.recallable = conversation.scope.clock, reply.recallable and may_be_recalled
     if not reply.pinned:  # One that is continued may be.
         reply.importance_score = importance.score(reply.role, reply.content, before.entries if before else ())
+    reply.is_material = is_material(reply.role, reply.content)
     save(reply, *ENDING_FIELDS, *(() if may_be_recalled else ("recallable",)))
-    after = before.extended([Entry.of(reply)]) if before and not is_stale else window.wake(conversation, reply.seq_id)
+    reach = before.reach if before else window.Reach.of(conversation)
+    after = (
+        window.wake(conversation, reply.seq_id, reach) if is_stale or not before else before.extended([Entry.of(reply)])
+    )
     transaction.on_commit(lambda: window.keep(conversation, after), robust=True)
     signals.messages_stored.send(Message, conversation=conversation, messages=[reply])
     events.announce_messages(conversation, [reply], "done")

@@ -11,11 +11,13 @@ from django.utils import timezone
 from accounts.models import User
 from accounts.principal import Principal
 from conversations import events, limits, signals
-from conversations.actions import attachments, past
+from conversations.actions import attachments, files, past
 from conversations.actions.conversations import opening
 from conversations.context import importance, window
+from conversations.context.budget import Budget, model_of
+from conversations.context.material import is_material
 from conversations.context.selection import Policy
-from conversations.context.window import Entry, Window
+from conversations.context.window import Entry, Reach, Window
 from conversations.models import Conversation, Message, Role, TitleState
 from runtime import prepared
 
@@ -34,6 +36,7 @@ class NewMessage:
     tool_calls: list[dict[str, Any]] | None = None
     tool_call_id: str = ""
     attachments: list[dict[str, Any]] | None = None  # Each {"id": an upload's} or {"url": one for the provider}.
+    documents: list[int] | None = None  # Files of the chat.
 
 
 def append_messages(
@@ -52,10 +55,12 @@ def append_messages(
             if not each.client_id or each.client_id not in seen:
                 fresh.append(each)
                 seen.add(each.client_id)
-        before = window.load(conversation, conversation.leaf_seq)
+        budget = Budget.of(model_of(conversation))
+        before = window.load(conversation, conversation.leaf_seq, Reach.of(conversation, budget))
         stored = compose(conversation, principal.user, fresh, before.entries, backlog)
         if stored:
-            _append(conversation, stored, before)
+            insert(conversation, stored, fresh)
+            _announce(conversation, stored, before, Policy.of(conversation, budget))
     known |= {each.client_id: each for each in stored}
     anonymous = (each for each in stored if not each.client_id)
     return conversation, [known[each.client_id] if each.client_id else next(anonymous) for each in given]
@@ -69,13 +74,15 @@ def compose(
     messages, now = [], timezone.now()
     for each in given:
         message = Message(
-            **{**vars(each), "created_at": each.created_at or now, "client_id": each.client_id or None},
+            **{name: value for name, value in vars(each).items() if name != "documents"}
+            | {"created_at": each.created_at or now, "client_id": each.client_id or None},
             conversation=conversation,
             scope_id=conversation.scope_id,
             clock=conversation.scope.clock,
             seq_id=conversation.last_seq + 1,
             parent_seq=conversation.leaf_seq,
             importance_score=importance.score(each.role, limits.check_content(each.content), said),
+            is_material=is_material(each.role, each.content),
             backlog=backlog,
             recallable=user.memory_enabled,
             stored_at=now,
@@ -90,7 +97,7 @@ def compose(
     return messages
 
 
-def insert(conversation: Conversation, messages: list[Message]) -> None:
+def insert(conversation: Conversation, messages: list[Message], given: Sequence[NewMessage]) -> None:
     fields = ["last_seq", "leaf_seq", "updated_at", "expires_at"]
     first = next((each for each in messages if each.role == Role.USER and each.content.strip()), None)
     if first and conversation.title_state == TitleState.NONE:
@@ -98,6 +105,16 @@ def insert(conversation: Conversation, messages: list[Message]) -> None:
         fields += ["title", "title_state", "title_seq"]
     conversation.touch()
     prepared.save(conversation, *fields)
+    _insert_rows(conversation, messages)
+    questions = [
+        (each, new.documents or ()) for each, new in zip(messages, given, strict=False) if each.role == Role.USER
+    ]
+    for message, named in questions:
+        if named or message is questions[-1][0]:
+            files.send_with(conversation, message, named)
+
+
+def _insert_rows(conversation: Conversation, messages: list[Message]) -> None:
     if len(messages) <= FEW:
         for message in messages:
             prepared.insert(message)
@@ -108,13 +125,12 @@ def insert(conversation: Conversation, messages: list[Message]) -> None:
         message.pk, message._state.adding = pk, False
 
 
-def _append(conversation: Conversation, messages: list[Message], before: Window) -> None:
-    insert(conversation, messages)
+def _announce(conversation: Conversation, messages: list[Message], before: Window, policy: Policy) -> None:
     signals.messages_stored.send(Message, conversation=conversation, messages=messages)
     after = before.extended(map(Entry.of, messages))
     if before.through == (messages[0].parent_seq or 0):
         transaction.on_commit(lambda: window.keep(conversation, after), robust=True)
-    if Policy.of(conversation).summary_is_due(after):
+    if policy.summary_is_due(after):
         past.request_upkeep(conversation)
     events.announce_messages(conversation, messages)
     events.announce_conversation(conversation)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
 from django.db import transaction
+from django.utils import timezone
 
 from conversations import events
 from conversations.actions import past
@@ -16,7 +17,12 @@ def store_summary(conversation: Conversation, summary: str, until: int, key_seqs
     with _revising(conversation) as current:
         if current:
             checkpoint = current.checkpoints.create(summary=summary, summarized_until=until)
-            values = {"summary": summary, "summarized_until": until, "checkpoint": checkpoint}
+            values = {
+                "summary": summary,
+                "summarized_until": until,
+                "checkpoint": checkpoint,
+                "stepped_at": timezone.now(),
+            }
             ConversationContext.objects.update_or_create(conversation=current, defaults=values)
             raised = current.messages.filter(seq_id__in=key_seqs, importance_score__lt=importance.KEY)
             raised.update(importance_score=importance.KEY, clock=current.scope.clock)
@@ -37,6 +43,10 @@ def store_title(conversation: Conversation, title: str, made_from_seq: int) -> N
             events.announce_conversation(current)
 
 
+def is_unchanged(conversation: Conversation) -> bool:
+    return Conversation.objects.filter(pk=conversation.pk, revision=conversation.revision).exists()
+
+
 def note_progress(conversation: Conversation, **values: object) -> None:
     with changing_if_there(conversation) as current:
         if current:
@@ -52,6 +62,6 @@ def _revising(conversation: Conversation) -> Iterator[Conversation | None]:
         yield current
         past.revise(current)
         # The next turn finds its window ready.
-        woken = window.wake(current, current.leaf_seq or 0)
+        woken = window.wake(current, current.leaf_seq or 0, window.Reach.of(current))
         transaction.on_commit(lambda: window.keep(current, woken), robust=True)
     conversation.revision = current.revision

@@ -105,6 +105,9 @@ class SaidInput(EndUserInput):
     attachments = serializers.ListField(
         child=serializers.UUIDField(), max_length=limits.IMAGES_PER_MESSAGE, required=False
     )
+    documents = serializers.ListField(
+        child=number(), max_length=1000, required=False, help_text="Files of the chat, besides those not yet sent."
+    )
 
 
 class MessageInput(SaidInput):
@@ -133,7 +136,7 @@ class QuestionInput(SaidInput):
     settings = FirstSettingsInput(required=False, help_text="Used if this creates the conversation.")
 
     def validate(self, given: dict[str, Any]) -> dict[str, Any]:
-        if not given["content"].strip() and not given.get("attachments"):
+        if not given["content"].strip() and not (given.get("attachments") or given.get("documents")):
             raise serializers.ValidationError({"content": _("The message is empty.")})
         return given
 
@@ -175,6 +178,10 @@ class PageQuery(EndUserInput):
         return {**super().get_fields(), "as": serializers.ChoiceField(list(formats.CONVERTERS), required=False)}
 
 
+class SourcesQuery(EndUserInput):
+    brief = serializers.BooleanField(default=False, help_text="Of a whole file, only the first and the cited passages.")
+
+
 class ContextQuery(EndUserInput):
     q = exact_text(default="", help_text="The question. Without one, the conversation as it stands.")
 
@@ -183,4 +190,4 @@ def new_message(given: dict[str, Any]) -> NewMessage:
     values = {name: value for name, value in given.items() if value and name in NewMessage.__dataclass_fields__}
     if "attachments" in values:
         values["attachments"] = [{"id": str(pk)} for pk in values["attachments"]]
-    return NewMessage(**{"role": Role.USER.value, **values})
+    return NewMessage(**{"role": Role.USER.value, **values, "documents": given.get("documents")})

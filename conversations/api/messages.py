@@ -107,11 +107,12 @@ class Select(MessageView):
 
 
 class Sources(MessageView):
-    @extend_schema(responses=outputs.ObjectList)
+    @extend_schema(parameters=[inputs.SourcesQuery], responses=outputs.ObjectList)
     def get(self, request: Request, id: str, seq_id: int) -> Response:
         """The memories and passages that a reply was given, with their text, as far as they still exist."""
         conversation, reply = self.find(id, seq_id)
-        found = sources.resolve(principal_of(request).user, conversation, reply.sources or [])
+        in_full = not validated(inputs.SourcesQuery, request.query_params.dict())["brief"]
+        found = sources.resolve(principal_of(request).user, conversation, reply.sources or [], in_full)
         return Response({"results": found, "next": None})
 
 

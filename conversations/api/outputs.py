@@ -58,6 +58,19 @@ class ImageOutput(Output):
     url = s.CharField()
 
 
+class FileOutput(Output):
+    id = s.IntegerField()
+    name = s.CharField()
+
+
+class CoverageOutput(Output):
+    kind = s.ChoiceField(["file", "pin", "pasted"])
+    id = s.IntegerField(help_text="The document's or the message's.")
+    seq_id = s.IntegerField(required=False)
+    title = s.CharField()
+    share = s.FloatField(help_text="How much of it the model was given, from 0 to 1.")
+
+
 class MessageOutput(Output):
     id = s.IntegerField()
     conversation = s.CharField()
@@ -78,6 +91,8 @@ class MessageOutput(Output):
     model = s.CharField()
     usage = s.DictField(allow_null=True)
     attachments = ImageOutput(many=True)
+    documents = FileOutput(many=True)
+    coverage = CoverageOutput(many=True)
     sources = s.ListField(child=s.DictField())
     failed_sources = s.ListField(child=s.CharField())
     tool_calls = s.ListField(child=s.DictField())
@@ -111,6 +126,7 @@ class TurnOutput(Output):
 class ContextOutput(Output):
     messages = s.ListField(child=s.DictField())
     sources = s.ListField(child=s.DictField())
+    coverage = CoverageOutput(many=True)
     tokens = s.IntegerField()
 
 
@@ -128,6 +144,8 @@ class SeenOutput(Output):
     notes = SeenMessageOutput(many=True)
     window = SeenMessageOutput(many=True)
     tokens = s.IntegerField()
+    parts = s.DictField(child=s.IntegerField(), help_text="The tokens that each part of the prompt took.")
+    coverage = CoverageOutput(many=True)
     budget = s.IntegerField()
     model = s.CharField()
     strategy = s.CharField()

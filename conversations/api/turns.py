@@ -19,7 +19,7 @@ from conversations.api.base import checked_id, conversation_of, end_user_of
 from conversations.context import assembly, sources, window
 from conversations.context.window import Entry
 from conversations.models import Role
-from conversations.presenting import message_json
+from conversations.presenting import message_json, titled
 from conversations.turn import ask
 from conversations.turn.ask import Asker, Turn
 from conversations.turn.feed import Feed
@@ -100,12 +100,16 @@ class Context(APIView):
         question = limits.check_content(validated(inputs.ContextQuery, request.query_params)["q"])
         if question:
             signals.question_coming.send(Context, principal=principal_of(request), text=question)
-        current = extractive.without_gap(conversation, window.load(conversation, conversation.leaf_seq))
+        setting = assembly.Setting(user, conversation, conversations.named_model(conversation.model_name))
+        current = extractive.without_gap(setting, window.load(conversation, conversation.leaf_seq, setting.reach))
         if not current.from_cache:
             window.keep(conversation, current)
         if question:
             current = current.extended([Entry(0, conversation.last_seq + 1, Role.USER.value, question)])
-        model = conversations.named_model(conversation.model_name)
-        context = assembly.Assembly(assembly.Setting(user, conversation, model), current).finish()
-        found = sources.resolve(user, conversation, context.sources)
-        return Response({"messages": context.messages, "sources": found, "tokens": context.tokens})
+        files = assembly.files_in(setting, current)
+        context = assembly.Assembly(setting, current, files).finish()
+        body = {"messages": context.messages, "tokens": context.tokens}
+        coverage = titled(context.seen["coverage"], {file.id: file.name for file in files})
+        return Response(
+            body | {"coverage": coverage, "sources": sources.resolve(user, conversation, context.sources, True)}
+        )

@@ -1,24 +1,34 @@
 """Gathers all that goes into one turn's prompt."""
 
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from accounts.days import midnight
 from accounts.models import User
-from conversations.context import images, prompt, sources
-from conversations.context.prompt import Plan, TooLong
+from conversations.context import excerpts, images, plan, prompt, sources
+from conversations.context.budget import Budget
+from conversations.context.coverage import coverage_of
+from conversations.context.material import File
+from conversations.context.plan import Plan, TooLong
 from conversations.context.selection import Policy, split, tokens_of
-from conversations.context.sources import Question, Reference
-from conversations.context.text import prompt_text
-from conversations.context.window import Window
+from conversations.context.sources import Question, Reference, Section
+from conversations.context.text import framed, prompt_text
+from conversations.context.window import Reach, Window
 from conversations.models import Conversation, Role, ScopeKind
-from providers.tokens import MESSAGE_OVERHEAD, estimate_tokens
+from providers.tokens import MESSAGE_OVERHEAD
 from providers.types import Json, ModelSpec
 from runtime.errors import Refusal
 
 # A reply that turns the last turn into a past one adds to it; upkeep starts early enough to be ready in time.
 UPKEEP_PRESSURE = 0.7
+
+_CITATION = re.compile(r"[\[【][\d,，、 ]{1,60}[\]】]")
 
 
 @dataclass(frozen=True)
@@ -31,9 +41,25 @@ class Setting:
     instructions: str = ""  # The caller's own, in place of the assistant's or the default ones.
     reserved_tokens: int = 0  # What else the request holds, such as tool definitions.
 
+    @cached_property
+    def budget(self) -> Budget:
+        """With no share for a source that the chat does not use."""
+        budget, conversation = Budget.of(self.model, self.reserved_tokens), self.conversation
+        remembers = self.user.memory_enabled and conversation.remember
+        return replace(
+            budget,
+            facts=budget.facts if remembers and conversation.scope.facts_version else 0,
+            recall=budget.recall if remembers else 0,
+            passages=budget.passages if conversation.chosen_collections else 0,
+        )
+
     @property
-    def budget(self) -> int:
-        return self.model.context_tokens - self.model.max_output_tokens - self.reserved_tokens
+    def policy(self) -> Policy:
+        return Policy.of(self.conversation, self.budget)
+
+    @property
+    def reach(self) -> Reach:
+        return Reach.of(self.conversation, Budget.of(self.model))
 
 
 @dataclass(frozen=True)
@@ -43,75 +69,148 @@ class Context:
     sources: list[Reference]
     seen: Json
     needs_upkeep: bool
+    policy: Policy
+    whole_files: Sequence[File]
+
+    def cited_in(self, text: str) -> list[Reference]:
+        """The passages of whole files that a reply cites."""
+        citations = _CITATION.findall(text) if self.whole_files else ()
+        numbers = sorted({int(number) for citation in citations for number in re.findall(r"\d+", citation)})
+        return [file.reference(number) for number in numbers for file in self.whole_files if number in file.numbers]
 
 
-def make_plan(setting: Setting, window: Window) -> Plan:
+def make_plan(setting: Setting, window: Window, files: Sequence[File] = (), turns: int = 0) -> Plan:
+    """With `turns`, at least that many stay in the history."""
+    policy = setting.policy
+    if turns:
+        policy = replace(policy, turns=max(policy.turns, turns), allowance=setting.budget.room)
     try:
-        return prompt.make_plan(window, Policy.of(setting.conversation), _instructions(setting), setting.budget)
+        return plan.make_plan(window, policy, _instructions(setting), setting.budget, files)
     except TooLong as error:
         raise _too_long(setting, window, error) from None
 
 
 def check_fits(setting: Setting, window: Window) -> None:
     """Refuses, before anything is stored, a last turn that no prompt could hold."""
-    asked = tokens_of(split(window)[1])
-    if 2 * (asked + sum(map(len, [_instructions(setting), *window.instructions]))) > setting.budget:
+    asked = tokens_of(split(window)[1], setting.budget.rates)
+    if 3 * (asked + sum(map(len, [_instructions(setting), *window.instructions]))) > setting.budget.room:
         make_plan(setting, window)
 
 
 def halved(setting: Setting, window: Window, tokens: int) -> Setting:
     """For a prompt of half of `tokens`, or as near as its last turn allows."""
-    plan = make_plan(setting, window)
-    least = tokens_of(plan.current) + estimate_tokens(plan.instructions) + 3 * MESSAGE_OVERHEAD
-    return replace(setting, reserved_tokens=setting.reserved_tokens + setting.budget - max(least, tokens // 2))
+    planned, budget = make_plan(setting, window), setting.budget
+    least = tokens_of(planned.current, budget.rates) + budget.count(planned.instructions) + 3 * MESSAGE_OVERHEAD
+    return replace(setting, reserved_tokens=setting.reserved_tokens + budget.room - max(least, tokens // 2))
+
+
+def files_in(setting: Setting, window: Window) -> list[File]:
+    """Those of the window's branch, each at its message. One that no message has yet goes with the last question."""
+    conversation = setting.conversation
+    if not (conversation.has_documents or conversation.chosen_collections):
+        return []
+    files = sources.file_source().files(setting.user, conversation, setting.budget)
+    sent = conversation.sent_files.values_list("document", "message__seq_id", "message__on_branch")
+    places: dict[int, int] = {}
+    for document, seq_id, on_branch in sent.order_by("message__seq_id") if conversation.has_documents else ():
+        places[document] = seq_id if on_branch and seq_id <= window.through else places.get(document, 0)
+    asked = next((entry.seq_id for entry in reversed(window.entries) if entry.role == Role.USER), window.through + 1)
+    for file in files:
+        file.seq_id = 0 if file.in_collection else places.get(file.id, asked)
+    return [file for file in files if file.seq_id or file.in_collection]
 
 
 class Assembly:
     """Making it sets the sources to work, and `finish` makes the prompt of what they found."""
 
-    def __init__(self, setting: Setting, window: Window) -> None:
-        self.setting, self.window = setting, window
-        self._plan = plan = make_plan(setting, window)
-        asked = plan.current[0] if plan.current else None
-        shown = {entry.id for entry in (*plan.earlier, *plan.notes, *plan.current)} - plan.selection.digested
+    def __init__(self, setting: Setting, window: Window, files: Sequence[File], planned: Plan | None = None) -> None:
+        self.setting, self._window, self._files = setting, window, files
+        self._plan = planned = planned or make_plan(setting, window, files)
+        conversation, material = setting.conversation, planned.material
+        asked = planned.current[0] if planned.current else None
+        text = asked.content if asked and asked.role == Role.USER else ""
+        shown = {entry.id for entry in (*planned.earlier, *planned.notes, *planned.carried, *planned.current)}
+        shown -= planned.selection.digested
+        budget = _less_frames(planned.budget)
+        room = budget.excerpts * len(material.long) // max(1, len(material.long) + len(material.long_files))
+        self._excerpts = excerpts.of_messages(list(material.long.values()), text, room, budget)
         question = Question(
             setting.user,
-            setting.conversation,
+            conversation,
             setting.model,
-            text=asked.content if asked and asked.role == Role.USER else "",
-            seq_id=asked.seq_id if asked else setting.conversation.last_seq + 1,
-            earlier=plan.earlier,
+            text,
+            seq_id=asked.seq_id if asked else conversation.last_seq + 1,
+            earlier=planned.earlier,
             shown=shown,
             shows_whole_branch=not (window.summarized_until or window.has_gap)
             and all(entry.id in shown or entry.role == Role.SYSTEM for entry in window.entries),
-            tokens=plan.source_tokens,
+            budget=replace(budget, excerpts=budget.excerpts - sum(budget.cost(each.text) for each in self._excerpts)),
+            # The instructions have the date in them, so they change at midnight anyway.
+            steady_since=max(window.stepped_at or conversation.created_at, midnight(setting.user.zone)),
+            files=files,
+            material=material,
         )
         self.gathering = sources.Gathering(question)
-        self._images = images.read(setting.conversation, [*plan.earlier, *plan.current], setting.model.accepts_images)
+        self._images = images.read(conversation, [*planned.earlier, *planned.current], setting.model.accepts_images)
 
     def finish(self) -> Context:
         """Makes no query, and does not block once `gathering` has settled."""
-        plan, policy = self._plan, Policy.of(self.setting.conversation)
+        planned, policy, whole_files = self._plan, self._plan.policy, self._plan.material.whole_files
         findings, failed = self.gathering.findings()
-        built = prompt.build(plan, findings)
+        built = prompt.build(planned, [*findings, self._excerpts])
         seen = {
-            "checkpoint": self.window.checkpoint if plan.summary else None,
-            "notes": [entry.seq_id for entry in plan.notes],
-            "window": [entry.seq_id for entry in (*plan.earlier, *plan.current)],
-            "digested": [entry.seq_id for entry in plan.earlier if entry.id in plan.selection.digested],
-            "tokens": built.tokens,
-            "budget": self.setting.budget,
+            "checkpoint": self._window.checkpoint if planned.summary else None,
+            "notes": sorted(entry.seq_id for entry in (*planned.notes, *planned.carried)),
+            "window": _runs(entry.seq_id for entry in (*planned.earlier, *planned.current)),
+            "digested": [entry.seq_id for entry in planned.earlier if entry.id in planned.selection.digested],
+            "tokens": built.parts.total(),
+            "parts": built.parts,
+            "coverage": coverage_of(planned, self._files, built.found),
+            "budget": self.setting.budget.room,
             "strategy": policy.strategy,
             "failed_sources": failed,
-            "overflowed": bool(plan.selection.forced_until),
+            "overflowed": bool(planned.selection.forced_until),
         }
+        given = {
+            (each.reference["kind"], each.reference["id"]): each.reference for each in built.found if each.reference
+        }
+        for file in whole_files:
+            first = file.reference(file.numbers.start)
+            given[first["kind"], first["id"]] = first | {"count": len(file.numbers)}
         return Context(
-            images.inline(built.messages, self._images),
-            built.tokens,
-            [each.reference for each in built.found if each.reference],
+            images.inline(built.messages, self._images) if self._has_images else built.messages,
+            built.parts.total(),
+            list(given.values()),
             seen,
-            needs_upkeep=policy.summarises and plan.selection.pressure >= UPKEEP_PRESSURE,
+            policy.summarises and planned.selection.pressure >= UPKEEP_PRESSURE,
+            policy,
+            whole_files,
         )
+
+    @property
+    def _has_images(self) -> bool:
+        return any(entry.attachments for entry in (*self._plan.earlier, *self._plan.current))
+
+
+def _less_frames(budget: Budget) -> Budget:
+    def within(tokens: int, *tags: Section) -> int:
+        return max(0, tokens - sum(budget.cost(framed(tag, "")) for tag in tags)) if tokens else 0
+
+    return replace(
+        budget,
+        facts=within(budget.facts, "known_facts"),
+        excerpts=within(budget.excerpts, "excerpts", "reference_documents"),
+        passages=within(budget.passages, "reference_documents"),
+        recall=within(budget.recall, "recalled_memory"),
+    )
+
+
+def _runs(numbers: Iterable[int]) -> list[int | list[int]]:
+    """Each a number or [first, last], since a history is hundreds of numbers with few gaps."""
+    runs = (
+        [number for _at, number in run] for _key, run in groupby(enumerate(numbers), lambda each: each[1] - each[0])
+    )
+    return [[run[0], run[-1]] if len(run) > 1 else run[0] for run in runs]
 
 
 def _instructions(setting: Setting) -> str:
@@ -127,7 +226,7 @@ def _instructions(setting: Setting) -> str:
 
 def _too_long(setting: Setting, window: Window, error: TooLong) -> Refusal:
     """Blames the message only if it is the largest part, and a shorter one would fit."""
-    instructions = sum(map(estimate_tokens, {_instructions(setting), *window.instructions}))
+    instructions = sum(map(setting.budget.count, {_instructions(setting), *window.instructions}))
     tokens, room = max(instructions, setting.reserved_tokens), error.room
     if room and error.tokens >= tokens:
         tokens = error.tokens

@@ -1,14 +1,17 @@
 """Which turns of a window go into the prompt. Pure functions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import orjson
 
 from conversations.context import importance
+from conversations.context.budget import Budget
 from conversations.context.text import shorten
 from conversations.context.window import Entry, Window, turns_of
-from conversations.models import Conversation, Strategy
-from providers.tokens import IMAGE_TOKENS, MESSAGE_OVERHEAD, estimate_tokens
+from conversations.models import Conversation, Role, Strategy
+from providers.tokens import IMAGE_TOKENS, MESSAGE_OVERHEAD, Rates
 
 FEWEST_TURNS = 8
 MOST_TURNS = 20
@@ -28,14 +31,16 @@ Turn = list[Entry]
 class Policy:
     strategy: str = Strategy.LAYERED
     turns: int = FEWEST_TURNS
+    allowance: int = 0  # The tokens to which the history grows before it is summarised.
+    rates: Rates = field(default_factory=Rates)
 
     @classmethod
-    def of(cls, conversation: Conversation) -> "Policy":
+    def of(cls, conversation: Conversation, budget: Budget) -> "Policy":
+        if (strategy := conversation.chosen_strategy) == Strategy.LAYERED:
+            return cls(allowance=budget.history, rates=budget.rates)
         assistant = conversation.usable_assistant
-        strategy = conversation.strategy or (assistant.strategy if assistant else Strategy.LAYERED)
-        if strategy == Strategy.LAYERED:
-            return cls()
-        return cls(strategy, conversation.window_turns or (assistant and assistant.window_turns) or DEFAULT_TURNS)
+        turns = conversation.window_turns or (assistant and assistant.window_turns) or DEFAULT_TURNS
+        return cls(strategy, turns, rates=budget.rates)
 
     @property
     def summarises(self) -> bool:
@@ -48,7 +53,13 @@ class Policy:
         return MOST_TURNS - KEPT_TURNS if window.summarized_until else MOST_TURNS
 
     def summary_is_due(self, window: Window) -> bool:
-        return self.summarises and (window.has_gap or len(turns_of(window.uncovered)) >= self.summary_due_at(window))
+        has_enough_turns = len(turns_of(window.uncovered)) >= self.summary_due_at(window)
+        return self.summarises and (window.has_gap or (has_enough_turns and self.is_full(window)))
+
+    def is_full(self, window: Window, times: float = 1) -> bool:
+        """What was pasted has a share of its own."""
+        history = [entry for entry in window.uncovered if not (entry.is_material and entry.role == Role.USER)]
+        return tokens_of(history, self.rates) >= times * self.allowance
 
 
 @dataclass
@@ -62,15 +73,16 @@ class Selection:
     forced_until: int = 0
 
 
-def tokens_of(turn: Turn) -> int:
-    return sum(
-        MESSAGE_OVERHEAD
-        + estimate_tokens(entry.content)
-        + (estimate_tokens(entry.name) + 2 if entry.name else 0)
-        + IMAGE_TOKENS * len(entry.attachments or ())
-        + (estimate_tokens(orjson.dumps(entry.tool_calls).decode() + entry.reasoning) if entry.tool_calls else 0)
-        for entry in turn
-    )
+def tokens_of(entries: Sequence[Entry], rates: Rates) -> int:
+    texts, others = [entry.content for entry in entries], MESSAGE_OVERHEAD * len(entries)
+    for entry in entries:
+        if entry.name:
+            texts.append(f"{entry.name}: ")
+        if entry.tool_calls:
+            texts += [orjson.dumps(entry.tool_calls).decode(), entry.reasoning]
+        if entry.attachments:
+            others += IMAGE_TOKENS * len(entry.attachments)
+    return rates.count("".join(texts)) + others
 
 
 def wanted_turns(window: Window, past: list[Turn], policy: Policy) -> list[Turn]:
@@ -86,22 +98,23 @@ def wanted_turns(window: Window, past: list[Turn], policy: Policy) -> list[Turn]
         kept = sorted(important, key=lambda turn: (-_importance(turn), -turn[0].seq_id))[:places]
     # After a deletion, or a summary made early for lack of room, covered turns make up the number.
     if (missing := policy.turns - len(uncovered)) > 0:
-        kept += [turn for turn in covered[-missing:] if turn not in kept]
+        kept = [turn for turn in kept if turn not in covered[-missing:]] + covered[-missing:]
     return sorted(kept, key=lambda turn: turn[0].seq_id) + uncovered
 
 
 def fit(window: Window, turns: list[Turn], policy: Policy, room: int) -> Selection:
     """Makes room with digests first, then by leaving turns out, the least important first."""
-    costs = list(map(tokens_of, turns))
-    selection = Selection(turns, sum(costs), pressure=sum(costs) / max(1, room))
-    if sum(costs) <= room:
+    rates = policy.rates
+    tokens = tokens_of(list(chain.from_iterable(turns)), rates)
+    selection = Selection(turns, tokens, pressure=tokens / max(1, room))
+    if tokens <= room:
         return selection
     older = max(0, len(turns) - NEWEST_TURNS)
     if policy.strategy == Strategy.LAYERED:
         selection.digested = {entry.id for turn in turns[:older] for entry in turn if entry.digest}
         turns = [[e._replace(content=e.digest) if e.id in selection.digested else e for e in turn] for turn in turns]
-    turns = [turn if tokens_of(turn) <= room else _shortened(turn, room // 2) for turn in turns]
-    costs = list(map(tokens_of, turns))
+    turns = [turn if tokens_of(turn, rates) <= room else _shortened(turn, room // 2, rates) for turn in turns]
+    costs = [tokens_of(turn, rates) for turn in turns]
     order = sorted(range(older), key=lambda at: _hold(window, turns[at], policy)) + list(range(older, len(turns)))
     total, count = sum(costs), 0
     while count < len(order) and total > room:
@@ -138,12 +151,14 @@ def _hold(window: Window, turn: Turn, policy: Policy) -> int:
     return 1 if turn[0].importance_score <= importance.FILLER else 2
 
 
-def _shortened(turn: Turn, tokens: int) -> Turn:
+def _shortened(turn: Turn, tokens: int, rates: Rates) -> Turn:
     """Keeps both ends of each message of a turn that could never fit whole."""
     share = tokens // (len(turn) + sum(bool(entry.reasoning) for entry in turn))
     return [
         entry._replace(
-            content=shorten(entry.content, share), reasoning=shorten(entry.reasoning, share), attachments=None
+            content=shorten(entry.content, share, rates.count),
+            reasoning=shorten(entry.reasoning, share, rates.count),
+            attachments=None,
         )
         for entry in turn
     ]

@@ -6,14 +6,17 @@ import time
 from collections.abc import Collection, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cache, cached_property
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 from django.conf import settings
 from django.utils.module_loading import import_string
 
 from accounts.models import User
+from conversations.context.budget import Budget
+from conversations.context.material import File, Material
 from conversations.context.window import Entry, questions_in
 from conversations.models import Conversation
 from providers.types import ModelSpec
@@ -25,7 +28,7 @@ logger = logging.getLogger(__name__)
 # {"kind", "id", …}: small, and without any of the source's text, since it is stored with the reply.
 Reference = dict[str, Any]
 # Known facts go into the system message, so they should seldom change; the others go with the user's message.
-Section = Literal["known_facts", "recalled_memory", "reference_documents"]
+Section = Literal["known_facts", "recalled_memory", "excerpts", "reference_documents"]
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,11 @@ class Question:
     earlier: Sequence[Entry]  # The turns before it that the prompt holds, oldest first.
     shown: Collection[int]  # The ids of all messages that the prompt holds.
     shows_whole_branch: bool
-    tokens: int  # The room for all sources together; what does not fit is left out, each source's last first.
+    budget: Budget  # With the shares that this turn has room for, less the frames of their sections.
+    # Since then the prompt's start has stayed the same, so what is newer should come with recall.
+    steady_since: datetime
+    files: Sequence[File] = ()
+    material: Material = field(default_factory=Material)
 
     @property
     def uses_memory(self) -> bool:
@@ -54,6 +61,8 @@ class Found(NamedTuple):
     section: Section
     text: str
     reference: Reference | None = None
+    # The id of the long file or message that it is from, and how much of that it is.
+    covers: tuple[int, float] | None = None
 
 
 class ContextSource(Protocol):
@@ -68,6 +77,23 @@ class ContextSource(Protocol):
 
     def resolve(self, user: User, conversation: Conversation, references: list[Reference]) -> list[Reference]:
         """Those of its references that still exist and that the user may read, each with its `text` added."""
+
+
+class ChatFile(NamedTuple):
+    id: int
+    name: str
+    progress: float | None  # From 0 to 1 while it is being read.
+
+
+@runtime_checkable
+class FileSource(Protocol):
+    """A context source that also keeps the files that are dropped into a chat."""
+
+    def chat_files(self, conversation: Conversation) -> list[ChatFile]:
+        """On every branch, oldest first."""
+
+    def files(self, user: User, conversation: Conversation, budget: Budget) -> list[File]:
+        """The chat's own, and those of its collections if they are few enough to be given whole."""
 
 
 class Gathering:
@@ -103,12 +129,21 @@ class Gathering:
         return found, failed
 
 
-def resolve(user: User, conversation: Conversation, references: Sequence[Reference]) -> list[Reference]:
+def resolve(
+    user: User, conversation: Conversation, references: Sequence[Reference], in_full: bool = False
+) -> list[Reference]:
+    """One with a `count` stands for that many passages from it on, which only `in_full` lists."""
     resolved: list[Reference] = []
+    if not in_full:
+        references = [{name: value for name, value in each.items() if name != "count"} for each in references]
     for source in _sources():
         if own := [reference for reference in references if reference["kind"] in source.kinds]:
             resolved += source.resolve(user, conversation, own)
     return resolved
+
+
+def file_source() -> FileSource:
+    return next(source for source in _sources() if isinstance(source, FileSource))
 
 
 def _sources() -> list[ContextSource]:

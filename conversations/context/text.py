@@ -1,13 +1,17 @@
 """Putting other people's text into a prompt."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
 from providers.tokens import estimate_tokens
 
 GAP = " […] "
-TAGS = ("conversation_summary", "key_messages", "known_facts", "recalled_memory", "reference_documents", "transcript")
+TAGS = (
+    *("attached_file", "conversation_summary", "earlier_message", "excerpts", "key_messages", "known_facts"),
+    *("recalled_memory", "reference_documents", "transcript"),
+)
 
 _LOOK_ALIKE = re.compile(rf"[<＜](?=[\s/]{{0,8}}(?:{'|'.join(TAGS)})\b)", re.IGNORECASE)
 # Chat templates' own markers, which some servers would read as the end of the user's turn.
@@ -16,6 +20,8 @@ _SPECIAL_TOKEN = re.compile(r"<(?=[|｜][\w▁]{1,40}[|｜]>|(?:start|end)_of_tu
 
 def defuse(text: str) -> str:
     """The text, unable to open or close one of the prompt's sections."""
+    if "<" not in text and "＜" not in text:
+        return text
     return _SPECIAL_TOKEN.sub("‹", _LOOK_ALIKE.sub("‹", text))
 
 
@@ -23,15 +29,20 @@ def section(tag: str, text: str) -> str:
     return f"<{tag}>\n{defuse(text)}\n</{tag}>"
 
 
+def framed(tag: str, text: str, introduction: str = "") -> str:
+    """A section, after the sentence of that name in `prompts/` that tells the model what it is."""
+    return f"{prompt_text(__file__, introduction or tag)}\n{section(tag, text)}"
+
+
 def one_line(text: str) -> str:
     """So that quoted text cannot pass for the next item of a list."""
     return " ".join(text.split())
 
 
-def shorten(text: str, tokens: int) -> str:
+def shorten(text: str, tokens: int, count: Callable[[str], int] = estimate_tokens) -> str:
     """Cuts out the middle."""
     keep, shortened = len(text), text
-    while (cost := estimate_tokens(shortened)) > max(0, tokens):
+    while (cost := count(shortened)) > max(0, tokens):
         keep = min(keep - 2, keep * tokens // cost)
         if keep < 2:
             return ""

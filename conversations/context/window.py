@@ -4,22 +4,28 @@ A window holds a settled run of the current branch, which appends never alter. A
 conversation's revision, and a window of another revision is never used.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from heapq import nlargest
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.core.cache import cache
-from django.db.models import Case, QuerySet, TextField, Value, When
+from django.db.models import Case, Q, QuerySet, TextField, Value, When
 
 from conversations.context import importance
-from conversations.models import RUNNING, Conversation, ConversationContext, Message, Role
+from conversations.context.budget import Budget, model_of
+from conversations.models import RUNNING, Conversation, ConversationContext, Message, Role, Strategy
+from providers.tokens import MESSAGE_OVERHEAD
 from runtime.prepared import Prepared
 
 CACHE_SECONDS = 3600
-MOST_MESSAGES = 160
+# A window holds this many messages however long they are, and more as far as its reach goes.
+FEWEST_MESSAGES = 160
 COVERED_MESSAGES = 24
-MOST_NOTES = 60
+MATERIAL_PAGE = 20
+# Enough for any text and any model.
+CHARACTERS_PER_TOKEN = 6
+MESSAGE_CHARACTERS = MESSAGE_OVERHEAD * CHARACTERS_PER_TOKEN
 
 
 class Entry(NamedTuple):
@@ -35,6 +41,8 @@ class Entry(NamedTuple):
     tool_calls: list[dict[str, Any]] | None = None
     tool_call_id: str = ""
     attachments: list[dict[str, Any]] | None = None
+    pinned: bool = False
+    is_material: bool = False
     reasoning: str = ""  # Only beside tool calls, with which DeepSeek's thinking models need it back.
 
     @classmethod
@@ -49,18 +57,34 @@ _COLUMNS: list[Any] = [
 ]
 
 
+class Reach(NamedTuple):
+    """How far back a window reads, in characters, so that it holds all that its budget could take."""
+
+    history: int = 0
+    material: int = 0
+
+    @classmethod
+    def of(cls, conversation: Conversation, budget: Budget | None = None) -> "Reach":
+        budget = budget or Budget.of(model_of(conversation))
+        # Twice the allowance, so that a summary that is a little late still finds every message.
+        history = 2 * budget.history if conversation.chosen_strategy == Strategy.LAYERED else 0
+        return cls(CHARACTERS_PER_TOKEN * history, CHARACTERS_PER_TOKEN * budget.room)
+
+
 @dataclass(frozen=True)
 class Window:
     revision: int = 0
     summary: str = ""
     summarized_until: int = 0
     checkpoint: int | None = None
-    # Key messages and stored instructions from before `entries`.
+    # Pins, key messages, material and stored instructions from before `entries`.
     notes: tuple[Entry, ...] = ()
     # The last few messages that the summary covers, then those that it does not.
     entries: tuple[Entry, ...] = ()
     # True if messages that the summary does not cover are missing before `entries`.
     has_gap: bool = False
+    stepped_at: datetime | None = None
+    reach: Reach = field(default_factory=Reach)
     from_cache: bool = field(default=False, compare=False)
 
     @property
@@ -75,43 +99,48 @@ class Window:
     def instructions(self) -> list[str]:
         return [entry.content for entry in (*self.notes, *self.entries) if entry.role == Role.SYSTEM]
 
+    @property
+    def is_overgrown(self) -> bool:
+        """Appends have taken it far past what waking would read."""
+        return len(self.entries) > 2 * FEWEST_MESSAGES and _size(self.entries) > 2 * self.reach.history
+
     def extended(self, entries: Iterable[Entry]) -> "Window":
-        """What waking would give once the entries are stored."""
-        longer = replace(self, entries=(*self.entries, *entries))
-        if len(longer.uncovered) <= MOST_MESSAGES:
-            return longer
-        dropped, kept = longer.entries[:-MOST_MESSAGES], longer.entries[-MOST_MESSAGES:]
-        key = [entry for entry in (*self.notes, *dropped) if entry.importance_score >= importance.KEY]
-        notes = nlargest(MOST_NOTES, key, key=lambda entry: (entry.importance_score, entry.seq_id))
-        return replace(self, notes=tuple(sorted(notes, key=lambda entry: entry.seq_id)), entries=kept, has_gap=True)
+        return replace(self, entries=(*self.entries, *entries))
 
 
-def load(conversation: Conversation, through: int | None) -> Window:
+def load(conversation: Conversation, through: int | None, reach: Reach) -> Window:
     """The window up to message `through`, or up to the first reply before it that has not ended."""
     if through is None:
-        return Window(conversation.revision, from_cache=True)
+        return Window(conversation.revision, reach=reach, from_cache=True)
     window: Window | None = cache.get(_key(conversation))
     if window is None or window.revision != conversation.revision or window.through > through:
-        return wake(conversation, through)
+        return wake(conversation, through, reach)
+    if window.reach != reach and (window.has_gap or window.summarized_until):
+        return wake(conversation, through, reach)
     if window.through < through:
-        newer = _between(conversation, window.through, through, MOST_MESSAGES + 1)
-        if len(newer) > MOST_MESSAGES:
-            return wake(conversation, through)
+        newer = _between(conversation, window.through, through, FEWEST_MESSAGES)
+        if len(newer) == FEWEST_MESSAGES:
+            return wake(conversation, through, reach)
         window = window.extended(_settled(newer[::-1]))
-    return replace(window, from_cache=True)
+    window = replace(window, reach=reach, from_cache=True)
+    return wake(conversation, through, reach) if window.is_overgrown else window
 
 
-def wake(conversation: Conversation, through: int) -> Window:
+def wake(conversation: Conversation, through: int, reach: Reach, turns: int = 0) -> Window:
+    """With `turns`, it holds that many if they could fit into a prompt, whether or not the summary covers them."""
     context = context_of(conversation)
-    entries = _between(conversation, context.summarized_until, through, MOST_MESSAGES + 1)
-    has_gap = len(entries) > MOST_MESSAGES
-    if has_gap:
-        entries.pop()
-    elif context.summarized_until:
-        entries += _between(conversation, 0, min(through, context.summarized_until), COVERED_MESSAGES)
-    notes = []
-    if entries and (has_gap or context.summarized_until):
-        notes = [Entry(*row) for row in _key_messages.all(conversation.pk, entries[-1].seq_id)]
+
+    def is_enough(entries: list[Entry]) -> bool:
+        if turns:
+            return len(questions_in(entries)) >= turns or _size(entries) > reach.material
+        return _size(entries) > reach.history
+
+    after = 0 if turns else context.summarized_until
+    entries, has_more = _read_back(lambda end: _between(conversation, after, end, FEWEST_MESSAGES), through, is_enough)
+    has_gap = has_more and entries[-1].seq_id > context.summarized_until + 1
+    if after and not has_gap:
+        entries += _between(conversation, 0, min(through, after), COVERED_MESSAGES)
+    notes = _notes(conversation, entries[-1].seq_id - 1, reach) if entries and (has_more or after) else []
     return Window(
         conversation.revision,
         context.summary,
@@ -120,11 +149,15 @@ def wake(conversation: Conversation, through: int) -> Window:
         tuple(sorted(_settled(notes), key=lambda entry: entry.seq_id)),
         tuple(_settled(entries[::-1])),
         has_gap,
+        context.stepped_at,
+        reach,
     )
 
 
 def keep(conversation: Conversation, window: Window) -> None:
     """Call after the commit."""
+    if window.is_overgrown:
+        return discard(conversation)
     cache.set(_key(conversation), window, CACHE_SECONDS)
     # A deletion may have cleared the cache just before this write, which must not bring its text back.
     if _revision.first(conversation.pk) != window.revision:
@@ -160,6 +193,41 @@ def entries_of(messages: QuerySet[Message]) -> list[Entry]:
     return [Entry(*row) for row in messages.values_list(*_COLUMNS)]
 
 
+def _read_back(
+    page: Callable[[int], list[Entry]],
+    through: int,
+    is_enough: Callable[[list[Entry]], bool],
+    size: int = FEWEST_MESSAGES,
+) -> tuple[list[Entry], bool]:
+    """Pages of `size`, newest first, and whether there are older ones."""
+    entries: list[Entry] = []
+    while found := page(entries[-1].seq_id - 1 if entries else through):
+        if entries and is_enough(entries):
+            return entries, True
+        entries += found
+        if len(found) < size:
+            break
+    return entries, False
+
+
+def _notes(conversation: Conversation, through: int, reach: Reach) -> list[Entry]:
+    def material(role: str) -> list[Entry]:
+        def page(end: int) -> list[Entry]:
+            return [Entry(*row) for row in _material.all(conversation.pk, end, role)]
+
+        return _read_back(page, through, lambda entries: _size(entries) > reach.material, MATERIAL_PAGE)[0]
+
+    # About as many short ones as their share could hold. A limit is compiled into its query, so it has few values.
+    most = 1 << max(6, (reach.material // 2000).bit_length())
+    rows = [*_pinned.all(conversation.pk, through), *_key_messages.all(conversation.pk, through, limit=most)]
+    found = [*(Entry(*row) for row in rows), *material(Role.USER.value), *material(Role.ASSISTANT.value)]
+    return list({entry.id: entry for entry in found}.values())
+
+
+def _size(entries: Sequence[Entry]) -> int:
+    return sum(len(entry.content) for entry in entries) + MESSAGE_CHARACTERS * len(entries)
+
+
 def _between(conversation: Conversation, after: int, through: int, limit: int) -> list[Entry]:
     """Newest first."""
     return [Entry(*row) for row in _stretch.all(conversation.pk, after, through, limit=limit)]
@@ -184,9 +252,23 @@ def _stretch(conversation_id: int, after: int, through: int, *, limit: int) -> Q
 
 
 @Prepared
-def _key_messages(conversation_id: int, before: int) -> QuerySet[Message, Any]:
-    found = _branch(conversation_id).filter(seq_id__lt=before, importance_score__gte=importance.KEY)
-    return found.order_by("-importance_score", "-seq_id")[:MOST_NOTES]
+def _pinned(conversation_id: int, through: int) -> QuerySet[Message, Any]:
+    """With the stored instructions, which score the same."""
+    found = _branch(conversation_id).filter(seq_id__lte=through, importance_score__gte=importance.PINNED)
+    return found.filter(Q(pinned=True) | Q(role=Role.SYSTEM))
+
+
+@Prepared
+def _key_messages(conversation_id: int, through: int, *, limit: int) -> QuerySet[Message, Any]:
+    found = _branch(conversation_id).filter(seq_id__lte=through, importance_score__gte=importance.KEY, pinned=False)
+    return found.order_by("-importance_score", "-seq_id")[:limit]
+
+
+@Prepared
+def _material(conversation_id: int, through: int, role: str) -> QuerySet[Message, Any]:
+    # As a comparison, since SQLite takes no index for a bare flag.
+    found = _branch(conversation_id).filter(is_material=Value(True), seq_id__lte=through, role=role)
+    return found.order_by("-seq_id")[:MATERIAL_PAGE]
 
 
 @Prepared

@@ -1,7 +1,7 @@
 from conversations.models.assistant import Assistant, Strategy
 from conversations.models.attachment import Attachment
 from conversations.models.conversation import Conversation, TitleState
-from conversations.models.message import RUNNING, ActiveReply, Citation, Message, Role, Status
+from conversations.models.message import RUNNING, ActiveReply, Citation, Message, Role, SentFile, Status
 from conversations.models.scope import Scope, ScopeKind
 from conversations.models.share import Share, SharedMessage
 from conversations.models.summary import ConversationContext, SummaryCheckpoint
@@ -18,6 +18,7 @@ __all__ = [
     "Role",
     "Scope",
     "ScopeKind",
+    "SentFile",
     "Share",
     "SharedMessage",
     "Status",

@@ -107,5 +107,13 @@ class Conversation(models.Model):
         return self.assistant if self.assistant and self.assistant.is_open_to(self.account_id) else None
 
     @property
+    def chosen_strategy(self) -> str:
+        return self.strategy or (self.usable_assistant.strategy if self.usable_assistant else Strategy.LAYERED)
+
+    @property
+    def chosen_collections(self) -> list[int]:
+        return [*self.collections, *(self.usable_assistant.collections if self.usable_assistant else ())]
+
+    @property
     def model_name(self) -> str:
         return self.model or (self.usable_assistant.model if self.usable_assistant else "")

@@ -46,6 +46,7 @@ class Message(models.Model):
     error = models.JSONField(_("error"), null=True, blank=True)
     importance_score = models.FloatField(_("importance"), default=0)
     pinned = models.BooleanField(_("pinned"), default=False)
+    is_material = models.BooleanField(default=False, editable=False, help_text="Long: it stays whole while it fits.")
     rating = models.SmallIntegerField(_("rating"), null=True, blank=True, db_index=True)
     rating_comment = models.TextField(_("comment"), blank=True)
     model = models.CharField(_("model"), max_length=200, blank=True)
@@ -72,6 +73,7 @@ class Message(models.Model):
         indexes = [
             models.Index(fields=["conversation", "seq_id", "importance_score"], name="messages_by_importance"),
             models.Index(fields=["conversation", "parent_seq"], name="messages_by_parent"),
+            models.Index(fields=["conversation", "is_material", "seq_id"], name="messages_by_length"),
             models.Index(fields=["scope", "clock"], name="messages_by_clock"),
         ]
 
@@ -81,6 +83,15 @@ class Message(models.Model):
     @property
     def attachment_ids(self) -> list[str]:
         return [image["id"] for image in self.attachments or () if "id" in image]
+
+
+class SentFile(models.Model):
+    """A file of the chat, at a message that it came with. An edited message has the files of the one before it."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="sent_files")
+    message = models.ForeignKey(Message, models.CASCADE, related_name="sent_files")
+    document = models.PositiveBigIntegerField(db_index=True)
+    name = models.CharField(max_length=255)
 
 
 class ActiveReply(models.Model):

@@ -9,6 +9,7 @@ class ConversationContext(models.Model):
     summary = models.TextField(_("summary"), blank=True)
     summarized_until = models.PositiveIntegerField(_("summarised until"), default=0)
     checkpoint = models.ForeignKey("SummaryCheckpoint", models.SET_NULL, null=True, related_name="+")
+    stepped_at = models.DateTimeField(null=True, help_text="When the summary last advanced.")
     rebuilding = models.BooleanField(default=False, help_text="A change to the past took part of the summary.")
     model_calls = models.PositiveIntegerField(default=0)
     failures = models.PositiveSmallIntegerField(default=0, help_text="Failed model calls since the last good one.")

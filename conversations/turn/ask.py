@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from accounts import quotas
 from accounts.principal import Principal
 from conversations import events, limits, signals
-from conversations.actions import branches, replies, storing
+from conversations.actions import branches, files, replies, storing
 from conversations.actions.conversations import named_model, opening
 from conversations.actions.locking import changing
 from conversations.actions.storing import NewMessage
@@ -56,7 +56,10 @@ def start_turn(
         if repeat := _repeat(conversation, given[-1].client_id if given else None):
             return repeat
         if replaces is not None:
-            branches.switch_to(conversation, conversation.messages.get(seq_id=replaces).parent_seq)
+            replaced = conversation.messages.get(seq_id=replaces)
+            branches.switch_to(conversation, replaced.parent_seq)
+            if given[-1].documents is None:
+                given[-1].documents = list(replaced.sent_files.values_list("document", flat=True))
         return _ask(asker, conversation, given)
 
 
@@ -69,6 +72,10 @@ def regenerate(asker: Asker, conversation: Conversation, seq_id: int, client_id:
         if old.role != Role.ASSISTANT or old.parent_seq is None:
             raise Refusal("not_a_reply", _("Only a reply to a message can be written again."))
         branches.switch_to(conversation, old.parent_seq)
+        if conversation.has_documents:
+            asked = conversation.messages.filter(on_branch=True, role=Role.USER).order_by("seq_id").last()
+            if asked and files.send_with(conversation, asked):
+                events.announce_messages(conversation, [asked])
         return _ask(asker, conversation, [], client_id)
 
 
@@ -87,7 +94,8 @@ def continue_reply(asker: Asker, conversation: Conversation, seq_id: int) -> Tur
 
 def _ask(asker: Asker, conversation: Conversation, given: Sequence[NewMessage], client_id: str | None = None) -> Turn:
     user, model = asker.principal.user, named_model(asker.options.model or conversation.model_name)
-    before, leaf = window.load(conversation, conversation.leaf_seq), conversation.leaf_seq or 0
+    setting = prepare.setting_for(user, conversation, model, asker.options)
+    before, leaf = window.load(conversation, conversation.leaf_seq, setting.reach), conversation.leaf_seq or 0
     if given and given[-1].role == Role.USER and conversation.remember:
         earlier = window.questions_in(before.entries)
         signals.question_coming.send(Turn, principal=asker.principal, text=given[-1].content, earlier=earlier)
@@ -96,12 +104,11 @@ def _ask(asker: Asker, conversation: Conversation, given: Sequence[NewMessage], 
     )
     if any(each.attachments for each in messages) and not model.accepts_images:
         raise Refusal("no_images", _("%(model)s cannot see images. Choose a model that can.") % {"model": model.label})
-    setting = prepare.setting_for(user, conversation, model, asker.options)
     assembly.check_fits(setting, before.extended(map(Entry.of, messages)))
     must_wait = _admit(asker.principal, conversation)
     reply.status = Status.PENDING if must_wait else Status.STREAMING
     reply.model, reply.importance_score = model.name, 0
-    storing.insert(conversation, [*messages, reply])
+    storing.insert(conversation, [*messages, reply], given)
     if messages:
         signals.messages_stored.send(Message, conversation=conversation, messages=messages)
     ready = before.extended(map(Entry.of, messages)) if before.through == leaf else None

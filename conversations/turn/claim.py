@@ -17,6 +17,7 @@ class ReplyOptions:
     model: str = ""  # In place of the conversation's.
     instructions: str = ""  # In place of the assistant's or the default ones.
     parameters: Json = field(default_factory=dict)  # OpenAI request fields, such as `tools`.
+    turns: int = 0  # The caller has sent this many itself, and they all reach the model if they fit.
     language: str = ""  # Of its error messages.
     by_key: bool = False  # If its claim then has no key, that has been revoked.
 

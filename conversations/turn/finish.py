@@ -1,15 +1,18 @@
 """Storing how a reply ended, and what follows from that."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+
+from django.db import DatabaseError
 
 from accounts.metering import Usage, record_usage
 from conversations.actions import citations, past, replies
 from conversations.actions.locking import changing_if_there
 from conversations.context import sources
-from conversations.context.selection import Policy
 from conversations.models import Conversation, Message, Status, TitleState
 from conversations.turn.claim import Claim, claim_next
-from conversations.turn.prepare import Request
+from conversations.turn.prepare import Request, tools_text
+from providers import calibration
 from providers.completion import Completion
 from providers.types import ProviderError
 from runtime.rest import refusal_for
@@ -39,7 +42,8 @@ def account_for(reply: Message, step: Step) -> None:
     usage.error = reply.error["code"] if reply.error else ""
     usage.take(step.completion.spent(context.tokens, bool(reply.error)))
     reply.usage = {name: tokens + (reply.usage or {}).get(name, 0) for name, tokens in usage.tokens.items()}
-    given = {(each["kind"], each["id"]): each for each in (*context.sources, *(reply.sources or ()))}
+    cited = context.cited_in(reply.content)
+    given = {(each["kind"], each["id"]): each for each in (*cited, *context.sources, *(reply.sources or ()))}
     reply.sources, reply.model, reply.seen = list(given.values()), step.request.model.name, context.seen
 
 
@@ -51,6 +55,10 @@ def finish(claim: Claim, reply: Message, step: Step | None, go_on: bool) -> Clai
         following = claim_next(conversation) if conversation and go_on else None
         if step:
             record_usage(claim.user.pk, claim.key.pk if claim.key else None, "chat", step.request.model, step.usage)
+    if step and step.completion.finished.prompt_tokens:
+        with suppress(DatabaseError):  # The reply is stored, and must not be stored again.
+            request, tokens = step.request, step.completion.finished.prompt_tokens
+            calibration.learn(request.model, request.messages, tools_text(request.parameters), tokens)
     return following
 
 
@@ -66,5 +74,5 @@ def _store(claim: Claim, conversation: Conversation, reply: Message, request: Re
     # After the update: a citation takes a shared lock on its reply, and raising that deadlocks with a checkpoint.
     citations.cite(reply, is_continued=bool(claim.reply.content))
     wants_title = conversation.title_state == TitleState.EXCERPT and reply.status == Status.COMPLETE
-    if wants_title or (request and request.context.needs_upkeep) or Policy.of(conversation).summary_is_due(after):
+    if wants_title or (request and (request.context.needs_upkeep or request.context.policy.summary_is_due(after))):
         past.request_upkeep(conversation)

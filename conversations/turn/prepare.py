@@ -1,23 +1,31 @@
 """From a reply's claim to the request for the model."""
 
+import asyncio
 from dataclasses import dataclass, replace
+from itertools import count
 
 import orjson
 
 from accounts import quotas
 from accounts.models import User
 from accounts.principal import signed_out
+from conversations import events
 from conversations.actions.conversations import named_model
-from conversations.context import assembly, window
+from conversations.context import assembly, sources, window
 from conversations.context.assembly import Assembly, Context, Setting
+from conversations.context.budget import Budget
+from conversations.context.material import File
 from conversations.context.text import defuse, prompt_text, shorten
 from conversations.context.window import Window
 from conversations.models import Conversation
 from conversations.turn.claim import Claim, ReplyOptions
 from conversations.upkeep import extractive
-from providers.tokens import estimate_prompt_tokens, estimate_tokens
+from providers.calibration import rates_of
 from providers.types import Json, ModelSpec
 from runtime.database import DatabaseThreads
+
+LOOK_SECONDS = 0.03
+LOOKS_PER_FRAME = 15
 
 # Apart from the turn's own threads, which may all be waiting to write.
 _threads = DatabaseThreads("prompt", 3)
@@ -34,29 +42,67 @@ class Request:
 
 
 def setting_for(user: User, conversation: Conversation, model: ModelSpec, options: ReplyOptions) -> Setting:
-    tools = options.parameters.get("tools")
-    reserved = estimate_tokens(orjson.dumps(tools).decode()) if tools else 0
-    return Setting(user, conversation, model, options.instructions, reserved)
+    tools = tools_text(options.parameters)
+    return Setting(user, conversation, model, options.instructions, rates_of(model).count(tools) if tools else 0)
+
+
+def tools_text(parameters: Json) -> str:
+    return orjson.dumps(parameters["tools"]).decode() if parameters.get("tools") else ""
 
 
 async def prepare(claim: Claim, refused_tokens: int = 0) -> Request:
     """`refused_tokens` is the size of a prompt that the provider has just found too long."""
-    begun, resumption = await _threads.run(_begin, claim, refused_tokens)
+    if claim.conversation.has_documents:
+        await _wait_for_files(claim)
+    begun, current, resumption = await _threads.run(_begin, claim, refused_tokens)
     await begun.gathering.settle()
     context, assistant = begun.finish(), claim.conversation.usable_assistant
     parameters = {**(assistant.parameters if assistant else {}), **claim.options.parameters}
-    return Request(begun.setting.model, context.messages + resumption, parameters, begun.window, context)
+    return Request(begun.setting.model, context.messages + resumption, parameters, current, context)
 
 
-def _begin(claim: Claim, refused_tokens: int) -> tuple[Assembly, list[Json]]:
+async def _wait_for_files(claim: Claim) -> None:
+    """The reader has limits of its own, and the user can stop the reply."""
+    for look in count():
+        if not await _threads.run(_is_reading, claim, look % LOOKS_PER_FRAME == 0):
+            return
+        await asyncio.sleep(LOOK_SECONDS)
+
+
+def _is_reading(claim: Claim, tells_watchers: bool) -> bool:
+    conversation = claim.conversation
+    unread = [file for file in sources.file_source().chat_files(conversation) if file.progress is not None]
+    sent = conversation.sent_files.filter(message__on_branch=True, message__seq_id__lt=claim.reply.seq_id)
+    needed = set(sent.values_list("document", flat=True)) if unread else set()
+    if (awaited := [file._asdict() for file in unread if file.id in needed]) and tells_watchers:
+        events.announce_reading(conversation, claim.reply.seq_id, awaited)
+    return bool(awaited)
+
+
+def _begin(claim: Claim, refused_tokens: int) -> tuple[Assembly, Window, list[Json]]:
     conversation, reply = claim.conversation, claim.reply
     setting = setting_for(claim.user, conversation, claim.model or _model_after_waiting(claim), claim.options)
-    current = extractive.without_gap(conversation, claim.window or window.load(conversation, reply.parent_seq))
-    resumption = _resumption(reply.content, setting.budget // 2) if reply.content else []
-    setting = replace(setting, reserved_tokens=setting.reserved_tokens + estimate_prompt_tokens(resumption))
+    current = extractive.without_gap(
+        setting, claim.window or window.load(conversation, reply.parent_seq, setting.reach)
+    )
+    if resumption := _resumption(reply.content, setting.budget):
+        reserved = setting.reserved_tokens + setting.budget.rates.count_prompt(resumption)
+        setting = replace(setting, reserved_tokens=reserved)
     if refused_tokens:
         setting = assembly.halved(setting, current, refused_tokens)
-    return Assembly(setting, current), resumption
+    files = assembly.files_in(setting, current)
+    whole = _with_turns(setting, current, files, claim.options.turns) if claim.options.turns > 1 else None
+    return whole or Assembly(setting, current, files), current, resumption
+
+
+def _with_turns(setting: Setting, current: Window, files: list[File], turns: int) -> Assembly | None:
+    """The history that a client has sent, whole, unless that is more than the model can read."""
+    if len(window.questions_in(current.entries)) < turns and (current.has_gap or current.summarized_until):
+        current = window.wake(setting.conversation, current.through, current.reach, turns)
+    if len(window.questions_in(current.entries)) <= turns and current.entries[0].seq_id == 1:
+        current = replace(current, summary="")
+    planned = assembly.make_plan(setting, current, files, turns)
+    return Assembly(setting, current, files, planned) if planned.selection.pressure <= 1 else None
 
 
 def _model_after_waiting(claim: Claim) -> ModelSpec:
@@ -67,8 +113,10 @@ def _model_after_waiting(claim: Claim) -> ModelSpec:
     return named_model(claim.options.model or claim.conversation.model_name)
 
 
-def _resumption(so_far: str, tokens: int) -> list[Json]:
+def _resumption(so_far: str, budget: Budget) -> list[Json]:
+    if not so_far:
+        return []
     return [
-        {"role": "assistant", "content": defuse(shorten(so_far, tokens))},
+        {"role": "assistant", "content": defuse(shorten(so_far, budget.room // 2, budget.count))},
         {"role": "user", "content": prompt_text(assembly.__file__, "continue")},
     ]

@@ -1,34 +1,31 @@
 """Asking the utility model about some of a conversation's messages."""
 
 from collections.abc import Sequence
+from operator import truediv
 
 from accounts.metering import ask_model
+from conversations.context.budget import Budget, model_of
 from conversations.context.text import one_line, prompt_text, section, shorten
 from conversations.context.window import Entry
 from conversations.models import Conversation
 from providers import catalog
-from providers.tokens import estimate_tokens
-from providers.types import ModelSpec, UnknownModel
+from providers.tokens import Rates, estimate_tokens
+from providers.types import ModelSpec
 
-MOST_TRANSCRIPT_TOKENS = 16_000
-# For the instructions and an old summary.
-OTHER_TOKENS = 1100
-
-
-def chat_model(conversation: Conversation) -> ModelSpec:
-    try:
-        return catalog.chat_model(conversation.model_name)
-    except UnknownModel:
-        return catalog.chat_model()
+# Past this, even large models lose track of the middle.
+MOST_TRANSCRIPT_TOKENS = 48_000
+INSTRUCTION_TOKENS = 400
 
 
 def utility_model(conversation: Conversation) -> ModelSpec:
-    return catalog.utility_model(chat_model(conversation))
+    return catalog.utility_model(model_of(conversation))
 
 
-def room_for(model: ModelSpec) -> int:
-    budget = model.context_tokens - model.max_output_tokens
-    return min(MOST_TRANSCRIPT_TOKENS, max(budget // 3, budget - OTHER_TOKENS))
+def room_for(model: ModelSpec, other_tokens: int = 0) -> int:
+    """For a transcript, in tokens as `estimate_tokens` counts them."""
+    budget = Budget.of(model)
+    room = int(budget.room / max(1, *map(truediv, budget.rates, Rates())))
+    return min(MOST_TRANSCRIPT_TOKENS, max(room // 3, room - INSTRUCTION_TOKENS - other_tokens))
 
 
 def transcript(entries: Sequence[Entry], tokens: int) -> str:
@@ -48,7 +45,8 @@ def transcript(entries: Sequence[Entry], tokens: int) -> str:
     return section("transcript", "\n".join(lines))
 
 
-def ask(conversation: Conversation, model: ModelSpec, purpose: str, material: str) -> str:
+def ask(conversation: Conversation, model: ModelSpec, purpose: str, material: str, **blanks: int) -> str:
     """Raises Refusal over quota, and ProviderError."""
-    messages = [{"role": "system", "content": prompt_text(__file__, purpose)}, {"role": "user", "content": material}]
+    instructions = prompt_text(__file__, purpose).format_map(blanks)
+    messages = [{"role": "system", "content": instructions}, {"role": "user", "content": material}]
     return ask_model(conversation.account, purpose, model, messages)

@@ -46,7 +46,7 @@ def _prose(entry: Entry) -> str:
 
 
 def _is_wanted(entry: Entry) -> bool:
-    if entry.digest or entry.backlog or entry.role not in (Role.USER, Role.ASSISTANT):
+    if entry.digest or entry.backlog or entry.pinned or entry.role not in (Role.USER, Role.ASSISTANT):
         return False
     prose = _prose(entry)
     # Code outside a fence cannot be told from the words around it, so such a message stays whole.

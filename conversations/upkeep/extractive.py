@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from conversations.actions import summaries
 from conversations.context import importance, window
-from conversations.context.selection import MOST_TURNS, Policy
+from conversations.context.assembly import Setting
+from conversations.context.selection import MOST_TURNS
 from conversations.context.text import one_line
 from conversations.context.window import Entry, Window
 from conversations.models import Conversation, Role
@@ -22,16 +23,17 @@ _UNSPACED = UNSPACED_RUN.pattern.removesuffix("+")
 _WORD = re.compile(rf"{_UNSPACED}|(?:(?!{_UNSPACED})\S)+")
 
 
-def without_gap(conversation: Conversation, current: Window) -> Window:
+def without_gap(setting: Setting, current: Window) -> Window:
     """A turn that comes before the job, as just after an import, closes the gap itself. It needs no model."""
-    policy, turns = Policy.of(conversation), window.turns_of(current.uncovered)
-    is_behind = current.has_gap or (
-        len(turns) > max(MOST_TURNS, policy.summary_due_at(current)) and turns[0][0].backlog
-    )
-    if not (policy.summarises and is_behind and turns):
+    policy, uncovered = setting.policy, current.uncovered
+    if not (policy.summarises and uncovered and (current.has_gap or uncovered[0].backlog)):
         return current
-    extend(conversation, current, turns[-min(len(turns), policy.turns + 1)][0].seq_id - 1)
-    return window.wake(conversation, current.through)
+    turns = window.turns_of(uncovered)
+    is_behind = len(turns) > max(MOST_TURNS, policy.summary_due_at(current)) and policy.is_full(current)
+    if not (turns and (current.has_gap or is_behind)):
+        return current
+    extend(setting.conversation, current, turns[-min(len(turns), policy.turns + 1)][0].seq_id - 1)
+    return window.wake(setting.conversation, current.through, current.reach)
 
 
 def extend(conversation: Conversation, current: Window, until: int) -> bool:

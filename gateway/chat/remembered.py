@@ -18,7 +18,7 @@ from gateway import replies
 from gateway.answering import DONE, Answer, error_event, preceded
 from gateway.fields import CONVERSATION_HEADER, invalid, unsupported
 from gateway.history.exchange import Exchange
-from gateway.history.said import Said, instructions_apart
+from gateway.history.said import Said, instructions_apart, turns_in
 from gateway.replies import Reply, StoredReply
 from providers.types import Json
 from runtime.responses import KEEP_ALIVE, event_stream, json_response, server_sent_event
@@ -41,7 +41,7 @@ def answer(principal: Principal, body: Json, said: list[Said], end_user: str, pu
     if messages[-1].role == Role.USER:  # Ahead of placing the messages, which the embedder need not wait for.
         signals.question_coming.send(Exchange, principal=principal, text=messages[-1].text)
     parameters = {name: value for name, value in body.items() if name not in NOT_PARAMETERS}
-    feed, options = Feed(), ReplyOptions(body.get("model") or "", instructions, parameters)
+    feed, options = Feed(), ReplyOptions(body.get("model") or "", instructions, parameters, turns_in(messages))
     exchange = Exchange(Asker(principal, options, feed.begin), end_user, messages)
     turn = exchange.in_conversation(public_id) if public_id else exchange.recognised(remembers=True)
     reply = StoredReply(feed, turn)

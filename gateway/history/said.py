@@ -100,6 +100,10 @@ def instructions_apart(messages: list[Said]) -> tuple[str, list[Said]]:
     return instructions, [each for each in messages if each.role != Role.SYSTEM and not each.is_empty]
 
 
+def turns_in(messages: list[Said]) -> int:
+    return sum(each.role == Role.USER for each in messages)
+
+
 def _attachment(upload: Uploader, url: str) -> Json:
     if not url.startswith("data:"):
         return {"url": url}

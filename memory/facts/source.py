@@ -14,15 +14,10 @@ from memory.facts.actions.forgetting import FACT
 from memory.facts.index import FactIndex, Known, open_facts
 from memory.facts.models import Fact
 from memory.ranking.relevance import is_pleasantry
-from providers.tokens import estimate_tokens
-from providers.types import ModelSpec
 from retrieval.followups import clip
 from retrieval.tokens import fold
 
-STANDING_TOKENS = 1000
-RELEVANT_TOKENS = 400
-LINE_TOKENS = 300
-MOST_RELEVANT = 12
+SHORTEST_LINE = 20  # In tokens.
 DEADLINE_SECONDS = 2.0
 
 
@@ -37,9 +32,14 @@ class FactSource:
     def gather(self, question: Question) -> list[Found]:
         with open_facts(question.conversation.scope_id, DEADLINE_SECONDS) as index:
             standing = _standing(index, question)
-            relevant = _relevant(index, question, standing)
+            room = question.budget.facts - sum(question.budget.cost(each.text) for each in standing.values())
+            relevant = _relevant(index, question, standing, min(room, question.budget.recall))
+            # One that is new would change the prompt's start, so it comes with recall for now, if it is needed at all.
+            new = {pk for pk in standing if index.facts[pk].valid_from > question.steady_since}
+            unseen = [pk for pk in sorted(new) if not _is_shown(index, question, pk)]
         # The order of the system message must not depend on the question, and the later of two holds.
-        return [standing[fact] for fact in sorted(standing)] + list(relevant.values())
+        steady = [standing[pk] for pk in sorted(standing.keys() - new)]
+        return [*steady, *(standing[pk]._replace(section="recalled_memory") for pk in unseen), *relevant.values()]
 
     def resolve(self, user: User, conversation: Conversation, references: list[Reference]) -> list[Reference]:
         facts = Fact.objects.filter(scope_id=conversation.scope_id, pk__in=[each["id"] for each in references])
@@ -57,41 +57,44 @@ class FactSource:
 
 def _standing(index: FactIndex, question: Question) -> dict[int, Found]:
     here = [each for each in index.standing if each.conversation_id in (None, question.conversation.pk)]
-    return _fitting(index, here, "known_facts", _room(question.model, STANDING_TOKENS), question.user.zone)
+    return _fitting(index, here, "known_facts", question.budget.facts * 3 // 4, question)
 
 
-def _relevant(index: FactIndex, question: Question, standing: Iterable[int]) -> dict[int, Found]:
+def _relevant(index: FactIndex, question: Question, standing: Iterable[int], room: int) -> dict[int, Found]:
     items = index.items
     allowed = items["alive"] & items["current"]
     allowed &= (items["conversation"] == 0) | (items["conversation"] == question.conversation.pk)
     allowed[[index.slots[fact] for fact in standing]] = False
     if not allowed.any() or is_pleasantry(fold(clip(question.text))):
         return {}
-    found = matching.relevant(index, question.text, allowed, MOST_RELEVANT, question.context)
-    unseen = (each for each in found if not any(pk in question.shown for pk in index.links.messages.get(each.id, ())))
-    return _fitting(index, unseen, "recalled_memory", _room(question.model, RELEVANT_TOKENS), question.user.zone)
+    found = matching.relevant(index, question.text, allowed, max(1, room // SHORTEST_LINE), question.context)
+    unseen = (each for each in found if not _is_shown(index, question, each.id))
+    return _fitting(index, unseen, "recalled_memory", room, question)
 
 
-def _room(model: ModelSpec, most: int) -> int:
-    """The starter model reads slowly, and is easily led astray."""
-    return min(most // 3 if model.is_starter else most, (model.context_tokens - model.max_output_tokens) // 6)
+def _is_shown(index: FactIndex, question: Question, fact_id: int) -> bool:
+    return any(pk in question.shown for pk in index.links.messages.get(fact_id, ()))
 
 
-def _fitting(index: FactIndex, facts: Iterable[Known], section: Section, room: int, zone: tzinfo) -> dict[int, Found]:
-    taken, longest = {}, min(LINE_TOKENS, room * 2 // 3)
+def _fitting(
+    index: FactIndex, facts: Iterable[Known], section: Section, room: int, question: Question
+) -> dict[int, Found]:
+    taken: dict[int, Found] = {}
+    budget, zone = question.budget, question.user.zone
     for fact in facts:
-        if (key := (fact.id, longest, zone)) not in index.lines:
-            index.lines[key] = _line(fact, longest, zone)
+        if (key := (fact.id, budget.rates, zone)) not in index.lines:
+            index.lines[key] = (line := _line(fact, zone)), budget.cost(line)
         line, cost = index.lines[key]
+        if cost > room > 3 * SHORTEST_LINE and not taken:  # It is better to know of it in part than not at all.
+            line, cost = shorten(line, room * 2 // 3, budget.count), room * 2 // 3
         if cost <= room:
             taken[fact.id] = Found(section, line, {"kind": FACT, "id": fact.id, "revision": fact.revision})
             room -= cost
-        if room < 20:
+        if room < SHORTEST_LINE:
             break
     return taken
 
 
-def _line(fact: Known, tokens: int, zone: tzinfo) -> tuple[str, int]:
+def _line(fact: Known, zone: tzinfo) -> str:
     reach = ", for this chat" if fact.conversation_id else ""
-    line = f"- {fact.valid_from.astimezone(zone).date()} from the user{reach}: {shorten(fact.text, tokens)}"
-    return line, estimate_tokens(line) + 1
+    return f"- {fact.valid_from.astimezone(zone).date()} from the user{reach}: {fact.text}"

@@ -15,8 +15,9 @@ CHAT = "/api/conversations/chat/"
 
 
 @pytest.fixture
-def chat(site, alice, provider, unlimited):
-    """Runs turns in a chat that has only its own memory, letting each turn's jobs finish."""
+def chat(site, alice, provider, unlimited, settings):
+    """Runs turns in a chat that has only its own memory and no allowance, letting each turn's jobs finish."""
+    settings.LONGTHREAD_HISTORY_TOKENS = 0
     alice.post("/api/conversations/", {"id": "chat", "title": "Mine", "remember": False})
     provider.respond = lambda body: "Understood."
     count = 0
@@ -61,8 +62,9 @@ def test_a_follow_up_carries_the_first_exchange_also_after_the_cache_is_flushed(
 
 @pytest.mark.once
 def test_over_300_turns_the_prompt_stays_small_and_stable_and_keeps_what_must_be_remembered(
-    site, alice, provider, unlimited
+    site, alice, provider, unlimited, settings
 ):
+    settings.LONGTHREAD_HISTORY_TOKENS = 0
     provider.respond = lambda body: "Here is a reply of an ordinary length. " * 3
     provider.respond_as_utility = lambda body: f"Nothing of note, edition {len(provider.utility_requests)}."
     for turn in range(1, 301):
@@ -228,11 +230,12 @@ def test_a_sweep_finds_work_whose_job_was_lost(site, alice, provider, monkeypatc
 def test_a_long_truncated_chat_is_served_from_the_cache_with_the_window_that_sql_gives(alice, provider, chat):
     alice.patch(CHAT, {"strategy": "truncate"})
     alice.store("chat", "Speak like a pirate.", role="system")
-    alice.post(f"{CHAT}messages/", [{"role": "user", "content": "Earlier"}] * (window.MOST_MESSAGES - 2))
+    alice.post(f"{CHAT}messages/", [{"role": "user", "content": "Earlier"}] * (window.FEWEST_MESSAGES - 2))
     assert "pirate" in chat(4)[0]["content"]
     assert list(UsageRecord.objects.values_list("window_hit", flat=True)) == [True] * 4
-    conversation = Conversation.objects.get()
-    assert window.load(conversation, conversation.leaf_seq) == window.wake(conversation, conversation.leaf_seq)
+    warm = alice.get(f"{CHAT}context/", q="And?")
+    forget_window()
+    assert alice.get(f"{CHAT}context/", q="And?") == warm
 
 
 def test_a_pinned_reply_is_still_pinned_in_the_prompt_after_it_is_continued(alice, chat):

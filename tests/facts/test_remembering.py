@@ -7,7 +7,6 @@ from memory.facts.actions import editing
 from memory.facts.hop import hop
 from memory.facts.index import open_facts
 from memory.facts.models import partition_of
-from memory.facts.source import STANDING_TOKENS
 from providers.tokens import estimate_tokens
 from retrieval.cache import indexes
 from tests.facts.helpers import FACTS, add, facts, prompt_for, texts
@@ -68,7 +67,7 @@ def test_standing_facts_are_capped_pins_first_and_the_same_in_every_turn(alice, 
     (system,) = systems
     assert "Ines" in system
     assert "bees" not in system
-    assert STANDING_TOKENS / 2 < estimate_tokens(system.partition("<known_facts>")[2]) < STANDING_TOKENS + 10
+    assert 24_000 // 8 / 2 < estimate_tokens(system.partition("<known_facts>")[2]) < 24_000 // 8 + 10
 
 
 def test_an_instruction_or_a_role_play_stays_in_its_chat_unless_stated_generally(alice, provider, unlimited):

@@ -10,12 +10,13 @@ from django.utils import timezone
 from conversations.actions import attachments
 from conversations.actions.history.merging import Step
 from conversations.actions.history.trees import key_of
+from conversations.context.material import is_material
 from conversations.models import Conversation, Message
 from runtime.prepared import insert_rows
 
 _VARYING = (
     *("conversation", "scope", "clock", "recallable", "seq_id", "parent_seq", "on_branch", "role", "content"),
-    *("reasoning", "status", "model", "importance_score", "client_id", "created_at"),
+    *("reasoning", "status", "model", "importance_score", "client_id", "created_at", "is_material"),
 )
 _FIELDS = {each.name: each for each in Message._meta.concrete_fields if not each.primary_key}
 # A row is built with the varying fields first.
@@ -36,6 +37,7 @@ def insert(steps: Iterable[tuple[Conversation, Step, bool]]) -> None:
                 *shared,
                 *(seq_id, parent_seq, int(on_branch), each.role, each.content, each.reasoning, each.status, each.model),
                 *(each.importance_score, None if has_plain_key else each.key, adapt_time(each.created_at or now)),
+                int(is_material(each.role, each.content)),
                 *usual,
             ]
             if extra := each.extra:
