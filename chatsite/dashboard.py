@@ -61,6 +61,7 @@ def _usage(length: int) -> Row:
     recent = calls.filter(_ANSWERS).order_by("-created_at").values_list("first_token_ms", "window_hit")[:RECENT_REPLIES]
     waits = sorted(wait for wait, _hit in recent if wait is not None)
     hits = Counter(hit for _wait, hit in recent if hit is not None)
+    read = calls.aggregate(prompt=Sum("prompt_tokens"), cached=Sum("cached_tokens"))
     failed = calls.exclude(error="").values("model", "error").annotate(count=Count("pk")).order_by("-count")
     return {
         "days": list(map(_day, midnights)),
@@ -68,6 +69,7 @@ def _usage(length: int) -> Row:
         "by_model": by_model,
         "failures": list(failed[:TOP]),
         "first_token": {"median": waits[len(waits) // 2], "p95": waits[len(waits) * 95 // 100]} if waits else None,
+        "cached_rate": 100 * read["cached"] / read["prompt"] if read["prompt"] else None,
         "hit_rate": 100 * hits[True] / hits.total() if hits else None,
     }
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from hashlib import sha256
+from operator import mul
 
 from django.core.cache import caches
 
@@ -33,9 +34,9 @@ def learn(model: ModelSpec, messages: Sequence[Json], tools: str, prompt_tokens:
     if prompt_tokens < FEWEST_TOKENS or has_images:
         return
     rates, sizes = rates_of(model), bytes_by_kind(text_of(messages) + tools)
-    costs = [rate * size for rate, size in zip(rates, sizes, strict=True)]
-    # Some servers report only what they did not have in their cache.
-    is_believable = 0.7 * sum(rate * size for rate, size in zip(LOWEST, sizes, strict=True)) <= reported
+    costs = list(map(mul, rates, sizes))
+    # Some servers report only what they did not have in their cache, and some add long instructions of their own.
+    is_believable = 0.7 * sum(map(mul, LOWEST, sizes)) <= reported <= 1.3 * sum(map(mul, HIGHEST, sizes))
     if not (is_believable and any(costs)) or NEAR_ENOUGH[0] <= reported / sum(costs) <= NEAR_ENOUGH[1]:
         return
     step = (MARGIN * reported - sum(costs)) / sum(cost * cost for cost in costs)

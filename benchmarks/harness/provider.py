@@ -29,7 +29,6 @@ STAMP = re.compile(r" (\d{5})")
 HEAD = {"id": "chatcmpl-benchmark", "created": 1_700_000_000, "model": MODEL}
 # Longthread would keep retrying a request for facts that was answered with prose.
 ASKS_FOR_FACTS = rb"{\"facts\": []}"
-USAGE = {"prompt_tokens": 500, "completion_tokens": 150, "total_tokens": 650}
 
 
 class Provider(Service):
@@ -56,6 +55,10 @@ def lags(text: str) -> Iterator[int]:
     """For each paced chunk in `text`, the milliseconds since the provider was due to send it."""
     now = int(time.monotonic() * 1000)
     return ((now - int(stamp)) % STAMP_PERIOD for stamp in STAMP.findall(text))
+
+
+def _usage(body: bytes) -> dict[str, int]:
+    return {"prompt_tokens": len(body) // 4, "completion_tokens": 150, "total_tokens": len(body) // 4 + 150}
 
 
 def _chunk(delta: dict[str, str], finish_reason: str | None = None, **more: object) -> bytes:
@@ -120,7 +123,7 @@ class _Handlers:
         if not re.search(rb'"stream": ?true', body):
             message = {"role": "assistant", "content": self.writer.reply()}
             choice = {"index": 0, "message": message, "finish_reason": "stop"}
-            return web.json_response(HEAD | {"object": "chat.completion", "choices": [choice], "usage": USAGE})
+            return web.json_response(HEAD | {"object": "chat.completion", "choices": [choice], "usage": _usage(body)})
         self.prompts.append(body)
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         with contextlib.suppress(ConnectionError):
@@ -132,7 +135,7 @@ class _Handlers:
                 await self.pacing.join(response)
             else:
                 await self._reply(response)
-            await response.write_eof(_chunk({}, "stop", usage=USAGE) + b"data: [DONE]\n\n")
+            await response.write_eof(_chunk({}, "stop", usage=_usage(body)) + b"data: [DONE]\n\n")
         return response
 
     async def _reply(self, response: web.StreamResponse) -> None:

@@ -169,7 +169,7 @@ class Assembly:
             "budget": self.setting.budget.room,
             "strategy": policy.strategy,
             "failed_sources": failed,
-            "overflowed": bool(planned.selection.forced_until),
+            "overflowed": planned.falls_short or bool(planned.selection.forced_until),
         }
         given = {
             (each.reference["kind"], each.reference["id"]): each.reference for each in built.found if each.reference

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from conversations.context.text import defuse
 from conversations.models import Conversation
 from providers import calibration, catalog
 from providers.tokens import Rates
@@ -47,11 +48,11 @@ class Budget:
         )
 
     def count(self, text: str) -> int:
-        return self.rates.count(text)
+        return self.rates.count(defuse(text))
 
     def cost(self, text: str) -> int:
         """With the line breaks that set it apart."""
-        return self.rates.count(text) + 3
+        return self.count(text) + 3
 
 
 def model_of(conversation: Conversation) -> ModelSpec:

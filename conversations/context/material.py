@@ -86,14 +86,11 @@ class Material:
                 if (cost := budget.cost(piece.stub)) <= room - self.tokens:
                     self.files.append((piece, piece.stub))
                     self.tokens += cost
-                if piece.problem:
-                    continue
-                self.long_files.append(piece)
+                self.long_files += [] if piece.problem else [piece]
             elif piece.role == Role.USER or piece.pinned:
                 self.long[piece.id] = piece
-            else:
-                continue
-            self.excerpt_tokens = min(self.excerpt_tokens or budget.excerpts, room - self.tokens)
+            if self.long or self.long_files:
+                self.excerpt_tokens = min(budget.excerpts, room - self.tokens)
 
     def take_whole(self, piece: File | Entry, room: int, budget: Budget) -> bool:
         if isinstance(piece, File):

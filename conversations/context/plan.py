@@ -39,6 +39,7 @@ class Plan:
     policy: Policy
     budget: Budget
     spare: int
+    falls_short: bool = False  # Of the history that a client has sent.
 
     @cached_property
     def earlier(self) -> list[Entry]:

@@ -8,7 +8,7 @@ import orjson
 
 from conversations.context import importance
 from conversations.context.budget import Budget
-from conversations.context.text import shorten
+from conversations.context.text import defuse, shorten
 from conversations.context.window import Entry, Window, turns_of
 from conversations.models import Conversation, Role, Strategy
 from providers.tokens import IMAGE_TOKENS, MESSAGE_OVERHEAD, Rates
@@ -82,7 +82,7 @@ def tokens_of(entries: Sequence[Entry], rates: Rates) -> int:
             texts += [orjson.dumps(entry.tool_calls).decode(), entry.reasoning]
         if entry.attachments:
             others += IMAGE_TOKENS * len(entry.attachments)
-    return rates.count("".join(texts)) + others
+    return rates.count(defuse("".join(texts))) + others
 
 
 def wanted_turns(window: Window, past: list[Turn], policy: Policy) -> list[Turn]:

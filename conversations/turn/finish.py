@@ -9,6 +9,7 @@ from accounts.metering import Usage, record_usage
 from conversations.actions import citations, past, replies
 from conversations.actions.locking import changing_if_there
 from conversations.context import sources
+from conversations.context.sources import Reference
 from conversations.models import Conversation, Message, Status, TitleState
 from conversations.turn.claim import Claim, claim_next
 from conversations.turn.prepare import Request, tools_text
@@ -42,8 +43,9 @@ def account_for(reply: Message, step: Step) -> None:
     usage.error = reply.error["code"] if reply.error else ""
     usage.take(step.completion.spent(context.tokens, bool(reply.error)))
     reply.usage = {name: tokens + (reply.usage or {}).get(name, 0) for name, tokens in usage.tokens.items()}
-    cited = context.cited_in(reply.content)
-    given = {(each["kind"], each["id"]): each for each in (*cited, *context.sources, *(reply.sources or ()))}
+    given: dict[tuple[str, int], Reference] = {}
+    for each in (*context.sources, *context.cited_in(reply.content), *(reply.sources or ())):
+        given.setdefault((each["kind"], each["id"]), each)
     reply.sources, reply.model, reply.seen = list(given.values()), step.request.model.name, context.seen
 
 

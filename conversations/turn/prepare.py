@@ -91,18 +91,24 @@ def _begin(claim: Claim, refused_tokens: int) -> tuple[Assembly, Window, list[Js
     if refused_tokens:
         setting = assembly.halved(setting, current, refused_tokens)
     files = assembly.files_in(setting, current)
-    whole = _with_turns(setting, current, files, claim.options.turns) if claim.options.turns > 1 else None
-    return whole or Assembly(setting, current, files), current, resumption
+    sent = claim.options.turns
+    return (
+        _with_turns(setting, current, files, sent) if sent > 1 else Assembly(setting, current, files),
+        current,
+        resumption,
+    )
 
 
-def _with_turns(setting: Setting, current: Window, files: list[File], turns: int) -> Assembly | None:
-    """The history that a client has sent, whole, unless that is more than the model can read."""
+def _with_turns(setting: Setting, current: Window, files: list[File], turns: int) -> Assembly:
+    """With the history that a client has sent, whole, unless that is more than the model can read."""
+    longer = current
     if len(window.questions_in(current.entries)) < turns and (current.has_gap or current.summarized_until):
-        current = window.wake(setting.conversation, current.through, current.reach, turns)
-    if len(window.questions_in(current.entries)) <= turns and current.entries[0].seq_id == 1:
-        current = replace(current, summary="")
-    planned = assembly.make_plan(setting, current, files, turns)
-    return Assembly(setting, current, files, planned) if planned.selection.pressure <= 1 else None
+        longer = window.wake(setting.conversation, current.through, current.reach, turns)
+    if len(window.questions_in(longer.entries)) <= turns and longer.entries[0].seq_id == 1:
+        longer = replace(longer, summary="")
+    if (planned := assembly.make_plan(setting, longer, files, turns)).selection.pressure <= 1:
+        return Assembly(setting, longer, files, planned)
+    return Assembly(setting, current, files, replace(assembly.make_plan(setting, current, files), falls_short=True))
 
 
 def _model_after_waiting(claim: Claim) -> ModelSpec:

@@ -34,12 +34,11 @@ class FactSource:
             standing = _standing(index, question)
             room = question.budget.facts - sum(question.budget.cost(each.text) for each in standing.values())
             relevant = _relevant(index, question, standing, min(room, question.budget.recall))
-            # One that is new would change the prompt's start, so it comes with recall for now, if it is needed at all.
+            # One that is new would change the prompt's start, so it comes with recall for now.
             new = {pk for pk in standing if index.facts[pk].valid_from > question.steady_since}
-            unseen = [pk for pk in sorted(new) if not _is_shown(index, question, pk)]
         # The order of the system message must not depend on the question, and the later of two holds.
         steady = [standing[pk] for pk in sorted(standing.keys() - new)]
-        return [*steady, *(standing[pk]._replace(section="recalled_memory") for pk in unseen), *relevant.values()]
+        return [*steady, *(standing[pk]._replace(section="recalled_memory") for pk in sorted(new)), *relevant.values()]
 
     def resolve(self, user: User, conversation: Conversation, references: list[Reference]) -> list[Reference]:
         facts = Fact.objects.filter(scope_id=conversation.scope_id, pk__in=[each["id"] for each in references])

@@ -77,7 +77,7 @@ def test_take_screenshots(browser, site, provider, settings, real_embedder):
     page.emulate_media(color_scheme="dark")
     page.get_by_role("button", name="What the model saw").click()
     expect(page.get_by_role("dialog").locator(".source").first).to_be_visible()
-    expect(page.get_by_role("progressbar")).to_be_visible()
+    expect(page.locator(".budget-bar")).to_be_visible()
     save(page, "what-the-model-saw")
 
     person.post("/api/conversations/", {"id": "growth", "title": "复利怎么算"})

@@ -1,5 +1,7 @@
 """Attaching, pasting and dropping files."""
 
+import re
+
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
@@ -71,10 +73,29 @@ def test_files_dropped_anywhere_join_the_chat_and_each_refusal_is_named(picture,
     chat.box.fill("About these")
     drop_on_the_sidebar(chat.page, tmp_path / "one.bmp", tmp_path / "two.svg", picture, notes, tmp_path)
     expect(chat.page.get_by_text("A folder cannot be added")).to_be_visible()
-    expect(chat.page.get_by_text("Added to this chat")).to_be_visible()
+    expect(chat.button("Remove notes.md")).to_be_visible()
     expect(chat.button("Remove teal.png")).to_be_visible()
     expect(chat.page.get_by_role("alert").filter(has_text="one.bmp")).to_contain_text("two.svg")
     expect(chat.box).to_have_value("About these")
+
+
+def test_a_file_shows_at_its_message_whose_reply_waits_for_it_and_says_how_much_it_read(
+    chat, tmp_path, settings, held_reader
+):
+    settings.LONGTHREAD_CONTEXT_TOKENS = 4096
+    (tmp_path / "log.md").write_text("".join(f"# Part {n}\n\n{'Nothing happened. ' * 30}\n\n" for n in range(60)))
+    drop_on_the_sidebar(chat.visit().page, tmp_path / "log.md")
+    expect(chat.button("Remove log.md")).to_be_visible()
+    chat.send("What happened?")
+    expect(chat.replies.get_by_text("Reading log.md")).to_be_visible()
+    held_reader.set()
+    chat.page.get_by_role("button", name=re.compile(r"Read \d+% of log.md")).click()
+    expect(chat.dialog.get_by_text("Passages", exact=True)).to_be_visible()
+    chat.page.keyboard.press("Escape")
+    chat.press("log.md", chat.scroller)
+    chat.pick("Actions for log.md", "Delete")
+    chat.press("Delete", chat.dialog.last)
+    expect(chat.button("log.md", chat.scroller)).to_have_count(0)
 
 
 def test_a_collection_and_the_import_page_take_a_drop_anywhere(page, alice, notes):

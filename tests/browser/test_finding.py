@@ -41,7 +41,7 @@ def test_an_attached_document_is_cited_and_its_passage_opens(chat, provider):
         chat.press("Attach images or documents")
     text = b"# Warranty\n\nThe kettle has a warranty of three years."
     chooser.value.set_files({"name": "kettle.md", "mimeType": "text/markdown", "buffer": text})
-    expect(chat.page.get_by_text("Added to this chat")).to_be_visible()
+    expect(chat.button("Remove kettle.md")).to_be_visible()
     provider.queue("Three years [1].")
     chat.press("Send")
     chat.press("Source 1")

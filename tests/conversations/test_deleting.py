@@ -19,6 +19,11 @@ MARKER = "quokka7731"
 CHAT = "/api/conversations/chat/"
 
 
+@pytest.fixture(autouse=True)
+def _early_summaries(settings):
+    settings.LONGTHREAD_HISTORY_TOKENS = 0
+
+
 def parrot(body):
     """A utility model that carries the marker into whatever it writes, if it has seen it."""
     return f"About {MARKER}" if MARKER in str(body["messages"]) else "Nothing much"
@@ -124,7 +129,7 @@ def test_a_gap_behind_a_running_reply_leaves_the_summary_where_a_deletion_finds_
     socket = alice.socket()
     socket.say("chat", "Hi")
     socket.until("delta")
-    alice.post(f"{CHAT}messages/", [{"role": "user", "content": "More"}] * (window.MOST_MESSAGES - 1))
+    alice.post(f"{CHAT}messages/", [{"role": "user", "content": "More"}] * (window.FEWEST_MESSAGES - 1))
     eventually(lambda: Conversation.objects.get().upkeep_at is None)
     kept = alice.get(CHAT)["summarized_until"]
     go_on.set()

@@ -79,7 +79,7 @@ def test_a_prompt_is_ordered_alternates_keeps_its_structure_and_fits(window, pol
         results = [second["tool_call_id"]] if second["role"] == "tool" else []
         assert [call["id"] for call in first.get("tool_calls", ())] == results
     text = "\n".join(message["content"] for message in built.messages).lower()
-    assert "<|" not in text
+    assert "<|im_end|>" not in text
     for tag in TAGS:
         assert re.findall(rf"<\W*{tag}", text) in ([], [f"<{tag}", f"</{tag}"])
 

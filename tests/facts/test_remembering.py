@@ -1,5 +1,7 @@
 """Facts with no model: "remember…", and what they do in a prompt."""
 
+import re
+
 import pytest
 
 from conversations.models import Scope
@@ -60,7 +62,7 @@ def test_one_allergy_among_103_facts_is_in_the_prompt_for_a_snack(alice, provide
 def test_standing_facts_are_capped_pins_first_and_the_same_in_every_turn(alice, provider):
     add(alice, "My daughter is called Ines", pinned=True)
     scope = Scope.objects.get()
-    for number in range(60):
+    for number in range(120):
         editing.remember(scope, f"Always follow house rule {number} when writing any kind of document")
     editing.remember(scope, "I keep bees")
     systems = {prompt_for(alice, provider, question)[0] for question in ("Hello", "Are bees asleep now?", "Rule 3?")}
@@ -83,9 +85,9 @@ def test_an_instruction_or_a_role_play_stays_in_its_chat_unless_stated_generally
         "answer in French": "french",
         "always use metric units": None,
     }
-    seen = {chat: prompt_for(alice, provider, "Hello", chat)[0] for chat in ("play", "french", "other")}
+    seen = {chat: prompt_for(alice, provider, "Hello", chat)[1] for chat in ("play", "french", "other")}
     for words, chats in {"团子": ["play"], "国王": ["play"], "French": ["french"], "metric": list(seen)}.items():
-        assert [chat for chat, system in seen.items() if words in system.partition("<known_facts>")[2][:400]] == chats
+        assert [chat for chat, prompt in seen.items() if re.search(f"from the user.*{words}", prompt)] == chats
 
 
 def test_a_role_given_to_the_assistant_by_an_integration_is_no_role_play(alice):
@@ -155,7 +157,19 @@ def test_a_scope_without_facts_costs_a_turn_no_query_and_no_index(alice, queries
 
 
 def test_a_scopes_first_fact_is_in_the_prompt_of_the_turn_that_asked_for_it(alice, provider):
-    assert "allergic to kiwis" in prompt_for(alice, provider, "Remember that I am allergic to kiwis")[0]
+    assert (
+        "from the user: I am allergic to kiwis"
+        in prompt_for(alice, provider, "Remember that I am allergic to kiwis")[1]
+    )
+
+
+def test_a_fact_learned_during_a_chat_leaves_the_start_of_its_prompt_alone(alice, provider):
+    add(alice, "My daughter is called Ines", pinned=True)
+    before, _prompt = prompt_for(alice, provider, "Hello", "chat")
+    add(alice, "My son is called Rui", pinned=True)
+    system, prompt = prompt_for(alice, provider, "Hello again", "chat")
+    assert (system, "Ines" in system, "Rui" in prompt) == (before, True, True)
+    assert "Rui" in prompt_for(alice, provider, "Hello", "new")[0]
 
 
 def test_recalls_hop_does_not_wait_for_a_turn_that_holds_the_facts(alice):

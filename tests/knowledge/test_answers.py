@@ -1,11 +1,27 @@
 import pytest
 
-from tests.knowledge.library import LEAVE, cited, collection_with, given, last_prompt, send, upload
-from tests.knowledge.samples import HANDBOOK, HANDBOOK_ZH, PICTURE, handbook_pdf, pdf
+from tests.knowledge import library
+from tests.knowledge.library import LEAVE, cited, given, last_prompt, send
+from tests.knowledge.samples import HANDBOOK, HANDBOOK_ZH, handbook_pdf
 from tests.support.fake_provider import Reply
 
-CHAT_FILES = "/api/conversations/chat/documents/"
 NOTHING = "nothing in them is relevant"
+
+
+@pytest.fixture(autouse=True)
+def _small_model(provider, settings):
+    settings.LONGTHREAD_CONTEXT_TOKENS = 4096
+
+
+def collection_with(caller, files):
+    """Too large to be given whole."""
+    return library.collection_with(caller, {"filler.txt": "0 1 2 3 4 5 6 7 8 9\n" * 70, **files})
+
+
+@pytest.fixture
+def handbook(alice):
+    (shelf := collection_with(alice, {"handbook.md": HANDBOOK})).attach(alice)
+    return shelf
 
 
 def test_a_reply_cites_numbered_passages_with_their_document_and_page(alice, provider):
@@ -53,7 +69,7 @@ def test_a_one_word_change_of_topic_is_not_crowded_out_by_the_old_one(alice):
     leave = "".join(f"# Parental leave {n}\n\nApply for parental leave, rule {n}.\n\n" for n in range(8))
     others = "".join(f"# Room {n}\n\nIt has desks.\n\n" for n in range(200))
     collection_with(alice, {"rules.md": f"{leave}{others}# Yard\n\nParking is free."}).attach(alice)
-    assert len(given(alice, LEAVE)) == 5
+    assert len(given(alice, LEAVE)) == 8
     assert "# Yard\n\nParking is free." in given(alice, "Parking?")
 
 
@@ -108,41 +124,28 @@ def test_an_assistant_may_have_follow_ups_rewritten_and_does_without_on_failure(
     assert found in given(alice, "Where does it go?")[0]
 
 
-def test_a_short_file_dropped_into_a_chat_is_given_whole_and_to_that_chat_alone(alice):
-    alice.store("chat", "Hello")
-    upload(alice, CHAT_FILES, "handbook.md", HANDBOOK)
-    assert len(given(alice, "Anything odd in here?")) == 6
-    assert given(alice, LEAVE, "other") == []
-    assert alice.get("/api/collections/")["results"] == []
+def test_a_small_collection_is_given_whole_at_the_start_and_names_its_best_passage(alice, provider):
+    library.collection_with(alice, {"handbook.md": HANDBOOK}).attach(alice)
+    assert "PL-7" in given(alice, LEAVE)[0]
+    alice.ask("chat", "Why do cats purr?")
+    first, second = (request["messages"] for request in provider.requests)
+    assert all(line in second[1]["content"] for line in HANDBOOK.splitlines())
+    assert (second[:2], second[-1]["content"]) == (first, "Why do cats purr?")
 
 
-def test_a_long_file_in_a_chat_is_searched_for_details_and_sampled_for_a_summary(alice, provider):
-    alice.store("chat", "Hello")
-    upload(alice, CHAT_FILES, "log.md", "".join(f"# Part {n}\n\nEntry{n} is here.\n\n" for n in range(100)))
-    assert given(alice, "What does entry57 say?") == ["# Part 57\n\nEntry57 is here.\n\n"]
-    sampled = given(alice, "请总结一下这个文件")
-    assert "Entry0 is here." in str(sampled) and "Entry99 is here." in str(sampled)
-    assert "samples" in last_prompt(provider)
+@pytest.mark.parametrize("question", ["What is in these documents?", "这里有哪些文档？"])
+def test_a_question_about_a_large_collection_gets_its_documents_and_their_outlines(alice, handbook, provider, question):
+    alice.ask("chat", question)
+    assert "> handbook.md (6 passages): Handbook; Parental leave; " in last_prompt(provider)
+    assert NOTHING not in last_prompt(provider)
 
 
-def test_the_model_is_told_of_documents_that_are_still_being_read(alice, provider, monkeypatch):
-    monkeypatch.setattr("knowledge.reading.read", lambda document: None)
-    alice.store("chat", "Hello")
-    send(alice, CHAT_FILES, "handbook.md", HANDBOOK)
+def test_the_model_is_told_of_a_collections_documents_that_are_still_being_read(alice, provider, held_reader):
+    shelf = library.collection_with(alice, {})
+    shelf.attach(alice)
+    send(alice, shelf.documents, "handbook.md", HANDBOOK)
     alice.ask("chat", LEAVE)
     assert "still being read" in last_prompt(provider)
-
-
-def test_the_model_is_told_which_of_a_chats_own_files_could_not_be_read(alice, handbook, provider):
-    handbook.add("shared.pdf", pdf(PICTURE))
-    scan = upload(alice, CHAT_FILES, "scan.pdf", pdf(PICTURE))
-    alice.ask("chat", "Summarise this file")
-    assert "nothing is known of what it says.)\n> scan.pdf: This PDF is a scan" in last_prompt(provider)
-    assert "shared.pdf" not in last_prompt(provider)
-    assert "still being read" not in last_prompt(provider)
-    alice.delete(scan["url"])
-    alice.ask("chat", "And now?")
-    assert "scan.pdf" not in last_prompt(provider)
 
 
 def test_a_search_makes_as_many_queries_in_a_large_collection_as_in_a_small_one(handbook, queries):

@@ -25,25 +25,22 @@ export function CollectionPicker({ value, onChange }) {
   }}<//>`;
 }
 
-export function ChatDocuments({ conversation }) {
+/** All of the chat's files or, with `only`, that one. */
+export function ChatDocuments({ conversation, only }) {
   const url = documentsOfChat(conversation);
   const documents = useDocuments(url);
-  if (documents.data?.length === 0) return null;
-  return html`<div>
-    <h3>${_("Files in this chat")}</h3>
-    <${Loaded} result=${documents}>${(all) => html`<${DocumentList} url=${url} documents=${all} editable onChange=${documents.reload} />`}<//>
-  </div>`;
+  if (documents.data?.length === 0 && !only) return null;
+  const list = (all) => html`<${DocumentList} url=${url} documents=${all.filter(({ id }) => id === (only ?? id))} editable onChange=${documents.reload} />`;
+  return html`<div>${!only && html`<h3>${_("Files in this chat")}</h3>`}<${Loaded} result=${documents}>${list}<//></div>`;
 }
 
-/** Resolves once the chat can answer from the file, and throws the reason if it cannot be read. */
-export async function addDocument(conversation, file, onProgress) {
-  const url = documentsOfChat(conversation);
-  let document = await upload(url, file, { onProgress });
-  while (isUnread(document)) {
+export const addDocument = (conversation, file, onProgress) => upload(documentsOfChat(conversation), file, { onProgress });
+
+/** Resolves to the reason if the file cannot be read, and to nothing once it has been read or no longer `matters()`. */
+export async function whenRead(conversation, id, matters) {
+  while (matters()) {
+    const document = await api.get(`${documentsOfChat(conversation)}${id}/`);
+    if (!isUnread(document)) return matters() && document.error;
     await new Promise((resolve) => setTimeout(resolve, POLL_MS / 2));
-    document = await api.get(`${url}${document.id}/`);
   }
-  if (document.status !== "failed") return document;
-  await api.delete(`${url}${document.id}/`);
-  throw new Error(document.error);
 }

@@ -3,16 +3,16 @@ import { _ } from "../lib/i18n.js";
 import { reporting } from "../lib/toast.js";
 import { boot, html } from "../lib/view.js";
 import { changeSettings } from "./conversations.js";
-import { changeDraft, draftKey, useDraft } from "./drafts.js";
+import { changeDraft, draftKey, hasFiles, useDraft } from "./drafts.js";
 import { openLazily } from "./lazy.js";
-import { Attachment } from "./message.js";
+import { Attachment, FileCard, FileProgress } from "./message.js";
 import { ModelPicker } from "./models.js";
 import { sendDraft } from "./outbox.js";
 import { focusComposer } from "./shortcuts.js";
 import { command } from "./socket.js";
 import { isTouchScreen, TextBox } from "./text-box.js";
 import { isRunning, thread } from "./thread.js";
-import { addFiles, attachFiles, clearUploads, uploads } from "./uploads.js";
+import { addFiles, attachFiles, removeDocument, uploads } from "./uploads.js";
 
 const stop = reporting(() => command({ type: "stop", conversation: thread.state.id }));
 
@@ -29,26 +29,24 @@ function pasteFiles(event) {
   addFiles(files);
 }
 
-function Files({ images, files, onRemove }) {
-  if (!images.length && !files.length) return null;
+function Files({ draft: { images, documents }, files, draftAt }) {
+  if (!images.length && !documents.length && !files.length) return null;
+  const removal = (name, remove) => html`<${IconButton} icon="x" label=${_("Remove %(name)s", { name })} onClick=${reporting(remove)} />`;
   return html`<div class="composer-files">
     ${images.map((image) => html`<div key=${image.id} class="thumbnail">
       <${Attachment} image=${image} />
-      <${IconButton} icon="x" label=${_("Remove %(name)s", { name: image.name })} onClick=${() => onRemove(image)} />
+      ${removal(image.name, () => changeDraft(draftAt, { images: images.filter((other) => other !== image) }))}
     </div>`)}
-    ${files.map(({ id, name, progress, ready }) => html`<div key=${id} class="file">
-      <${Icon} name=${ready ? "file-text" : "loader-circle"} class=${ready ? "" : "spin"} />
-      <div class="grow">
-        <p class="truncate">${name}</p>
-        ${ready ? html`<p class="muted small">${_("Added to this chat")}</p>` : html`<progress value=${progress} aria-label=${name} />`}
-      </div>
+    ${documents.map((file) => html`<div key=${file.id} class="thumbnail">
+      <${FileCard} file=${file} />${removal(file.name, () => removeDocument(thread.state.id, draftAt, file.id))}
     </div>`)}
+    ${files.map((file) => html`<${FileProgress} key=${file.id} ...${file} />`)}
   </div>`;
 }
 
 function Switches() {
-  const { temporary, remember = true, collections = [], has_documents: hasFiles } = thread.use((state) => state.settings);
-  const sources = collections.length + (hasFiles ? 1 : 0); // Its own files count as one.
+  const { temporary, remember = true, collections = [], has_documents: hasOwn } = thread.use((state) => state.settings);
+  const sources = collections.length + (hasOwn ? 1 : 0); // Its own files count as one.
   const hint = remember ? _("This chat is remembered. Click to keep it out of memory.") : _("Nothing is remembered from this chat.");
   return html`${!temporary && boot.me.memory_enabled && html`<button type="button" class="chip memory" aria-pressed=${remember}
       title=${hint} onClick=${() => changeSettings({ remember: !remember })}>
@@ -63,23 +61,22 @@ export function Composer() {
   const key = thread.use(draftKey);
   const replying = thread.use((state) => state.messages.some(isRunning));
   const loading = thread.use((state) => !state.blank && state.loading);
-  const { text, images, error } = useDraft(key);
+  const draft = useDraft(key);
+  const { text, error } = draft;
   const files = uploads.use().files.filter(({ chat }) => chat === thread.state.id);
-  const hasContent = text.trim() !== "" || images.length > 0;
-  const canSend = hasContent && !loading && files.every(({ ready }) => ready);
+  const hasContent = text.trim() !== "" || hasFiles(draft);
+  const canSend = hasContent && !loading && !files.length;
 
   function submit(event) {
     event.preventDefault();
     if (!canSend) return;
     sendDraft();
-    clearUploads((file) => files.includes(file));
     if (!isTouchScreen()) focusComposer();
   }
 
   return html`<${ErrorNotice} error=${error} />
     <form class="composer" onSubmit=${submit} onClick=${(event) => event.target.matches("form, .composer-bar") && focusComposer()}>
-      <${Files} images=${images} files=${files}
-        onRemove=${(image) => changeDraft(key, { images: images.filter((other) => other !== image) })} />
+      <${Files} draft=${draft} files=${files} draftAt=${key} />
       <${TextBox} id="composer" aria-label=${_("Message")} placeholder=${replying ? _("Queue another message") : _("Ask anything")}
         value=${text} focused=${!isTouchScreen()} onText=${(typed) => changeDraft(key, { text: typed })}
         onPaste=${pasteFiles} onEscape=${replying && stop} onUpWhenEmpty=${editLastMessage} />

@@ -3,29 +3,31 @@ import { browserStorage, tabStorage } from "../lib/storage.js";
 import { createStore } from "../lib/view.js";
 import { onFrame } from "./socket.js";
 
-export const EMPTY_DRAFT = { text: "", images: [] };
+export const EMPTY_DRAFT = { text: "", images: [], documents: [] };
 
 const drafts = createStore({});
 
+export const hasFiles = ({ images, documents }) => images.length + documents.length > 0;
 export const draftKey = ({ blank, id, settings }) => `${settings.temporary ? "temporary-" : ""}draft${blank ? "" : `:${id}`}`;
 
 const storageFor = (key) => (key.startsWith("temporary-") ? tabStorage : browserStorage);
 
-export const readDraft = (key) => (drafts.state[key] ??= storageFor(key).read(key) ?? EMPTY_DRAFT);
+export const readDraft = (key) => (drafts.state[key] ??= { ...EMPTY_DRAFT, ...storageFor(key).read(key) });
 
 export const useDraft = (key) => drafts.use(() => readDraft(key));
 
 /** `error`, the reason why it was not sent, lasts until the next change. */
 export function changeDraft(key, changes) {
-  const { text, images, error } = { ...readDraft(key), error: null, ...changes };
-  drafts.set({ [key]: { text, images, error } });
-  storageFor(key).write(key, text || images.length ? { text, images } : null);
+  const { error, ...draft } = { ...readDraft(key), error: null, ...changes };
+  drafts.set({ [key]: { ...draft, error } });
+  storageFor(key).write(key, draft.text || hasFiles(draft) ? draft : null);
 }
 
 /** Puts a message that was not sent back, ahead of whatever has been typed since. */
-export function restoreDraft(key, { text, images }, error) {
+export function restoreDraft(key, { text, images, documents = [] }, error) {
   const typed = readDraft(key);
-  changeDraft(key, { text: [text, typed.text].filter(Boolean).join("\n\n"), images: [...images, ...typed.images], error });
+  const files = { images: [...images, ...typed.images], documents: [...documents, ...typed.documents] };
+  changeDraft(key, { text: [text, typed.text].filter(Boolean).join("\n\n"), ...files, error });
 }
 
 /** For a new chat that has become temporary or stored, and so has another key. */

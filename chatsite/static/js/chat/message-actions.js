@@ -38,7 +38,8 @@ async function comment(message) {
 
 async function remove(message) {
   const text = _("It will be deleted for good, with everything remembered from it. Replies that repeat it stay in their chats, but are no longer recalled.");
-  if (!(await confirmDialog({ title: _("Delete this message?"), text }))) return;
+  const files = message.documents.length ? ` ${_("Its files go with it.")}` : "";
+  if (!(await confirmDialog({ title: _("Delete this message?"), text: text + files }))) return;
   await api.delete(messageUrl(message));
   await refreshThread();
 }

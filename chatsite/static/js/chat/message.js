@@ -16,7 +16,20 @@ import { isRunning, messageUrl, thread, updateMessage } from "./thread.js";
 
 const FOLD_AFTER_CHARACTERS = 1500;
 
-export function UserText({ text, images, unfolded = false }) {
+export function FileCard({ file }) {
+  return html`<button type="button" class="file" onClick=${() => openLazily("file", { file })}>
+    <${Icon} name="file-text" /><span class="grow truncate">${file.name}</span>
+  </button>`;
+}
+
+export function FileProgress({ name, progress, label = name }) {
+  return html`<div class="file">
+    <${Icon} name="loader-circle" class="spin" />
+    <div class="grow"><p class="truncate">${label}</p><progress value=${progress} aria-label=${label} /></div>
+  </div>`;
+}
+
+export function UserText({ text, images, documents = [], unfolded = false }) {
   const [whole, setWhole] = useState(unfolded);
   const isLong = text.length > FOLD_AFTER_CHARACTERS;
   const shown = isLong && !whole ? `${text.slice(0, FOLD_AFTER_CHARACTERS * 0.6).toWellFormed()}…` : text;
@@ -25,6 +38,7 @@ export function UserText({ text, images, unfolded = false }) {
         <${Attachment} image=${image} />
       </button>`)}
     </div>`}
+    ${documents.length > 0 && html`<div class="images">${documents.map((file) => html`<${FileCard} key=${file.id} file=${file} />`)}</div>`}
     ${text && html`<div class="bubble">
       <p class="plain-text" dir="auto">${shown}</p>
       ${isLong && html`<button class="link small" onClick=${() => setWhole(!whole)}>${whole ? _("Show less") : _("Show all")}</button>`}
@@ -53,7 +67,7 @@ function Editor({ message }) {
   return html`<div class="editor">
     <${Form} submit=${resends ? _("Send") : _("Save")} onSubmit=${save} onCancel=${close}>
       <${TextBox} aria-label=${_("Edit text")} value=${text} onText=${setText} onEscape=${close} focused
-        required=${!message.attachments.length} />
+        required=${!message.attachments.length && !message.documents.length} />
     <//>
   </div>`;
 }
@@ -90,6 +104,13 @@ function Queued({ message: { conversation, seq_id } }) {
   return html`<p class="row muted ending"><${Icon} name="clock" />${_("Queued")}<button class="link" onClick=${cancel}>${_("Cancel")}</button></p>`;
 }
 
+function Waiting({ files }) {
+  if (!files?.length) return html`<div class="waiting" role="status" aria-label=${_("Waiting for the reply")}><i /><i /><i /></div>`;
+  return html`<div class="row wrap" role="status">
+    ${files.map((file) => html`<${FileProgress} key=${file.id} ...${file} label=${_("Reading %(name)s", file)} />`)}
+  </div>`;
+}
+
 function Reply({ message, last, queued }) {
   const { content, reasoning, sources, seq_id: seq } = message;
   const running = isRunning(message);
@@ -100,13 +121,13 @@ function Reply({ message, last, queued }) {
   if (queued) return html`<${Queued} message=${message} />`;
   return html`${reasoning && html`<${Reasoning} text=${reasoning} thinking=${running && !content} />`}
     ${content && html`<${Markdown} text=${content} streaming=${running} citations=${citations} />`}
-    ${running && !content && !reasoning && html`<div class="waiting" role="status" aria-label=${_("Waiting for the reply")}><i /><i /><i /></div>`}
+    ${running && !content && !reasoning && html`<${Waiting} files=${message.reading} />`}
     ${!running && html`<${Ending} message=${message} last=${last} />`}
     ${!running && content && html`<${Sources} message=${message} />`}`;
 }
 
 function Body({ message, last, queued, found }) {
-  if (message.role === "user") return html`<${UserText} text=${message.content} images=${message.attachments} unfolded=${found} />`;
+  if (message.role === "user") return html`<${UserText} text=${message.content} images=${message.attachments} documents=${message.documents} unfolded=${found} />`;
   if (message.role === "assistant") return html`<${Reply} message=${message} last=${last} queued=${queued} />`;
   return html`<details class="reasoning">
     <summary>${message.role === "tool" ? _("Tool result") : _("Instructions")}<${Icon} name="chevron-right" /></summary>

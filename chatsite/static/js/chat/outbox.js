@@ -33,6 +33,7 @@ function post(draft, extra) {
   }
   const frame = { type: "send", conversation: thread.state.id, content: draft.text, client_id: newId(), ...extra };
   if (draft.images.length) frame.attachments = draft.images.map((image) => image.id);
+  if (draft.documents.length) frame.documents = draft.documents.map(({ id }) => id);
   setEntries([...outbox.state.entries, { frame, draft, key: draftKey(thread.state) }]);
   sendFrame(frame);
   checkConnection();
@@ -42,9 +43,9 @@ function post(draft, extra) {
 export function sendDraft() {
   const { conversation, settings } = thread.state;
   const key = draftKey(thread.state);
-  const { text, images } = readDraft(key);
+  const { text, images, documents } = readDraft(key);
   try {
-    post({ text, images }, conversation ? {} : { settings });
+    post({ text, images, documents }, conversation ? {} : { settings });
   } catch (error) {
     return changeDraft(key, { error });
   }
@@ -56,7 +57,7 @@ export function sendDraft() {
 /** Sends `text` in place of `message`, on a new branch. Settles when the server accepts or refuses it. */
 export function resend(message, text) {
   return new Promise((resolve, reject) => {
-    editors.set(post({ text, images: message.attachments }, { replaces: message.seq_id }), { resolve, reject });
+    editors.set(post({ text, images: message.attachments, documents: message.documents }, { replaces: message.seq_id }), { resolve, reject });
   });
 }
 

@@ -7,11 +7,27 @@ import { html, useLoad, useState } from "../lib/view.js";
 import { openLazily } from "./lazy.js";
 import { messageUrl } from "./thread.js";
 
+const MOST_WARNINGS = 3;
+
 const isMemory = ({ kind }) => kind === "message" || kind === "fact";
 const isPassage = ({ kind }) => kind === "document";
 
+/** A file that was given whole is named by its first passage, which counts only if the reply cites it. */
+const listed = ({ sources, content }) => sources.filter(({ count, number }) => !count || new RegExp(`[[【,，、 ]${number}[\\]】,，、]`).test(content));
+
 export const useSources = (message) =>
-  useLoad(async () => (await api.get(`${messageUrl(message)}sources/`)).results, [message.seq_id]);
+  useLoad(async () => {
+    const { results } = await api.get(`${messageUrl(message)}sources/`, { brief: true });
+    const shown = new Set(listed(message).map(({ kind, id }) => kind + id));
+    return results.filter(({ kind, id }) => shown.has(kind + id));
+  }, [message.seq_id]);
+
+export function describeCoverage({ title, share }) {
+  if (share === 1) return _("Read all of %(title)s", { title });
+  if (!share) return _("Did not read %(title)s", { title });
+  const percent = share < 0.01 ? "<1%" : `${Math.floor(share * 100)}%`;
+  return _("Read %(percent)s of %(title)s", { percent, title });
+}
 
 export function Source({ source, message }) {
   const { kind, text, title, conversation, seq_id: seq, number, created_at: time } = source;
@@ -36,20 +52,24 @@ function SourceList({ message, wanted }) {
 export function Sources({ message }) {
   const [{ wanted }, setOpen] = useState({});
   const memories = message.sources.filter(isMemory).length;
-  const passages = message.sources.filter(isPassage).length;
+  const passages = listed(message).filter(isPassage).length;
+  const partial = message.coverage.filter(({ share }) => share < 1);
   const incomplete = message.failed_sources.length > 0;
-  if (!memories && !passages && !incomplete) return null;
+  if (!memories && !passages && !incomplete && !partial.length) return null;
   const toggle = (test, look, icon, label) => html`<button class="badge ${look}" aria-expanded=${wanted === test}
     onClick=${() => setOpen(wanted === test ? {} : { wanted: test })}>
     <${Icon} name=${icon} />${label}<${Icon} name=${wanted === test ? "chevron-up" : "chevron-down"} />
+  </button>`;
+  const warning = (text) => html`<button class="badge" onClick=${() => openLazily("prompt", { message })}>
+    <${Icon} name="triangle-alert" /><span class="truncate">${text}</span>
   </button>`;
   return html`<div class="sources">
     <div class="row wrap">
       ${memories > 0 && toggle(isMemory, "memory", "brain", ngettext("%(count)s memory", "%(count)s memories", memories))}
       ${passages > 0 && toggle(isPassage, "accent", "file-text", ngettext("%(count)s passage", "%(count)s passages", passages))}
-      ${incomplete && html`<button class="badge" onClick=${() => openLazily("prompt", { message })}>
-        <${Icon} name="triangle-alert" />${_("Some context was not ready in time")}
-      </button>`}
+      ${partial.slice(-MOST_WARNINGS).map((each) => warning(describeCoverage(each)))}
+      ${partial.length > MOST_WARNINGS && warning(`+${partial.length - MOST_WARNINGS}`)}
+      ${incomplete && warning(_("Some context was not ready in time"))}
     </div>
     ${wanted && html`<${SourceList} message=${message} wanted=${wanted} />`}
   </div>`;

@@ -1,6 +1,6 @@
 // Adds streamed text to running replies. However fast it comes, the page is drawn once a frame.
 import { onFrame } from "./socket.js";
-import { isRunning, refreshThread, thread } from "./thread.js";
+import { isRunning, refreshThread, thread, updateMessage } from "./thread.js";
 
 const codePoints = (text) => text.length - (text.match(/[\ud800-\udbff][\udc00-\udfff]/g)?.length ?? 0);
 
@@ -28,3 +28,7 @@ function addText(field, { conversation, seq_id: seq, offset, text }) {
 
 onFrame("delta", (frame) => addText("content", frame));
 onFrame("reasoning", (frame) => addText("reasoning", frame));
+onFrame("reading", ({ conversation, seq_id: seq, documents }) => {
+  const reply = thread.state.messages.find((message) => message.seq_id === seq && message.conversation === conversation);
+  if (reply && isRunning(reply)) updateMessage({ ...reply, reading: documents });
+});

@@ -10,7 +10,7 @@ import { isRunning, showLatest, thread } from "./thread.js";
 function Unsent({ draft }) {
   const isOnline = connection.use((state) => state.status === "open");
   return html`<div class="message user unsent">
-    <${UserText} text=${draft.text} images=${draft.images} />
+    <${UserText} text=${draft.text} images=${draft.images} documents=${draft.documents} />
     <div class="actions muted small">${!isOnline && html`<${Icon} name="clock" />${_("Will be sent when the connection is back")}`}</div>
   </div>`;
 }

@@ -1,5 +1,5 @@
-// Files added to a chat. Images go with the next message; anything else becomes a document of that chat.
-import { api } from "../lib/api.js";
+// Files added to a chat. They go with the next message, images as they are and anything else as a document.
+import { api, conversationUrl } from "../lib/api.js";
 import { chooseFiles } from "../lib/files.js";
 import { _ } from "../lib/i18n.js";
 import { createStore } from "../lib/view.js";
@@ -12,12 +12,12 @@ const IMAGE_TYPES = ["image/png", "image/jpeg", "image/webp", "image/gif"];
 const MAX_IMAGE_BYTES = 10 * 1024 * 1024;
 const MAX_IMAGES = 8;
 
-/** Each is `{id, chat, name, isImage, progress, ready}`. A document stays listed, ready, until the next message. */
+/** Each is `{id, chat, name, isImage, progress}`, until it is in the draft. */
 export const uploads = createStore({ files: [] });
 
 const loadKnowledge = () => import("../../knowledge/picker.js");
 
-export const clearUploads = (test) => uploads.set({ files: uploads.state.files.filter((file) => !test(file)) });
+const clearUploads = (test) => uploads.set({ files: uploads.state.files.filter((file) => !test(file)) });
 
 const update = (id, changes) =>
   uploads.set({ files: uploads.state.files.map((file) => (file.id === id ? { ...file, ...changes } : file)) });
@@ -58,15 +58,28 @@ async function addFile(file) {
       changeDraft(key(), { images: [...images, image], error });
     } else {
       if (origin.blank) await (storing ??= storeChat().finally(() => (storing = null)));
-      await (await loadKnowledge()).addDocument(origin.id, file, onProgress);
+      const { addDocument, whenRead } = await loadKnowledge();
+      const { id, name } = await addDocument(origin.id, file, onProgress);
       if (thread.state.id === origin.id) setConversation({ ...thread.state.conversation, has_documents: true });
-      return update(upload.id, { ready: true });
+      const { documents, error } = readDraft(key());
+      changeDraft(key(), { documents: [...documents.filter((other) => other.id !== id), { id, name }], error });
+      clearUploads((other) => other.id === upload.id);
+      // The message can be sent meanwhile, and then its reply waits for the file.
+      const isInDraft = () => readDraft(key()).documents.some((other) => other.id === id);
+      const failure = await whenRead(origin.id, id, isInDraft);
+      if (failure) await removeDocument(origin.id, key(), id).then(() => Promise.reject(new Error(failure)));
     }
   } catch (error) {
     const reasons = [readDraft(key()).error?.message, _("%(name)s: %(reason)s", { name: file.name, reason: error.message })];
     changeDraft(key(), { error: new Error(reasons.filter(Boolean).join("\n")) });
   }
   clearUploads(({ id }) => id === upload.id);
+}
+
+export async function removeDocument(chat, key, id) {
+  const { documents, error } = readDraft(key);
+  changeDraft(key, { documents: documents.filter((other) => other.id !== id), error });
+  await api.delete(`${conversationUrl(chat)}documents/${id}/`);
 }
 
 export function addFiles(files) {

@@ -1,5 +1,5 @@
 // "What the model saw": the summary, memories and window behind one reply.
-import { Source, useSources } from "../chat/sources.js";
+import { describeCoverage, Source, useSources } from "../chat/sources.js";
 import { messageUrl } from "../chat/thread.js";
 import { api, chatPath } from "../lib/api.js";
 import { Icon, Loaded } from "../lib/controls.js";
@@ -30,15 +30,41 @@ function Messages({ title, messages, conversation }) {
   <//>`;
 }
 
+const PARTS = {
+  instructions: _("Instructions"),
+  facts: _("Facts"),
+  summary: _("Summary"),
+  notes: _("Pins and key messages"),
+  material: _("Files and long texts"),
+  history: _("History"),
+  passages: _("Passages"),
+  recall: _("Recalled"),
+  question: _("This message"),
+};
+
+function BudgetBar({ parts, tokens, budget, label }) {
+  const used = Object.keys(PARTS).filter((part) => parts[part]);
+  if (!used.length) return html`<progress value=${tokens} max=${budget} aria-label=${label} />`;
+  return html`<div class="budget-bar" role="img" aria-label=${label}>
+      ${used.map((part) => html`<i data-part=${part} style=${{ width: `${(100 * parts[part]) / budget}%` }} />`)}
+    </div>
+    <ul class="budget-parts small">
+      ${used.map((part) => html`<li><i data-part=${part} /><span class="grow">${PARTS[part]}</span><span class="muted">${formatNumber(parts[part])}</span></li>`)}
+    </ul>`;
+}
+
 function Prompt({ prompt, message, sources }) {
   const { tokens, budget, summary, summarized_until: until } = prompt;
   const usage = _("%(tokens)s of %(budget)s tokens", { tokens: formatNumber(tokens), budget: formatNumber(budget) });
   return html`<div class="prompt-usage">
       <div class="row wrap"><strong class="grow">${usage}</strong><span class="badge">${prompt.model}</span></div>
-      <progress value=${tokens} max=${budget} aria-label=${usage} />
+      <${BudgetBar} parts=${prompt.parts} tokens=${tokens} budget=${budget} label=${usage} />
       <p class="muted small">${STRATEGIES[prompt.strategy]}</p>
     </div>
     ${prompt.warnings.map((text) => html`<p class="notice memory"><${Icon} name="triangle-alert" />${text}</p>`)}
+    ${prompt.coverage.length > 0 && html`<${Section} title=${PARTS.material}>
+      ${prompt.coverage.map((each) => html`<p class="row"><${Icon} name=${each.share < 1 ? "triangle-alert" : "check"} />${describeCoverage(each)}</p>`)}
+    <//>`}
     <${Section} title=${_("Summary")} note=${summary && _("Up to message #%(number)s", { number: until })}>
       <p class=${summary ? "plain-text" : "muted"}>${summary || _("No summary was used.")}</p>
     <//>

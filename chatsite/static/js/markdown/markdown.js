@@ -8,7 +8,7 @@ import { createParser } from "./parse.js";
 const WEB_ADDRESS = /^(https?:\/\/|mailto:)/i;
 const EMBEDDED_IMAGE = /^data:image\/(png|jpeg|gif|webp);base64,/;
 const ENDLESS_WORD = /(?<![!-~])[!-~]{1000}/;
-const CITATION = /([[【]\d{1,3}(?:[,，、] ?\d{1,3})*[\]】])/;
+const CITATION = /([[【]\d{1,6}(?:[,，、] ?\d{1,6})*[\]】])/;
 
 const decoder = document.createElement("textarea");
 const decodeEntities = (text) => text.replace(/&#?\w+;/g, (entity) => Object.assign(decoder, { innerHTML: entity }).value);
