@@ -39,7 +39,7 @@ async def long_chat(provider: Provider, server: Server, socket: ChatSocket, turn
                 background += 1
     sizes = [len(orjson.dumps(prompt)) // 4 for prompt in prompts]
     steady = mean(later[: len(earlier) - 1] == earlier[:-1] for earlier, later in pairwise(prompts))
-    print(f"Largest prompt, by fifths of the chat: {[max(sizes[n * turns // 5 : (n + 1) * turns // 5]) for n in range(5)]}")
+    print(f"Largest prompt in each fifth: {[max(sizes[n * turns // 5 : (n + 1) * turns // 5]) for n in range(5)]}")
     print(f"Turns read on average: {mean(len(prompt) // 2 for prompt in prompts):.0f}")
     print(f"The prefix held in {steady:.1%} of turns. Background calls: {background}")
 

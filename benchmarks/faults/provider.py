@@ -15,7 +15,9 @@ import httpx2
 import orjson
 from aiohttp import web
 
-from benchmarks.harness.provider import HEAD, USAGE, Provider, _chunk
+from benchmarks.harness.provider import HEAD, Provider, _chunk
+
+USAGE = {"prompt_tokens": 300, "completion_tokens": 150, "total_tokens": 450}
 
 Mood = Literal["well", "hanging", "limiting", "cutting"]
 

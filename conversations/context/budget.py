@@ -39,7 +39,7 @@ class Budget:
             room,
             facts=room // 8,
             material=room * 3 // 4,
-            excerpts=min(MOST_EXCERPT_TOKENS, room // 2),
+            excerpts=min(MOST_EXCERPT_TOKENS, room * 5 // 8),
             history=min(history_tokens, room // 2),
             notes=room // 8,
             passages=min(MOST_PASSAGE_TOKENS, room // 4),

@@ -114,6 +114,9 @@ class Material:
             return entry._replace(content=f"{ends}\n{prompt_text(__file__, 'long_message')}", digest="")
         return entry
 
+    def restored(self, entry: Entry) -> Entry:
+        return entry._replace(content=self.whole[entry.id].content) if entry.id in self.whole else entry
+
 
 def newest_first(files: Sequence[File], messages: Sequence[Entry]) -> list[File | Entry]:
     pieces: list[File | Entry] = [*messages, *files]

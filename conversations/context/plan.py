@@ -93,7 +93,7 @@ def make_plan(window: Window, policy: Policy, instructions: str, budget: Budget,
     chosen = selection.fit(window, turns, policy, left - for_sources)
     policy = replace(policy, allowance=min(policy.allowance, int(FULLEST * (left - for_sources))))
     if has_material:
-        chosen.turns = [[material.whole.get(entry.id, entry) for entry in turn] for turn in chosen.turns]
+        chosen.turns = [[material.restored(entry) for entry in turn] for turn in chosen.turns]
     in_history = {entry.id for turn in chosen.turns for entry in turn}
 
     # Older writing takes what a full history will leave, in steps, so that it does not change with each turn.
