@@ -3,7 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 from django.conf import settings
 from django.http import HttpResponse, HttpResponseRedirect, parse_cookie
@@ -21,6 +21,8 @@ Send = Callable[[Mapping[str, Any]], Awaitable[None]]
 Application = Callable[[Scope, Receive, Send], Awaitable[None]]
 
 PROGRAM_PATHS = re.compile(r"/(api|v1|ws|mcp|metrics)(/|$)")
+MCP_PATHS = ("/mcp", "/mcp/")
+MCP_METADATA_PATH = "/.well-known/oauth-protected-resource"
 _PUBLIC_PATHS = re.compile("|".join(settings.PUBLIC_PATHS))
 
 
@@ -47,6 +49,9 @@ class Gate:
 
 async def send_early(scope: Scope, send: Send, response: HttpResponse) -> None:
     """Answers without Django, on either protocol."""
+    if response.status_code == 401 and scope["path"] in MCP_PATHS:  # Tells the client how to ask the user.
+        site = settings.LONGTHREAD_URL or f"{scope['scheme']}://{quote(headers_of(scope).get('host', ''), ':[]')}"
+        response["WWW-Authenticate"] = f'Bearer resource_metadata="{site}{MCP_METADATA_PATH}/mcp"'
     kind = "websocket.http.response" if scope["type"] == "websocket" else "http.response"
     headers = [(name.lower().encode(), value.encode()) for name, value in response.items()]
     headers.append((b"content-length", b"%d" % len(response.content)))
@@ -60,7 +65,8 @@ def _turn_away(scope: Scope) -> HttpResponse | None:
         return None
     headers = headers_of(scope)
     if key := tokens.bearer(headers.get("authorization", "")):
-        return None if tokens.is_our_api_key(key) else refusal_response(signed_out(), path)
+        is_signed = tokens.is_our_api_key(key) or (path in MCP_PATHS and tokens.claims(key, "mcp"))
+        return None if is_signed else refusal_response(signed_out(), path)
     cookies = parse_cookie(headers.get("cookie", ""))
     is_page = not is_socket and not PROGRAM_PATHS.match(path)
     if tokens.claims(cookies.get(tokens.ACCESS_COOKIE), "access") or (

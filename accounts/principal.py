@@ -40,7 +40,7 @@ class Principal:
 
     def rechecked(self) -> "Principal":
         """The same caller as SQL has it now, for connections that outlast a request."""
-        current = _with_key(self.key.digest) if self.key else with_login(self.login.public_id if self.login else "")
+        current = with_key(self.key.digest) if self.key else with_login(self.login.public_id if self.login else "")
         if current is None:
             raise signed_out()
         return current
@@ -53,7 +53,7 @@ def signed_out() -> Refusal:
 def identify(authorization: str, cookies: Mapping[str, str]) -> Principal | None:
     """A Bearer token decides alone: a bad one does not fall back on cookies."""
     if key := tokens.bearer(authorization):
-        return _with_key(tokens.digest(key)) if tokens.is_our_api_key(key) else None
+        return with_key(tokens.digest(key)) if tokens.is_our_api_key(key) else None
     claims = tokens.claims(cookies.get(tokens.ACCESS_COOKIE), "access")
     return with_login(claims["sid"]) if claims else None
 
@@ -78,7 +78,7 @@ def _existing(rows: QuerySet[Login] | QuerySet[ApiKey], ids: set[int]) -> set[in
     return {pk for batch in batches(ids) for pk in rows.filter(pk__in=batch).values_list("pk", flat=True)}
 
 
-def _with_key(digest: str) -> Principal | None:
+def with_key(digest: str) -> Principal | None:
     key = _key.first(digest, now := timezone.now())
     if key is None:
         return None

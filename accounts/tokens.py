@@ -15,7 +15,7 @@ REFRESH_COOKIE = "longthread_refresh"
 KEY_PREFIX = "lt-"
 KEY_TAG_LENGTH = 16
 
-Use = Literal["access", "refresh"]
+Use = Literal["access", "refresh", "mcp", "mcp-refresh"]
 
 
 def access_token(login_id: str) -> str:
@@ -33,6 +33,11 @@ def claims(token: str | None, use: Use) -> dict[str, Any] | None:
         return jwt.decode(token, _signing_key(), algorithms=["HS256"], audience=use, options={"require": ["exp"]})
     except (jwt.InvalidTokenError, UnicodeError):
         return None
+
+
+def grant_token(use: Use, grant_id: str, generation: int, lifetime: timedelta) -> str:
+    """For an app that a user has let into /mcp."""
+    return _sign(use, timezone.now() + lifetime, sid=grant_id, gen=generation)
 
 
 def new_api_key() -> str:

@@ -24,7 +24,9 @@ def protect(get_response: View) -> View:
     def middleware(request: HttpRequest) -> HttpResponseBase:
         request.get_host()  # Refuses a name that is not ours.
         response = get_response(request)
-        response.setdefault("Content-Security-Policy", POLICY)
+        # Browsers hold a form's redirects to `form-action` too, and OAuth's consent ends in one to the app.
+        leaves = getattr(response, "form_leaves_site", False)
+        response.setdefault("Content-Security-Policy", POLICY.replace("form-action 'self'; ", "") if leaves else POLICY)
         response.setdefault("Cache-Control", "no-store")
         return response
 

@@ -88,7 +88,7 @@ def _limited(scope: Scope, receive: Receive) -> Receive:
 async def _require_live_key(scope: Scope) -> None:
     authorization = headers_of(scope).get("authorization", "")
     try:
-        if tokens.bearer(authorization) and await in_thread(identify, authorization, {}) is None:
+        if tokens.is_our_api_key(tokens.bearer(authorization)) and not await in_thread(identify, authorization, {}):
             raise signed_out()
     except Exception as error:
         raise refusal_for(error) from None

@@ -1,5 +1,5 @@
 from django.http import HttpRequest, HttpResponse
-from django.urls import path, re_path
+from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
 from gateway.chat import views as chat
@@ -28,4 +28,5 @@ urlpatterns = [
     path("v1/conversations/<str:id>/items", conversations.Items.as_view()),
     path("v1/conversations/<str:id>/items/<str:item_id>", conversations.OneItem.as_view()),
     re_path(r"^v1/(?:embeddings|completions|moderations|audio|images|files|batches|vector_stores)\b", other_route),
+    path("", include("gateway.oauth.urls")),
 ]

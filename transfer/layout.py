@@ -73,6 +73,7 @@ CREDENTIALS = {
     "accounts.ApiKey",
     "accounts.Invite",
     "accounts.Login",
+    "gateway.Grant",
     "sso.Identity",
 }
 # The site's own settings and books.

@@ -56,7 +56,7 @@ class Keys(mixins.ListModelMixin, mixins.DestroyModelMixin, viewsets.GenericView
     permission_classes = (SignedIn,)
 
     def get_queryset(self) -> QuerySet[ApiKey]:
-        return principal_of(self.request).user.api_keys.all()
+        return principal_of(self.request).user.api_keys.exclude(prefix=ApiKey.GRANT_PREFIX)
 
     @extend_schema(responses={201: NewKeySerializer})
     def create(self, request: Request) -> Response:

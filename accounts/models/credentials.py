@@ -32,6 +32,8 @@ class Login(models.Model):
 
 
 class ApiKey(models.Model):
+    GRANT_PREFIX = "OAuth"  # The `prefix` of a key that stands for a connected app, and is listed as one.
+
     user = models.ForeignKey(User, models.CASCADE, related_name="api_keys", verbose_name=_("user"))
     name = models.CharField(_("name"), max_length=100)
     digest = models.CharField(max_length=64, unique=True, editable=False)

@@ -68,7 +68,7 @@ OIDC_CLIENT_SECRET = env.text("OIDC_CLIENT_SECRET")
 OIDC_LABEL = env.text("OIDC_LABEL", "SSO")
 OIDC_SIGNUP_DOMAINS = env.text("OIDC_SIGNUP_DOMAINS").lower().replace(",", " ").replace("@", " ").split()
 if _issuer := env.url("OIDC_ISSUER", ("https", "http"), "https://id.example.com"):
-    env.require_extra("OIDC_ISSUER", "authlib", "sso")
+    env.require_extra("OIDC_ISSUER", "requests", "sso")
     if _issuer.scheme == "http" and hosts.in_url(_issuer.hostname or "") not in hosts.LOOPBACK:
         raise ImproperlyConfigured("OIDC_ISSUER must begin with https://, unless it is on this machine.")
     if not OIDC_CLIENT_ID:
@@ -82,6 +82,8 @@ PUBLIC_PATHS = [
     r"/jsi18n/",
     r"/admin/login/",
     r"/sso/(start|callback)/",
+    r"/oauth/(register|token|revoke)",
+    r"/\.well-known/.*",
 ]
 
 # The address

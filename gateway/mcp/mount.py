@@ -1,4 +1,4 @@
-"""Lets a caller with an API key in to the MCP server."""
+"""Lets a caller with an API key or an OAuth token in to the MCP server."""
 
 import asyncio
 from functools import cache
@@ -6,20 +6,24 @@ from importlib import import_module
 from types import ModuleType
 from urllib.parse import parse_qsl
 
+from django.utils.translation import gettext as _
+
+from accounts import tokens
 from accounts.gate import Receive, Scope, Send, headers_of
-from accounts.principal import identify, signed_out
+from accounts.principal import Principal, identify, signed_out
 from conversations import access
 from conversations.api.inputs import EndUserInput
+from gateway.oauth import grants
 from runtime.database import in_thread
+from runtime.errors import Refusal
 from runtime.rest import refusal_for, validated
 
 
 async def application(scope: Scope, receive: Receive, send: Send) -> None:
     try:
-        # Never cookies, which a browser would also send on behalf of another site.
-        principal = await in_thread(identify, headers_of(scope).get("authorization", ""), {})
         query = dict(parse_qsl(scope["query_string"].decode(errors="replace")))
         end_user = validated(EndUserInput, query).get("end_user", "")
+        principal = await in_thread(_caller, headers_of(scope).get("authorization", ""), end_user)
     except Exception as error:
         raise refusal_for(error) from None
     if principal is None:
@@ -27,6 +31,15 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
     access.chosen_scope(principal, end_user)
     server = await asyncio.to_thread(_server)
     await server.serve({**scope, "caller": (principal, end_user)}, receive, send)
+
+
+def _caller(authorization: str, end_user: str) -> Principal | None:
+    """Never by cookies, which a browser would also send on behalf of another site."""
+    if not (principal := grants.principal_for(tokens.bearer(authorization))):
+        return identify(authorization, {})
+    if end_user:
+        raise Refusal("permission_denied", _("A connected app reaches your own memory, not an end user's."), 403)
+    return principal
 
 
 @cache
