@@ -19,7 +19,8 @@ from accounts.permissions import SignedInAdmin
 from providers import catalog, connecting, startup
 from providers.addresses import clean_api_key, clean_base_url
 from providers.errors import failure
-from providers.presets import PRESETS
+from providers.models import SMALLEST_CONTEXT, WIRE_FORMATS, ChatModel
+from providers.presets import PRESETS, SELF_HOSTED
 from providers.types import Endpoint, Finished, ModelSpec, ProviderError
 from runtime.errors import Refusal
 from runtime.rest import validated
@@ -30,6 +31,8 @@ class OfferedModelSerializer(serializers.Serializer[Any]):
     label = serializers.CharField()  # type: ignore[assignment]
     context_tokens = serializers.IntegerField()
     accepts_images = serializers.BooleanField()
+    takes_tools = serializers.BooleanField()
+    can_reason = serializers.BooleanField()
     is_starter = serializers.BooleanField()
     is_default = serializers.BooleanField()
 
@@ -69,13 +72,44 @@ class EndpointSerializer(serializers.Serializer[Any]):
         return clean_api_key(text)
 
 
+class StoredProviderSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField()
+    name = serializers.CharField()
+
+
 class ModelNamesSerializer(serializers.Serializer[Any]):
-    models = serializers.ListField(child=serializers.CharField())
+    models = serializers.ListField(child=serializers.CharField(), help_text="Empty if the provider has no list.")
+    other_keys = StoredProviderSerializer(many=True, help_text="The providers at this address that have another key.")
 
 
-class ConnectionSerializer(EndpointSerializer):
+class CandidateSerializer(EndpointSerializer):
     preset = serializers.ChoiceField(list(PRESETS), allow_blank=True, allow_null=True, default="")
     model = serializers.CharField(max_length=190)
+    wire_format = serializers.ChoiceField(list(WIRE_FORMATS), allow_blank=True, required=False)
+    replaces = serializers.IntegerField(
+        allow_null=True, default=None, help_text="The provider at this address whose key this replaces."
+    )
+
+
+class FindingsSerializer(serializers.Serializer[Any]):
+    context_tokens = serializers.IntegerField(min_value=SMALLEST_CONTEXT, max_value=10**8, allow_null=True)
+    accepts_images = serializers.BooleanField()
+    takes_tools = serializers.BooleanField()
+    can_reason = serializers.BooleanField()
+    input_price = serializers.FloatField(min_value=0, max_value=10**6)
+    output_price = serializers.FloatField(min_value=0, max_value=10**6)
+    cached_price = serializers.FloatField(min_value=0, max_value=10**6, allow_null=True)
+    server = serializers.ChoiceField(list(SELF_HOSTED), allow_blank=True)
+
+
+class TriedSerializer(serializers.Serializer[Any]):
+    found = FindingsSerializer()
+    assumed_context_tokens = serializers.IntegerField(help_text="What is used while `context_tokens` is null.")
+
+
+class ConnectionSerializer(CandidateSerializer):
+    found = FindingsSerializer(required=False, help_text="From a try, as corrected. The model is then not tried again.")
+    is_default = serializers.BooleanField(default=True)
 
 
 def offer() -> dict[str, Any]:
@@ -105,20 +139,39 @@ class Presets(AdminView):
 class ConnectionTest(AdminView):
     @extend_schema(request=EndpointSerializer, responses=ModelNamesSerializer)
     def post(self, request: Request) -> Response:
-        """List a provider's models, storing nothing."""
+        """Check a provider's key and list its models, storing nothing."""
+        endpoint = Endpoint(**validated(EndpointSerializer, request.data))
         with _as_refusal():
-            listings = connecting.check_provider(Endpoint(**validated(EndpointSerializer, request.data)))
-        return Response({"models": list(listings)})
+            listings = connecting.check_provider(endpoint)
+        others = connecting.with_other_keys(endpoint)
+        return Response(ModelNamesSerializer({"models": list(listings), "other_keys": others}).data)
+
+
+class ModelTry(AdminView):
+    @extend_schema(request=CandidateSerializer, responses=TriedSerializer)
+    def post(self, request: Request) -> Response:
+        """Send a model a test message, and find its size, abilities and prices, storing nothing."""
+        row = _drafted(validated(CandidateSerializer, request.data))
+        with _as_refusal():
+            connecting.try_out(row, request.user)
+        found = vars(row) | {"server": row.provider.server}
+        return Response(
+            TriedSerializer({"found": found, "assumed_context_tokens": row.provider.preset.context_tokens}).data
+        )
 
 
 class Providers(AdminView):
     @extend_schema(request=ConnectionSerializer, responses={201: OfferedModelSerializer})
     def post(self, request: Request) -> Response:
-        """Send the model a test message and, if it answers, store it as the default."""
+        """Store a model, once it has answered a test message."""
         given = validated(ConnectionSerializer, request.data)
-        name = str(PRESETS[given["preset"]].label) if given["preset"] else ""
-        with _as_refusal():
-            row = connecting.connect(Endpoint(given["base_url"], given["api_key"]), given["model"], request.user, name)
+        row, found = _drafted(given), dict(given.get("found", {}))
+        if found:
+            row.provider.server = found.pop("server")
+        else:
+            with _as_refusal():
+                connecting.try_out(row, request.user)
+        connecting.store(row, found | {"is_default": given["is_default"] or row.is_default})
         audit.record(request, "provider_connected", row.provider)
         return Response(_described(catalog.stored_model(row), catalog.chat_model().name == row.name), 201)
 
@@ -138,8 +191,15 @@ def _record_test(user: User, model: ModelSpec, finished: Finished, **_: Any) -> 
     metering.record_usage(user.pk, None, "test", model, usage)
 
 
+def _drafted(given: dict[str, Any]) -> ChatModel:
+    server = given["preset"] if given["preset"] in SELF_HOSTED else ""
+    row = connecting.drafted(Endpoint(given["base_url"], given["api_key"]), given["model"], server, given["replaces"])
+    row.wire_format = given.get("wire_format") or row.wire_format
+    return row
+
+
 def _described(model: ModelSpec, is_default: bool) -> dict[str, Any]:
-    fields = ("name", "label", "context_tokens", "accepts_images", "is_starter")
+    fields = ("name", "label", "context_tokens", "accepts_images", "takes_tools", "can_reason", "is_starter")
     return {name: getattr(model, name) for name in fields} | {"is_default": is_default}
 
 
@@ -161,5 +221,6 @@ urlpatterns = [
     path("api/providers/", Providers.as_view()),
     path("api/providers/presets/", Presets.as_view()),
     path("api/providers/test/", ConnectionTest.as_view()),
+    path("api/providers/try/", ModelTry.as_view()),
     path("api/providers/starter/retry/", StarterRetry.as_view()),
 ]

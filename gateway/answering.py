@@ -12,7 +12,7 @@ from runtime.responses import DeferredResponse, refusal_response, server_sent_ev
 DONE = b"data: [DONE]\n\n"
 # Any other failure of the provider is a 502: a 401 or 404 would blame the caller's own key or address.
 STATUSES = {
-    **dict.fromkeys(("bad_request", "content_filter", "context_length", "too_long"), 400),
+    **dict.fromkeys(("bad_request", "content_filter", "context_length", "no_tools", "too_long"), 400),
     **dict.fromkeys(("rate_limit", "quota_exceeded", "budget_exceeded"), 429),
     "not_authenticated": 401,
     "internal": 500,

@@ -18,7 +18,7 @@ from gateway.metering import MeteredCall
 from providers import chat
 from providers.completion import Completion
 from providers.tokens import estimate_prompt_tokens
-from providers.types import Json, ProviderError, Reasoning, Text
+from providers.types import Finished, Json, ProviderError, Reasoning, Text
 from runtime import loops
 from runtime.database import in_thread
 from runtime.errors import Refusal
@@ -111,6 +111,12 @@ def failure_of(message: Json) -> Refusal | None:
 
 def broken_off() -> Refusal:
     return model_failure("interrupted", _("The reply broke off before its end. Try again."))
+
+
+def finished_of(message: Json) -> Finished:
+    usage = message["usage"] or {}
+    names = ("prompt_tokens", "completion_tokens", "cached_tokens", "reasoning_tokens")
+    return Finished(message["finish_reason"], *(usage.get(name, 0) for name in names))
 
 
 def tokens_of(message: Json) -> tuple[int, int, int]:

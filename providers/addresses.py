@@ -1,5 +1,6 @@
 """Base URLs and keys as people paste them."""
 
+import re
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
@@ -9,7 +10,8 @@ from providers.presets import preset_for
 
 
 def clean_base_url(text: str) -> str:
-    url = text.strip().rstrip("/").removesuffix("/chat/completions")
+    url = text.strip().rstrip("/")
+    url = re.sub(r"/(chat/completions|responses|messages)$", "", url)
     try:
         address = urlsplit(url)
         host = (address.hostname or "").encode("idna")
@@ -21,6 +23,8 @@ def clean_base_url(text: str) -> str:
             _("Give the base URL in the form https://api.example.com/v1, with no password or query in it.")
         )
     preset = preset_for(url)
+    if "YOUR-RESOURCE" in url:
+        raise ValidationError(_("Put the name of your Azure resource in place of YOUR-RESOURCE."))
     return url + urlsplit(preset.base_url).path if preset.needs_key and not address.path else url
 
 

@@ -11,6 +11,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from providers import catalog, connecting
 from providers.addresses import clean_api_key, clean_base_url
+from providers.model_form import AskingAdmin, ChatModelForm
 from providers.models import ChatModel, Provider
 from providers.types import ProviderError
 
@@ -29,7 +30,7 @@ class ProviderForm(forms.ModelForm):
 
     class Meta:
         model = Provider
-        fields = ["name", "base_url"]
+        fields = ["name", "base_url", "server"]
 
     def clean_base_url(self) -> str:
         return clean_base_url(self.cleaned_data["base_url"])
@@ -53,13 +54,14 @@ class ProviderForm(forms.ModelForm):
 
 class ChatModelInline(admin.TabularInline):
     model = ChatModel
+    form = ChatModelForm
     fields = ["name", "label", "context_tokens", "accepts_images", "is_enabled"]
     extra = 1
     show_change_link = True
 
 
 @admin.register(Provider)
-class ProviderAdmin(admin.ModelAdmin):
+class ProviderAdmin(AskingAdmin):
     form = ProviderForm
     list_display = ["name", "base_url", "key_state"]
     readonly_fields = ["key_state"]
@@ -68,9 +70,9 @@ class ProviderAdmin(admin.ModelAdmin):
 
     def get_fields(self, request: HttpRequest, obj: Provider | None = None) -> Any:
         if obj is None:
-            return ["name", "base_url", "api_key"]
+            return ["name", "base_url", "server", "api_key"]
         editable = ["api_key", "remove_key"] if self.has_change_permission(request, obj) else []
-        return ["name", "base_url", "key_state", *editable]
+        return ["name", "base_url", "server", "key_state", *editable]
 
     @admin.display(description=_("stored key"))
     def key_state(self, provider: Provider) -> str:
@@ -86,10 +88,14 @@ class ProviderAdmin(admin.ModelAdmin):
             except ProviderError as error:
                 _report_failure(request, provider, error)
                 continue
-            connecting.note_context_sizes(provider, listings)
+            connecting.note_what_is_missing(provider, listings)
             names = ", ".join(list(listings)[:NAMES_SHOWN]) + ("…" if len(listings) > NAMES_SHOWN else "")
-            said = gettext("%(provider)s is connected. Its models: %(names)s")
-            messages.success(request, said % {"provider": provider, "names": names or "—"})
+            if names:
+                said = gettext("%(provider)s is connected. Its models: %(names)s")
+                messages.success(request, said % {"provider": provider, "names": names})
+            else:
+                said = gettext("%(provider)s lists no models. Add one by its name, which is then tested.")
+                messages.warning(request, said % {"provider": provider})
 
     def save_model(self, request: Any, obj: Provider, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)
@@ -105,7 +111,8 @@ class ProviderAdmin(admin.ModelAdmin):
 
 
 @admin.register(ChatModel)
-class ChatModelAdmin(admin.ModelAdmin):
+class ChatModelAdmin(AskingAdmin):
+    form = ChatModelForm
     list_display = [
         "name",
         "provider",
@@ -122,9 +129,10 @@ class ChatModelAdmin(admin.ModelAdmin):
     actions = ["test_model"]
     fieldsets = [
         (None, {"fields": ["provider", "name", "remote_name", "label", "is_enabled", "is_default", "is_utility"]}),
-        (_("Abilities"), {"fields": ["context_tokens", "max_output_tokens", "history_tokens", "accepts_images"]}),
+        (_("Abilities"), {"fields": ["accepts_images", "takes_tools", "can_reason"]}),
+        (_("Sizes"), {"fields": ["context_tokens", "max_output_tokens", "history_tokens"]}),
         (_("Prices"), {"fields": ["input_price", "cached_price", "output_price"]}),
-        (_("Requests"), {"fields": ["token_limit_field", "extra_body"]}),
+        (_("Requests"), {"fields": ["wire_format", "token_limit_field", "extra_body"]}),
     ]
 
     @admin.display(description=_("context size"), ordering="context_tokens")

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from providers import discovery, environment, starter
 from providers.models import ChatModel
 from providers.presets import preset_for
-from providers.types import ModelSpec, UnknownModel
+from providers.types import Listing, ModelSpec, UnknownModel
 from runtime.prepared import Prepared
 
 MOST_REPLY_ROOM = 8192
@@ -45,6 +45,14 @@ def available_models() -> list[ModelSpec]:
     return _on_offer(_stored.all())
 
 
+def note_no_tools(model: ModelSpec) -> None:
+    """The environment's model has no row, so each process finds out for itself."""
+    if model.endpoint == environment.endpoint():
+        listings = discovery.reported.setdefault(model.endpoint, {})
+        listings[model.name] = Listing(takes_tools=False).over(listings.get(model.name) or Listing())
+    ChatModel.objects.filter(name=model.name, provider__base_url=model.endpoint.base_url).update(takes_tools=False)
+
+
 def _on_offer(rows: list[ChatModel]) -> list[ModelSpec]:
     models = [stored_model(row) for row in rows]
     if first := _from_environment(settings.LONGTHREAD_MODEL):
@@ -61,29 +69,36 @@ def _from_environment(name: str) -> ModelSpec | None:
     endpoint = environment.endpoint() if name else None
     if endpoint is None:
         return None
-    preset = preset_for(endpoint.base_url)
-    listing = discovery.reported.get(endpoint, {}).get(name) or discovery.Listing()
+    listing = discovery.reported.get(endpoint, {}).get(name) or Listing()
+    preset = preset_for(endpoint.base_url, listing.server)
     if name == settings.LONGTHREAD_MODEL:
         context = settings.LONGTHREAD_CONTEXT_TOKENS or listing.context_tokens
     else:
         context = listing.context_tokens or settings.LONGTHREAD_CONTEXT_TOKENS
     context = context or preset.context_tokens
     # A self-hosted server can run any model and seldom says, so images are tried; a refusal is then worked round.
-    may_see = preset.accepts_images or not preset.needs_key
+    may_see = preset.sees(name) or not preset.needs_key
     return ModelSpec(
         name,
         name,
         context,
         _reply_room(context),
         accepts_images=may_see if listing.accepts_images is None else listing.accepts_images,
+        takes_tools=listing.takes_tools is not False,
+        can_reason=listing.can_reason is not False,
         history_tokens=settings.LONGTHREAD_HISTORY_TOKENS,
+        input_price=listing.input_price or 0,
+        output_price=listing.output_price or 0,
+        cached_price=listing.cached_price,
         endpoint=endpoint,
+        preset=preset,
+        wire_format=preset.wire_format,
         token_limit_field=preset.token_limit_field,
     )
 
 
 def stored_model(row: ChatModel) -> ModelSpec:
-    preset = preset_for(row.provider.base_url)
+    preset = row.provider.preset
     context = row.context_tokens or preset.context_tokens
     limit_field = row.token_limit_field or preset.token_limit_field
     limit = min(row.max_output_tokens or 0, context // 2)
@@ -93,12 +108,16 @@ def stored_model(row: ChatModel) -> ModelSpec:
         context,
         limit or _reply_room(context),
         accepts_images=row.accepts_images,
+        takes_tools=row.takes_tools,
+        can_reason=row.can_reason,
         history_tokens=settings.LONGTHREAD_HISTORY_TOKENS if row.history_tokens is None else row.history_tokens,
         input_price=row.input_price,
         output_price=row.output_price,
         cached_price=row.cached_price,
         endpoint=row.provider.endpoint,
         remote_name=row.remote_name,
+        preset=preset,
+        wire_format=row.wire_format or preset.wire_format,
         token_limit_field=limit_field,
         extra_body={limit_field: limit, **row.extra_body} if limit else row.extra_body,
     )

@@ -1,60 +1,38 @@
-"""SDK clients, which are slow to make and belong to one event loop each."""
+"""The SDK's HTTP clients, which are slow to make and belong to one event loop each."""
 
 import asyncio
 import atexit
 import contextvars
-import os
 from concurrent.futures import wait
 from typing import TYPE_CHECKING
 
-from providers.errors import failure
-from providers.types import Endpoint
-
 if TYPE_CHECKING:
-    from openai import AsyncOpenAI
+    from httpx2 import AsyncClient
 
-CONNECT_SECONDS = 10
 KEEP_ALIVE_SECONDS = 60
 LOOPBACK = {"localhost", "127.0.0.1", "::1"}
-# Left in the shell by other programs. The SDK would send them to every provider.
-AMBIENT = ("OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID")
 
-Key = tuple[asyncio.AbstractEventLoop, Endpoint]
-_clients: dict[Key, "asyncio.Future[AsyncOpenAI]"] = {}
+Key = tuple[asyncio.AbstractEventLoop, bool]
+_clients: dict[Key, "asyncio.Future[AsyncClient]"] = {}
 _keepers: dict[Key, asyncio.Task[None]] = {}
 
 
-def new_client(endpoint: Endpoint) -> "AsyncOpenAI":
+def new_client(is_loopback: bool = True) -> "AsyncClient":
     """Blocks for about a second the first time, on the import."""
     import httpx2
     import openai
 
-    from providers.sdk import Client
-
-    try:
-        base_url = httpx2.URL(endpoint.base_url)
-    except httpx2.InvalidURL as error:
-        raise failure("unreachable", str(error)) from None
-    http = openai.DefaultAioHttpClient(
+    return openai.DefaultAioHttpClient(
         limits=httpx2.Limits(max_connections=0, keepalive_expiry=KEEP_ALIVE_SECONDS),  # To aiohttp, 0 is no cap.
-        trust_env=base_url.host not in LOOPBACK,  # A proxy cannot reach this machine's Ollama.
-    )
-    for name in AMBIENT:
-        os.environ.pop(name, None)
-    return Client(
-        base_url=base_url,
-        api_key=endpoint.api_key or "none",  # Given no key, the SDK would send the environment's to any provider.
-        http_client=http,
-        timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-        max_retries=0,
+        trust_env=not is_loopback,  # A proxy cannot reach this machine's Ollama.
     )
 
 
-async def client_for(endpoint: Endpoint) -> "AsyncOpenAI":
+async def client_for(host: str | None) -> "AsyncClient":
     loop = asyncio.get_running_loop()
-    key = (loop, endpoint)
+    key = (loop, host in LOOPBACK)
     if key not in _clients:
-        _clients[key] = loop.run_in_executor(None, new_client, endpoint)
+        _clients[key] = loop.run_in_executor(None, new_client, host in LOOPBACK)
         _keepers[key] = loop.create_task(_close_with_loop(key), context=contextvars.Context())
     return await asyncio.shield(_clients[key])
 
@@ -66,7 +44,7 @@ async def _close_with_loop(key: Key) -> None:
     except asyncio.CancelledError:  # A loop that is ending cancels its tasks.
         del _clients[key], _keepers[key]
         if made.done() and not made.exception():
-            await made.result().close()
+            await made.result().aclose()
         raise
 
 

@@ -5,17 +5,26 @@ from django.core.validators import MinValueValidator
 from django.db import models, transaction
 from django.utils.translation import gettext_lazy as _
 
+from providers.presets import SELF_HOSTED, Preset, preset_for
 from providers.sealing import seal, unseal
 from providers.shaping import TOKEN_LIMIT_FIELDS
 from providers.types import Endpoint
 
 SMALLEST_CONTEXT = 1024
+WIRE_FORMATS = {"completions": "Chat Completions", "responses": "OpenAI Responses", "messages": "Anthropic Messages"}
 
 
 class Provider(models.Model):
     name = models.CharField(_("name"), max_length=100)
     base_url = models.CharField(_("base URL"), max_length=500, help_text=_("For example https://api.deepseek.com/v1"))
     sealed_key = models.TextField(blank=True, editable=False)
+    server = models.CharField(
+        _("server program"),
+        max_length=20,
+        blank=True,
+        choices=[(name, str(preset.label)) for name, preset in SELF_HOSTED.items()],
+        help_text=_("Only for a self-hosted one. If empty, it is guessed from the port."),
+    )
 
     class Meta:
         ordering = ["name"]
@@ -28,6 +37,10 @@ class Provider(models.Model):
     @property
     def endpoint(self) -> Endpoint:
         return Endpoint(self.base_url, unseal(self.sealed_key, self.base_url))
+
+    @property
+    def preset(self) -> Preset:
+        return preset_for(self.base_url, self.server)
 
     def set_key(self, api_key: str) -> None:
         """Call it after `base_url` is set: the key works for that address alone."""
@@ -60,6 +73,12 @@ class ChatModel(models.Model):
         _("utility"), default=False, help_text=_("Writes titles, summaries and facts for every conversation.")
     )
     accepts_images = models.BooleanField(_("accepts images"), default=False)
+    takes_tools = models.BooleanField(
+        _("takes tools"), default=True, help_text=_("This turns itself off if the model refuses them.")
+    )
+    can_reason = models.BooleanField(
+        _("can reason"), default=True, help_text=_("Lets users choose how hard it thinks.")
+    )
     context_tokens = models.PositiveIntegerField(
         _("context size"),
         null=True,
@@ -72,7 +91,7 @@ class ChatModel(models.Model):
         null=True,
         blank=True,
         validators=[MinValueValidator(1)],
-        help_text=_("In tokens, reasoning included. If empty, the provider decides."),
+        help_text=_("In tokens, reasoning included. If empty, what the prompt leaves, up to 32,000."),
     )
     history_tokens = models.PositiveIntegerField(
         _("history allowance"),
@@ -83,6 +102,13 @@ class ChatModel(models.Model):
     input_price = _price(_("input price"), default=0)
     cached_price = _price(_("cached input price"), null=True, blank=True)
     output_price = _price(_("output price"), default=0)
+    wire_format = models.CharField(
+        _("API"),
+        max_length=20,
+        blank=True,
+        choices=WIRE_FORMATS,
+        help_text=_("If empty, the one that suits the provider."),
+    )
     token_limit_field = models.CharField(
         _("token limit field"),
         max_length=30,

@@ -1,20 +1,20 @@
-"""Passes a chat completion through as the provider gave it: no reshaping, no retry."""
+"""Passes a chat completion through as the provider gave it, or translates it for a model that speaks another format."""
 
-import secrets
-import time
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
 import orjson
 
-from providers import chat
-from providers.chunks import ChunkReader
+from providers import chat, formats, priority
 from providers.errors import failure, is_error, refusal, without_key
+from providers.formats import completions
+from providers.formats.completions import ChunkReader
+from providers.presets import OTHER
 from providers.shaping import with_model_fields
 from providers.sse import decode
 from providers.transport import Exchange, exchange
-from providers.types import Finished, Json, ModelSpec, ProviderError, Text
+from providers.types import Event, Finished, Json, ModelSpec, ProviderError
 
 UNSTREAMED_SECONDS = 600
 PASSED_HEADERS = ("retry-after", "retry-after-ms", "x-should-retry", "x-request-id")
@@ -36,21 +36,23 @@ class Relayed:
         return self.reader.outcome()
 
 
-@asynccontextmanager
-async def relay(model: ModelSpec, request: Json) -> AsyncIterator[Relayed]:
+def relay(model: ModelSpec, request: Json) -> AbstractAsyncContextManager[Relayed]:
     """Leaving the block ends the call. ProviderError is raised only when there is no answer to pass on."""
+    is_foreign = model.is_starter or formats.chosen(model, request) is not formats.COMPLETIONS
+    return _translated(model, request) if is_foreign else _passed_on(model, request)
+
+
+@asynccontextmanager
+async def _passed_on(model: ModelSpec, request: Json) -> AsyncIterator[Relayed]:
     relayed = Relayed(ChunkReader(request))
-    if model.is_starter:
-        async with aclosing(_starter_payloads(model, request, relayed)) as payloads:
-            if request.get("stream"):
-                relayed.payloads = payloads
-            else:
-                relayed.body = await _starter_body(model, request, relayed)
-            yield relayed
-        return
-    body = with_model_fields(model, request, "max_completion_tokens" if "max_completion_tokens" in request else "")
+    body = with_model_fields(model, request)
+    # Ollama and DeepSeek ignore the newer name. To a server that is not known, the client's name goes.
+    if model.preset is OTHER and "max_completion_tokens" in request and "max_tokens" in body:
+        body["max_completion_tokens"] = body.pop("max_tokens")
     seconds = None if request.get("stream") else UNSTREAMED_SECONDS
-    async with exchange(model.endpoint, "/chat/completions", body, seconds) as call:
+    async with AsyncExitStack() as stack:
+        stack.enter_context(priority.replying(model))
+        call = await stack.enter_async_context(exchange(model.endpoint, formats.COMPLETIONS.path, body, seconds))
         relayed.status = call.status
         relayed.headers = {name: call.headers[name] for name in PASSED_HEADERS if name in call.headers}
         if call.status >= 300:
@@ -81,40 +83,45 @@ def _noted(model: ModelSpec, relayed: Relayed, payload: bytes) -> bytes:
     if is_error(chunk):
         relayed.error = refusal(model.endpoint, 200, payload)
         return without_key(payload, model.endpoint)
-    with suppress(AttributeError, TypeError):  # A shape that is new to us is still the caller's to read.
+    with suppress(AttributeError, TypeError, ValueError):  # A shape that is new to us is still the caller's to read.
         relayed.reader.read(chunk)
     return payload
 
 
-async def _starter_payloads(model: ModelSpec, request: Json, relayed: Relayed) -> AsyncGenerator[bytes, None]:
-    head = _head(model, "chat.completion.chunk")
-    role = {"role": "assistant"}
+@asynccontextmanager
+async def _translated(model: ModelSpec, request: Json) -> AsyncIterator[Relayed]:
+    relayed = Relayed(ChunkReader(request))
+    if not request.get("stream"):
+        relayed.body = _noted(model, relayed, orjson.dumps(await _whole(model, request)))
+        yield relayed
+        return
     async with aclosing(chat.stream(model, request["messages"], request)) as events:
-        async for event in events:
-            if isinstance(event, Text):
-                choice = {"index": 0, "delta": {**role, "content": event.text}, "finish_reason": None}
-                yield _noted(model, relayed, orjson.dumps(head | {"choices": [choice]}))
-                role = {}
-            elif isinstance(event, Finished):
-                choice = {"index": 0, "delta": role, "finish_reason": event.reason}
-                yield _noted(model, relayed, orjson.dumps(head | {"choices": [choice]}))
-                usage = _noted(model, relayed, orjson.dumps(head | {"choices": [], "usage": _usage(event)}))
-                if (request.get("stream_options") or {}).get("include_usage"):
-                    yield usage
+        # The status waits for the first event, so that a refusal has its own.
+        relayed.payloads = _chunks(model, request, relayed, await anext(events), events)
+        yield relayed
 
 
-async def _starter_body(model: ModelSpec, request: Json, relayed: Relayed) -> bytes:
+async def _whole(model: ModelSpec, request: Json) -> Json:
     completion = await chat.collect(model, request["messages"], request)
-    message = {"role": "assistant", "content": completion.text}
-    choice = {"index": 0, "message": message, "finish_reason": completion.finished.reason}
-    body = _head(model, "chat.completion") | {"choices": [choice], "usage": _usage(completion.finished)}
-    return _noted(model, relayed, orjson.dumps(body))
+    if (finished := completion.finished).reason is None:
+        raise failure("empty")
+    choice = completions.choice_json(completion.text, completion.reasoning, completion.tool_calls, finished.reason)
+    return completions.head_json(model.name, False) | {"choices": [choice], "usage": completions.usage_json(finished)}
 
 
-def _head(model: ModelSpec, kind: str) -> Json:
-    return {"id": f"chatcmpl-{secrets.token_hex(12)}", "object": kind, "created": int(time.time()), "model": model.name}
+async def _chunks(
+    model: ModelSpec, request: Json, relayed: Relayed, event: Event, rest: AsyncIterator[Event]
+) -> AsyncGenerator[bytes, None]:
+    head, opening = completions.head_json(model.name, True), {"role": "assistant"}
 
+    def noted(**fields: object) -> bytes:
+        relayed.reader.read(fields)
+        return orjson.dumps(head | fields)
 
-def _usage(finished: Finished) -> Json:
-    prompt, completion = finished.prompt_tokens, finished.completion_tokens
-    return {"prompt_tokens": prompt, "completion_tokens": completion, "total_tokens": prompt + completion}
+    while not isinstance(event, Finished):
+        yield noted(choices=[{"index": 0, "delta": opening | completions.delta_json(event), "finish_reason": None}])
+        opening, event = {}, await anext(rest)
+    yield noted(choices=[{"index": 0, "delta": opening, "finish_reason": event.reason}])
+    usage = noted(choices=[], usage=completions.usage_json(event))
+    if (request.get("stream_options") or {}).get("include_usage"):
+        yield usage

@@ -84,7 +84,9 @@ def current() -> Starter:
 
 
 def spec() -> ModelSpec:
-    return ModelSpec(NAME, Path(_source()).name, CONTEXT_TOKENS, REPLY_TOKENS, is_starter=True)
+    return ModelSpec(
+        NAME, Path(_source()).name, CONTEXT_TOKENS, REPLY_TOKENS, takes_tools=False, can_reason=False, is_starter=True
+    )
 
 
 async def stream(messages: list[Json], params: Json) -> AsyncGenerator[Event, None]:

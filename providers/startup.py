@@ -14,7 +14,7 @@ from providers import catalog, discovery, embeddings, environment, starter
 from providers.clients import new_client
 from providers.loading import Report
 from providers.local.store import Status
-from providers.types import ProviderError
+from providers.types import Listing, ProviderError
 
 logger = logging.getLogger(__name__)
 
@@ -58,20 +58,25 @@ def _prepare_chat() -> None:
     if model.is_starter:
         download_starter()
         return
-    new_client(model.endpoint)  # Imports the SDK now rather than during the first reply.
+    new_client()  # Imports the SDK now rather than during the first reply.
     if settings.LONGTHREAD_MODEL:
         _persist(discover_models)
 
 
 def discover_models() -> None:
-    if endpoint := environment.endpoint():
-        try:
-            discovery.reported[endpoint] = discovery.list_models(endpoint)
-        except ProviderError as error:
-            if error.code in ("not_found", "bad_response"):  # Not every provider lists its models.
-                return
+    if not (endpoint := environment.endpoint()):
+        return
+    # The chat model last, since Ollama may have room for only one.
+    names = dict.fromkeys(filter(None, (settings.LONGTHREAD_UTILITY_MODEL, settings.LONGTHREAD_MODEL)))
+    listings: dict[str, Listing] = {}
+    try:
+        listings = discovery.list_models(endpoint)
+    except ProviderError as error:
+        if error.code not in ("not_found", "bad_response"):  # Not every provider lists its models.
             logger.warning("Could not list the models of %s: %s", endpoint.base_url, error)
             raise
+    finally:
+        discovery.reported[endpoint] = {name: discovery.describe(endpoint, name, listings) for name in names}
 
 
 def _persist(attempt: Callable[[], object]) -> None:

@@ -30,7 +30,7 @@ class Rates(NamedTuple):
         return -(-sum(map(mul, self, bytes_by_kind(text))) // RATE_BYTES)
 
     def count_prompt(self, messages: Sequence[Json]) -> int:
-        parts = [part for message in messages for part in content_parts(message)]
+        parts = [part for each in messages if type(each.get("content")) is list for part in each["content"]]
         images = sum(part.get("type") != "text" for part in parts)
         return self.count(text_of(messages)) + MESSAGE_OVERHEAD * len(messages) + IMAGE_TOKENS * images
 
@@ -47,10 +47,15 @@ def bytes_by_kind(text: str) -> tuple[int, int, int, int]:
 
 
 def text_of(messages: Sequence[Json]) -> str:
-    texts = [part.get("text") or "" for each in messages for part in content_parts(each) if part.get("type") == "text"]
+    contents = [each.get("content") or "" for each in messages]
+    texts = [content if isinstance(content, str) else _text_in(content) for content in contents]
     return "".join([*texts, *(orjson.dumps(calls).decode() for each in messages if (calls := each.get("tool_calls")))])
 
 
 def content_parts(message: Json) -> list[Json]:
     content = message.get("content") or []
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def _text_in(parts: list[Json]) -> str:
+    return "".join(part.get("text") or "" for part in parts if part.get("type") == "text")

@@ -1,15 +1,18 @@
-"""One HTTP exchange with a provider. The SDK sends it; the body is read as bytes, at a third of the SDK's cost."""
+"""One HTTP exchange with a provider, in bytes both ways: the SDK's building and parsing cost far more."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 import orjson
 from django.conf import settings
 
 from providers.clients import client_for
 from providers.errors import failure, is_error, refusal
+from providers.presets import ANTHROPIC, preset_for
 from providers.sse import DONE, MAX_EVENT_BYTES, EventParser, decode
 from providers.types import Endpoint, Json, ProviderError
 from providers.watchdog import Watchdog
@@ -18,6 +21,9 @@ if TYPE_CHECKING:
     import httpx2
 
 LAST_BYTES_SECONDS = 0.1
+CONNECT_SECONDS = 10
+# The version that every server of this format knows. The later one only takes fields away.
+ANTHROPIC_VERSION = "2023-06-01"
 
 
 class Exchange:
@@ -69,14 +75,14 @@ async def exchange(
     """POST the body, or GET without one. Leaving the block ends the call, whatever its state."""
     if endpoint.api_key is None:
         raise failure("key_unreadable")
-    client = await client_for(endpoint)
+    client = await client_for(urlsplit(endpoint.base_url).hostname)
     watchdog = Watchdog(
         seconds or float(settings.LONGTHREAD_FIRST_TOKEN_SECONDS or 180),
         float(settings.LONGTHREAD_NEXT_TOKEN_SECONDS or 90),
     )
     try:
         with watchdog:
-            response = await _send(client, path, body)
+            response = await _send(client, endpoint, path, body)
         try:
             yield Exchange(response, watchdog)
         finally:
@@ -96,20 +102,38 @@ async def fetch_json(endpoint: Endpoint, path: str, body: Json | None = None, se
     return value
 
 
-async def _send(client: Any, path: str, body: Json | None) -> "httpx2.Response":
+async def _send(client: "httpx2.AsyncClient", endpoint: Endpoint, path: str, body: Json | None) -> "httpx2.Response":
     import httpx2
-    import openai
 
     try:
-        if body is None:
-            return await client.get(path, cast_to=httpx2.Response, stream=True)
-        return await client.post(path, cast_to=httpx2.Response, content=orjson.dumps(body), stream=True)
+        url, headers = _address(endpoint, path)
+        request = httpx2.Request(
+            "GET" if body is None else "POST",
+            url,
+            headers=headers,
+            content=None if body is None else orjson.dumps(body),
+            extensions={"timeout": {"connect": CONNECT_SECONDS}},
+        )
+        # A redirect to another host loses Authorization, but would take this header along.
+        return await client.send(request, stream=True, follow_redirects="x-api-key" not in headers)
     except orjson.JSONEncodeError as error:
         raise failure("bad_request", str(error)) from None
-    except openai.APIStatusError as error:
-        return error.response
-    except (openai.APIConnectionError, *_network_errors()) as error:  # type: ignore[misc]
-        raise failure("unreachable", str(error.__cause__ or error)) from None
+    except (httpx2.InvalidURL, OSError, *_network_errors()) as error:  # type: ignore[misc]
+        raise failure("unreachable", str(error)) from None
+
+
+@lru_cache(maxsize=256)
+def _address(endpoint: Endpoint, path: str) -> tuple["httpx2.URL", "httpx2.Headers"]:
+    import httpx2
+
+    key, is_anthropic = endpoint.api_key or "none", preset_for(endpoint.base_url) is ANTHROPIC
+    headers = {"Content-Type": "application/json", "Accept": "application/json", "User-Agent": "Longthread"}
+    headers["Authorization"] = f"Bearer {key}"
+    if is_anthropic or path == "/messages":
+        headers["anthropic-version"] = ANTHROPIC_VERSION
+    if path == "/messages" and not is_anthropic:  # Some that copy its API, such as Azure, read only the older header.
+        headers["x-api-key"] = key
+    return httpx2.URL(endpoint.base_url + path), httpx2.Headers(headers)
 
 
 def _network_errors() -> tuple[type[Exception], ...]:

@@ -1,9 +1,13 @@
 """What callers give to a model and get back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from providers.presets import OTHER, Preset
+
 Json = dict[str, Any]
+
+CACHE_WRITE_PREMIUM = 0.25  # Of the input price, at Anthropic, OpenAI and Qwen alike.
 
 
 @dataclass(frozen=True)
@@ -13,12 +17,31 @@ class Endpoint:
 
 
 @dataclass(frozen=True)
+class Listing:
+    """What has been found out about a model. None is not known."""
+
+    context_tokens: int | None = None
+    accepts_images: bool | None = None
+    takes_tools: bool | None = None
+    can_reason: bool | None = None
+    input_price: float | None = None
+    output_price: float | None = None
+    cached_price: float | None = None
+    server: str = ""  # The id of a self-hosted preset, if it was seen to be that program.
+
+    def over(self, other: "Listing") -> "Listing":
+        return replace(other, **{name: value for name, value in vars(self).items() if value not in (None, "")})
+
+
+@dataclass(frozen=True)
 class ModelSpec:
     name: str
     label: str = ""
     context_tokens: int = 8192
     max_output_tokens: int = 2048  # The room to leave for the reply.
     accepts_images: bool = False
+    takes_tools: bool = True  # False once the provider has said so, or the model has refused them.
+    can_reason: bool = True  # Unless it is known not to.
     history_tokens: int = 0  # How much of a chat stays verbatim before it is summarised.
     is_starter: bool = False
     input_price: float = 0.0  # Prices are per million tokens.
@@ -26,13 +49,17 @@ class ModelSpec:
     cached_price: float | None = None
     endpoint: Endpoint = Endpoint("")
     remote_name: str = ""  # What the provider calls it, if not `name`.
+    preset: Preset = field(default=OTHER, repr=False)
+    wire_format: str = "completions"
     token_limit_field: str = "max_tokens"
     extra_body: Json = field(default_factory=dict, repr=False, hash=False)
 
-    def cost(self, prompt_tokens: int, completion_tokens: int, cached_tokens: int = 0) -> float:
+    def cost(
+        self, prompt_tokens: int, completion_tokens: int, cached_tokens: int = 0, written_tokens: int = 0
+    ) -> float:
         cached_price = self.input_price if self.cached_price is None else self.cached_price
-        prompt = (prompt_tokens - cached_tokens) * self.input_price + cached_tokens * cached_price
-        return (prompt + completion_tokens * self.output_price) / 1e6
+        fresh = prompt_tokens - cached_tokens + written_tokens * CACHE_WRITE_PREMIUM
+        return (fresh * self.input_price + cached_tokens * cached_price + completion_tokens * self.output_price) / 1e6
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,10 +86,12 @@ class ToolCalls:
 class Finished:
     """Always the last event. Without a reason the stream just stopped, and the reply is incomplete."""
 
-    reason: str | None
-    prompt_tokens: int
-    completion_tokens: int
+    reason: str | None  # OpenAI's: "stop", "length", "tool_calls" or "content_filter".
+    prompt_tokens: int  # All of it, with what was read from the cache or written to it.
+    completion_tokens: int  # With the reasoning.
     cached_tokens: int = 0
+    reasoning_tokens: int = 0
+    written_tokens: int = 0  # To the cache.
 
 
 Event = Text | Reasoning | Rethought | ToolCalls | Finished

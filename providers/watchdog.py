@@ -17,8 +17,8 @@ class Watchdog:
         self._bit = False
         self._timer = self._loop.call_later(min(first_seconds, next_seconds), self._check)
 
-    def feed(self) -> None:
-        self._deadline = self._loop.time() + self._patience
+    def feed(self, at_least: float = 0) -> None:
+        self._deadline = self._loop.time() + max(self._patience, at_least)
 
     def close(self) -> None:
         self._timer.cancel()

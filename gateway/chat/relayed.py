@@ -1,5 +1,6 @@
 """A chat completion with no memory: the provider's own answer, metered, and none of it stored."""
 
+import math
 from collections.abc import AsyncGenerator
 from contextlib import suppress
 from typing import Any, cast
@@ -11,15 +12,16 @@ from accounts.metering import Usage
 from gateway.answering import DONE, Answer, error_event, model_failure
 from gateway.metering import MeteredCall
 from gateway.replies import broken_off
-from providers.chunks import ChunkReader
+from providers.formats.completions import ChunkReader
 from providers.relay import Relayed, relay
 from providers.sse import decode
 from providers.types import Json, ProviderError
 from runtime import loops
+from runtime.errors import Refusal
 from runtime.responses import event_stream, refusal_response
 
 # What the provider says of these is about the site's own key or account.
-OWNERS_BUSINESS = ("auth", "no_credit")
+OWNERS_BUSINESS = ("auth", "no_access", "no_credit")
 
 
 def answer(call: MeteredCall, body: Json) -> Answer:
@@ -69,12 +71,19 @@ async def _steps(call: MeteredCall, body: Json) -> AsyncGenerator[Any, None]:
     except ProviderError as error:
         usage.error = error.code
         if relayed is None or relayed.payloads is None:
-            raise model_failure(error.code, error.message) from None
+            raise _refusal(error) from None
         last = error_event(model_failure(error.code, error.message))
     finally:
         _count(usage, relayed, body)
     await call.settle()
     yield last
+
+
+def _refusal(error: ProviderError) -> Refusal:
+    refusal = model_failure(error.code, error.message)
+    if error.retry_after and 0 < error.retry_after < math.inf:
+        refusal.retry_after = math.ceil(error.retry_after)
+    return refusal
 
 
 def _count(usage: Usage, relayed: Relayed | None, body: Json) -> None:

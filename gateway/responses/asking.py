@@ -4,15 +4,10 @@ from django.utils.translation import gettext as _
 
 from conversations import limits
 from gateway import fields
-from gateway.fields import NUMBER, optional, required, typed, unsupported
+from gateway.fields import optional, required, typed, unsupported
+from providers.formats.responses import SHARED_FIELDS, wrapped
 from providers.types import Json
 
-# The same in both APIs.
-SHARED: dict[str, tuple[type, ...]] = {
-    **dict.fromkeys(("temperature", "top_p"), NUMBER),
-    **dict.fromkeys(("service_tier", "prompt_cache_key", "prompt_cache_retention"), (str,)),
-    "parallel_tool_calls": (bool,),
-}
 OTHERS: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("model", "instructions", "previous_response_id", "truncation"), (str,)),
     **dict.fromkeys(("stream", "store", "background"), (bool,)),
@@ -34,13 +29,13 @@ REPEATED: Json = {
     "tool_choice": "auto",
     "tools": [],
 }
-# Clients ask for it whatever the model. Reasoning comes as plain text here, so there is none to include.
+# Clients ask for it whatever the model. What a provider needs back with its calls is always included.
 HARMLESS_INCLUDES = ("reasoning.encrypted_content",)
 
 
 def check(body: Json) -> None:
-    fields.refuse_others(body, (*SHARED, *OTHERS, *fields.END_USER_FIELDS))
-    for name, types in (SHARED | OTHERS).items():
+    fields.refuse_others(body, (*SHARED_FIELDS, *OTHERS, *fields.END_USER_FIELDS))
+    for name, types in (SHARED_FIELDS | OTHERS).items():
         optional(body, name, *types)
     limits.check_metadata(body.get("metadata") or {})
     for included in body.get("include") or ():
@@ -59,7 +54,7 @@ def parameters(body: Json) -> Json:
     fields.refuse_others(reasoning, ("effort", "summary"), "reasoning.")
     if reasoning.get("summary") not in (None, "auto"):
         raise unsupported(f"reasoning.summary: {reasoning['summary']}")
-    chosen = {name: body.get(name) for name in SHARED} | {
+    chosen = {name: body.get(name) for name in SHARED_FIELDS} | {
         "max_tokens": body.get("max_output_tokens"),
         "reasoning_effort": reasoning.get("effort"),
         "verbosity": text.get("verbosity"),
@@ -76,17 +71,11 @@ def _function(tool: Json, where: str) -> Json:
     if (kind := required(tool, "type", str, where=where)) != "function":
         raise unsupported(_("tools of type “%(name)s”") % {"name": kind})
     required(tool, "name", str, where=where)
-    return {"type": kind, kind: _picked(tool, "name", "description", "parameters", "strict")}
+    return wrapped(tool)
 
 
 def _response_format(shape: Json) -> Json | None:
     kind = required(shape, "type", str, where="text.format.")
-    if kind == "json_schema":
-        return {"type": kind, kind: _picked(shape, "name", "description", "schema", "strict")}
-    if kind not in ("text", "json_object"):
+    if kind not in ("text", "json_object", "json_schema"):
         raise unsupported(f"text.format.type: {kind}")
-    return None if kind == "text" else {"type": kind}
-
-
-def _picked(given: Json, *names: str) -> Json:
-    return {name: given[name] for name in names if given.get(name) is not None}
+    return None if kind == "text" else wrapped(shape)

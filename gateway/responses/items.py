@@ -3,14 +3,17 @@
 import re
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import orjson
+from django.core import signing
 from django.utils.translation import gettext as _
 
 from conversations.models import RUNNING, Role, Status
 from gateway.fields import optional, required, typed, unsupported
 from gateway.history import said
 from gateway.history.said import Said
+from providers.formats.responses import CUT_SHORT, call_item, image_input, result_item
 from providers.types import Json
 from runtime.errors import Refusal, not_found
 
@@ -24,9 +27,13 @@ def read_items(items: list[Json], name: str, look_up: Callable[[str], Json]) -> 
     """The items of one reply become one message again, as providers need them."""
     said.check_count(items)
     messages: list[Said] = []
+    carried: Json = {}
     for at, item in enumerate(_resolved(items, name, look_up)):
         where = f"{name}[{at}]."
         new, last = _read_item(item, where), messages[-1] if messages else None
+        carried |= _carried_in(item)
+        for call in new.calls:
+            call |= {"extra_content": carried[call["id"]]} if call["id"] in carried else {}
         if last and last.role == new.role == Role.ASSISTANT and not (new.reasoning or (last.text and new.text)):
             last.text += new.text
             last.calls += new.calls
@@ -39,16 +46,17 @@ def items_of(message: Json, images: list[str] | None = None) -> list[Json]:
     """`message` is in the REST API's shape."""
     status = "in_progress" if message["status"] in RUNNING else "completed" if _is_whole(message) else "incomplete"
     if message["role"] == Role.TOOL:
-        result = {"type": "function_call_output", "call_id": message["tool_call_id"], "output": message["content"]}
+        result = result_item(message["tool_call_id"], message["content"])
         return [{"id": f"fco_{message['id']}", "status": status, **result}]
     if message["role"] != Role.ASSISTANT:
         parts: list[Json] = [{"type": "input_text", "text": message["content"]}] if message["content"] else []
-        parts += [{"type": "input_image", "image_url": url, "detail": "auto"} for url in images or ()]
+        parts += map(image_input, images or ())
         return [{**text_item(message["id"], "content", None, status), "role": message["role"], "content": parts}]
     texts = [
         text_item(message["id"], part, message[part], status) for part in ("reasoning", "content") if message[part]
     ]
-    return texts + [_call_item(message["id"], call) for call in message["tool_calls"] if "function" in call]
+    calls = [call for call in message["tool_calls"] if "function" in call]
+    return [*texts, *_carrier(message["id"], calls), *(_call_item(message["id"], call) for call in calls)]
 
 
 def text_item(message_id: int | str, part: str, text: str | None, status: str) -> Json:
@@ -92,12 +100,26 @@ def _is_reference(item: Json) -> bool:
 def _call_item(message_id: int | str, call: Json) -> Json:
     # Not numbered, so that deleting one call leaves the ids of the others.
     item_id = f"fc_{message_id}_{zlib.crc32(call['id'].encode()):08x}"
-    function = {name: call["function"][name] for name in ("name", "arguments")}
-    return {"id": item_id, "type": "function_call", "status": "completed", "call_id": call["id"], **function}
+    return {"id": item_id, "status": "completed", **call_item(call)}
+
+
+def _carrier(message_id: int | str, calls: list[Json]) -> list[Json]:
+    """Clients send a reasoning item back untouched, so it can hold what the provider needs back with these calls."""
+    if not (carried := {call["id"]: call["extra_content"] for call in calls if call.get("extra_content")}):
+        return []
+    sealed = signing.Signer(salt=__name__).sign_object(carried, compress=True)
+    return [{"id": f"rs_{message_id}_00000000", "type": "reasoning", "summary": [], "encrypted_content": sealed}]
+
+
+def _carried_in(item: Json) -> Json:
+    if isinstance(sealed := item.get("encrypted_content"), str):
+        with suppress(signing.BadSignature):  # From another server, where the client's history began.
+            return signing.Signer(salt=__name__).unsign_object(sealed)
+    return {}
 
 
 def _is_whole(message: Json) -> bool:
-    return message["status"] == Status.COMPLETE and message["finish_reason"] not in ("length", "content_filter")
+    return message["status"] == Status.COMPLETE and message["finish_reason"] not in CUT_SHORT
 
 
 def _read_item(item: Json, where: str) -> Said:

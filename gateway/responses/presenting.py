@@ -9,6 +9,7 @@ from conversations.models import Status
 from gateway import replies
 from gateway.replies import Piece, Reply
 from gateway.responses.items import items_of, text_item, text_part
+from providers.formats.responses import CUT_SHORT, TEXT_EVENTS, usage_json
 from providers.types import Json
 from runtime.responses import KEEP_ALIVE, server_sent_event
 
@@ -20,9 +21,7 @@ STATUSES = {
     Status.INTERRUPTED: "failed",
     Status.FAILED: "failed",
 }
-CUT_SHORT = {"length": "max_output_tokens", "content_filter": "content_filter"}
 ERROR_CODES = {400: "invalid_prompt", 429: "rate_limit_exceeded"}
-TEXT_EVENTS = {"content": "output_text", "reasoning": "reasoning_text"}
 
 
 def head_of(public_id: str, created_at: datetime, repeated: Json) -> Json:
@@ -37,7 +36,7 @@ def response_json(head: Json, message: Json) -> Json:
         "incomplete_details": cut_short and {"reason": cut_short},
         "error": failure and {"code": ERROR_CODES.get(failure.status, "server_error"), "message": failure.message},
         "output": items_of(message),
-        "usage": message["usage"] and _usage(*replies.tokens_of(message)),
+        "usage": message["usage"] and usage_json(replies.finished_of(message)),
     }
 
 
@@ -79,7 +78,9 @@ class _Stream:
         is_complete = response["status"] == "completed"
         yield from self._close("completed" if is_complete else "incomplete")
         for item in response["output"]:
-            if item["type"] == "function_call":
+            if "encrypted_content" in item:
+                yield self._add(item) + self._done(item)
+            elif item["type"] == "function_call":
                 yield self._add(item | {"arguments": "", "status": "in_progress"})
                 yield self._in_item("function_call_arguments.delta", delta=item["arguments"])
                 yield self._in_item("function_call_arguments.done", name=item["name"], arguments=item["arguments"])
@@ -107,13 +108,3 @@ class _Stream:
 
     def _in_part(self, kind: str, **fields: object) -> bytes:
         return self._in_item(kind, content_index=0, **fields)
-
-
-def _usage(prompt: int, completion: int, cached: int) -> Json:
-    return {
-        "input_tokens": prompt,
-        "input_tokens_details": {"cached_tokens": cached, "cache_write_tokens": 0},
-        "output_tokens": completion,
-        "output_tokens_details": {"reasoning_tokens": 0},
-        "total_tokens": prompt + completion,
-    }

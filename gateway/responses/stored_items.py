@@ -14,6 +14,7 @@ from conversations.context.images import data_url
 from conversations.models import Conversation, Message, Role
 from conversations.presenting import messages_json
 from gateway.responses.items import items_of, message_id_in
+from providers.messages import without
 from providers.types import Json
 from runtime.errors import not_found
 from runtime.rest import PAGE_LIMIT, validated
@@ -70,11 +71,13 @@ def delete(conversation: Conversation, item_id: str) -> None:
         message = conversation.messages.get(pk=message_id_in(item_id))
         items = shown(conversation, [message])
         item = _named(items, item_id)
-        if len(items) == 1:
+        if [each for each in items if "encrypted_content" not in each] == [item]:
             return deleting.delete_message(conversation, message.seq_id)
         if item["type"] == "function_call":
             calls = [call for call in message.tool_calls or () if call.get("id") != item["call_id"]]
             changes: Json = {"tool_calls": calls or None}
+        elif "encrypted_content" in item:
+            changes = {"tool_calls": [without(call, "extra_content") for call in message.tool_calls or ()]}
         else:
             changes = {"reasoning" if item["type"] == "reasoning" else "content": ""}
         conversation, _message = editing.edit_message(conversation, message.seq_id, changes)

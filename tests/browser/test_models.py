@@ -1,11 +1,15 @@
 import pytest
+from django.db.models import Q
 from playwright.sync_api import expect
 
+from conversations.models import Conversation
 from providers import startup
 from providers.local.store import Status
+from providers.models import ChatModel, Provider
 from providers.presets import Preset
 from tests.browser.chat_page import ChatPage
 from tests.support.browser import assert_accessible
+from tests.support.clients import eventually
 
 
 @pytest.fixture
@@ -32,27 +36,43 @@ def test_an_admin_sees_the_download_fail_and_connects_a_provider(browser, admin,
     # Whatever the form does, it then has no address but the fake provider's.
     monkeypatch.setattr("chatsite.provider_api.PRESETS", {"near": Preset("near", "Near", f"{provider.url}/elsewhere")})
     browser.allow("/api/providers/test/")
-    provider.api_key = "sk-right"
+    provider.api_key, provider.models[1]["context_length"] = "sk-right", 64_000
     chat = ChatPage(browser.open(admin, "/"))
     notice = chat.page.get_by_role("region", name="Starter model")
     expect(notice).to_contain_text("Downloading the starter model: 42%")
     statuses.append(Status("failed", error="The disk is full"))
     expect(notice).to_contain_text("The disk is full")
     chat.press("Connect a provider")
-    chat.dialog.get_by_label("Provider").select_option(label="Another OpenAI-compatible service")
+    chat.dialog.get_by_label("Provider").select_option(label="Another service")
     chat.dialog.get_by_label("Base URL").fill(provider.url)
     chat.dialog.get_by_label("API key").fill("sk-wrong")
     chat.press("Test connection")
     expect(chat.dialog.get_by_role("alert")).to_contain_text("key")
     chat.dialog.get_by_label("API key").fill("sk-right")
     chat.press("Test connection")
-    chat.dialog.get_by_label("Model").fill("fake-small")
+    chat.dialog.get_by_label("Model", exact=True).fill("fake-small")
+    chat.press("Test this model")
+    expect(chat.dialog.get_by_label("Context size")).to_have_value("64000")
+    assert not Provider.objects.exists()
+    chat.dialog.get_by_label("Context size").fill("48000")
+    chat.dialog.get_by_label("Sees images").check()
     assert_accessible(chat.page)
     chat.press("Use this model")
     expect(chat.dialog).to_be_hidden()
     expect(notice).to_be_hidden()
     expect(chat.ask("Hello")).to_contain_text("You said: Hello")
     expect(chat.button("Model: fake-small")).to_be_visible()
+    assert ChatModel.objects.values_list("context_tokens", "accepts_images").get() == (48_000, True)
+
+    # The picker follows when the default is disabled under an open page, and owns up when the chat's own choice is.
+    Provider.objects.get().chat_models.create(name="next")
+    ChatModel.objects.filter(name="fake-small").update(is_enabled=False)
+    chat.ask("Again")
+    chat.pick("Model: next", "next")
+    eventually(Conversation.objects.filter(model="next").exists)
+    ChatModel.objects.update(is_enabled=Q(name="fake-small"))
+    chat.send("Once more")
+    expect(chat.button("Model: next (unavailable)")).to_be_visible()
 
 
 def test_an_assistant_that_an_admin_shares_answers_with_its_instructions(browser, admin, chat, provider):

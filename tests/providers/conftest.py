@@ -1,9 +1,10 @@
 import asyncio
 import time
+from dataclasses import replace
 
 import pytest
 
-from providers import chat, discovery, shaping
+from providers import chat, discovery, quirks
 from providers.types import Endpoint, ModelSpec
 
 
@@ -16,7 +17,7 @@ def remote(_fake_provider, settings, monkeypatch):
     settings.LONGTHREAD_CONTEXT_TOKENS = None
     settings.LONGTHREAD_STARTER_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
     monkeypatch.setattr(chat, "RETRY_SECONDS", (0, 0))
-    monkeypatch.setattr(shaping, "_learned", {})
+    monkeypatch.setattr(quirks, "learned", {})
     monkeypatch.setattr(discovery, "reported", {})
     return _fake_provider
 
@@ -24,6 +25,11 @@ def remote(_fake_provider, settings, monkeypatch):
 @pytest.fixture
 def model(remote):
     return ModelSpec("fake-model", endpoint=Endpoint(remote.url, "sk-very-secret"))
+
+
+@pytest.fixture(params=["completions", "responses", "messages"])
+def any_model(request, model):
+    return replace(model, wire_format=request.param)
 
 
 @pytest.fixture

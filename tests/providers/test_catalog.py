@@ -4,8 +4,10 @@ from providers import catalog, chat, startup
 from providers.checks import check_environment
 from providers.models import ChatModel, Provider
 from providers.types import ProviderError, UnknownModel
+from tests.support.fake_provider import Reply
 
 pytestmark = pytest.mark.usefixtures("db")
+HI = [{"role": "user", "content": "Hi"}]
 
 
 @pytest.fixture
@@ -54,12 +56,11 @@ def test_choosing_a_model_takes_one_query(stored, django_assert_num_queries):
 
 def test_a_stored_key_is_encrypted_and_works_for_its_own_address_alone(remote, stored):
     stored.chat_models.create(name="fake-model")
-    hi = [{"role": "user", "content": "Hi"}]
-    chat.complete(catalog.chat_model(), hi)
+    chat.complete(catalog.chat_model(), HI)
     assert "very-secret" not in str(Provider.objects.values().get())
     Provider.objects.update(base_url=f"{remote.url}/other")
     with pytest.raises(ProviderError, match="enter it again"):
-        chat.complete(catalog.chat_model(), hi)
+        chat.complete(catalog.chat_model(), HI)
     assert remote.authorizations == ["Bearer sk-very-secret"]
 
 
@@ -92,3 +93,25 @@ def test_half_a_configuration_is_reported_with_the_fix(remote, settings, given, 
     for name, value in {"LONGTHREAD_EMBEDDING_MODEL": "off", **given}.items():
         setattr(settings, name, value)
     assert [problem.id.removeprefix("providers.") for problem in check_environment() if problem.hint] == problems
+
+
+@pytest.mark.parametrize(
+    ("status", "words"),
+    [
+        (400, "registry.ollama.ai/library/smol:latest does not support tools"),
+        (404, "No endpoints found that support tool use"),
+        (400, '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set'),
+    ],
+)
+@pytest.mark.parametrize("is_stored", [True, False])
+def test_a_model_that_refuses_tools_is_found_out_once(remote, stored, settings, status, words, is_stored):
+    if is_stored:
+        stored.chat_models.create(name="fake-model")
+    else:
+        settings.OPENAI_BASE_URL, settings.LONGTHREAD_MODEL = remote.url, "fake-model"
+    remote.respond = lambda body: Reply(status=status, error=words)
+    # A client can have its own words quoted back.
+    for name, takes_tools in ((words, True), ("now", False)):
+        with pytest.raises(ProviderError, match="cannot use tools"):
+            chat.complete(catalog.chat_model(), HI, {"tools": [{"type": "function", "function": {"name": name}}]})
+        assert catalog.chat_model().takes_tools is takes_tools

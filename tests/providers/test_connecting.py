@@ -1,6 +1,9 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from providers.models import ChatModel, Provider
+from tests.support.fake_provider import Reply
 from tests.support.site import places_holding
 
 KEY = "sk-live-0123456789abcdef"
@@ -47,3 +50,67 @@ def test_a_models_prices_and_extra_fields_apply_to_its_turns(admin, alice, provi
     tested = {"action": "test_model", "_selected_action": ChatModel.objects.get().pk}
     answer = admin.request("POST", "/admin/providers/chatmodel/", data=tested, allow_redirects=True)
     assert "Fake-small answered." in answer.text
+
+
+def test_a_wrong_key_is_found_though_the_list_of_models_is_public(admin, provider, unconnected):
+    provider.public_paths = {"/v1/models"}
+    assert admin.post("/api/providers/test/", {**unconnected, "api_key": "sk-wrong"}, 400)["error"]["code"] == "auth"
+    assert admin.post("/api/providers/test/", unconnected)["models"]
+
+
+def test_a_provider_with_no_list_is_connected_by_a_models_name(admin, alice, provider, unconnected):
+    provider.models = None
+    assert admin.post("/api/providers/test/", unconnected)["models"] == []
+    admin.post("/api/providers/", {**unconnected, "model": "deployment", "wire_format": "messages"}, 201)
+    assert alice.ask("chat", "Hi", settings={"title": "Mine"})["content"] == "You said: Hi"
+    assert provider.paths[-1] == "/v1/messages"
+
+
+def test_what_a_try_finds_is_stored_only_as_the_admin_corrects_it(admin, provider, unconnected):
+    provider.models = [{"id": "m", "context_length": 64_000, "pricing": {"prompt": "0.000002"}, "owned_by": "vllm"}]
+    found = admin.post("/api/providers/try/", {**unconnected, "model": "m"})["found"]
+    assert found.items() >= {"context_tokens": 64_000, "input_price": 2, "accepts_images": False}.items()
+    assert not Provider.objects.exists()
+    calls = len(provider.paths)
+    corrected = found | {"context_tokens": 32_000, "accepts_images": True}
+    stored = admin.post("/api/providers/", {**unconnected, "model": "m", "found": corrected}, 201)
+    assert (stored["context_tokens"], stored["accepts_images"], len(provider.paths)) == (32_000, True, calls)
+    assert (ChatModel.objects.get().input_price, Provider.objects.get().server) == (2, "vllm")
+
+
+def test_a_second_key_for_an_address_stands_beside_the_first_unless_it_is_to_replace_it(admin, provider, unconnected):
+    provider.api_key = None
+    admin.post("/api/providers/", {**unconnected, "model": "fake-small"}, 201)
+    assert admin.post("/api/providers/test/", unconnected)["other_keys"] == []
+    second = {**unconnected, "api_key": "sk-second", "model": "fake-small"}
+    (first,) = admin.post("/api/providers/test/", second)["other_keys"]
+    assert admin.post("/api/providers/", second, 201)["name"] == "fake-small-2"
+    admin.post("/api/providers/", {**second, "api_key": "sk-third", "replaces": first["id"]}, 201)
+    keys = {row.name: row.provider.endpoint.api_key for row in ChatModel.objects.all()}
+    assert keys == {"fake-small": "sk-third", "fake-small-2": "sk-second"}
+
+
+@pytest.mark.parametrize("answers_to_any_name", [False, True])
+def test_the_admin_takes_only_a_name_that_the_provider_has(admin, provider, unconnected, answers_to_any_name):
+    admin.post("/api/providers/", {**unconnected, "model": "fake-small"}, 201)
+    provider.models.append({"id": "listed", "max_model_len": 5000})
+    stored = Provider.objects.get()
+
+    def respond(body):
+        Provider.objects.update(name="Not locked")
+        return "Hi" if answers_to_any_name or body["model"] == "alias" else Reply(status=404, error="No such model")
+
+    provider.respond = lambda body: ThreadPoolExecutor(1).submit(respond, body).result()
+
+    def add(name):
+        form = {"provider": stored.pk, "name": name, "input_price": 0, "output_price": 0, "extra_body": "{}"}
+        return admin.request("POST", "/admin/providers/chatmodel/add/", data=form, allow_redirects=True).text
+
+    assert "has no model of this name" in add("lsited")
+    inline = {"chat_models-TOTAL_FORMS": 1, "chat_models-INITIAL_FORMS": 0, "chat_models-0-name": "lsited"}
+    form = {"name": "New", "base_url": provider.url, "api_key": KEY, **inline}
+    assert "has no model of this name" in admin.request("POST", "/admin/providers/provider/add/", data=form).text
+    add("listed")
+    add("alias")
+    sizes = dict(ChatModel.objects.values_list("name", "context_tokens"))
+    assert sizes == {"fake-small": None, "listed": 5000} | ({} if answers_to_any_name else {"alias": None})

@@ -1,10 +1,13 @@
 import asyncio
+import json
 import socket
 import threading
 
 import pytest
 
 from providers import chat
+from providers.errors import refusal
+from providers.presets import PRESETS
 from providers.types import Endpoint, ModelSpec, ProviderError, Text
 from tests.support.fake_provider import Reply
 
@@ -29,6 +32,18 @@ def failure_of(ask):
         (400, {"object": "error", "message": "prompt is too long"}, "context_length", 1),
         (400, {"error": {"code": "data_inspection_failed", "message": "No."}}, "content_filter", 1),
         (400, "Something else", "bad_request", 1),
+        (400, {"error": {"code": "1261", "message": "Prompt 超长"}}, "context_length", 1),
+        (429, {"error": {"code": "1113", "message": "您的账户已欠费，请充值后重试"}}, "no_credit", 1),
+        (400, {"error": {"code": "1301", "message": "可能包含不安全或敏感内容"}}, "content_filter", 1),
+        (400, {"code": 20015, "message": "prompt_tokens (9) must be less than max_seq_len (8)"}, "context_length", 1),
+        (400, {"code": 20015, "message": "top_k is out of range"}, "bad_request", 1),
+        (403, {"error": {"code": "AllocationQuota.FreeTierOnly", "message": "Exhausted"}}, "no_credit", 1),
+        (403, {"error": {"code": "access_denied", "message": "Model access denied."}}, "no_access", 1),
+        (400, {"error": {"message": "Provider error", "metadata": {"raw": "prompt is too long"}}}, "context_length", 1),
+        (500, "Context size has been exceeded.", "unavailable", 3),
+        (529, {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}, "unavailable", 3),
+        (200, {"type": "error", "error": {"type": "rate_limit_error", "message": "Wait"}}, "rate_limit", 3),
+        (200, {"type": "error", "code": "invalid_prompt", "message": "No"}, "bad_request", 1),
         (401, "Who?", "auth", 1),
         (404, {"error": "model 'x' not found"}, "not_found", 1),
         (429, {"error": {"message": "Check your plan", "code": "insufficient_quota"}}, "no_credit", 1),
@@ -102,3 +117,28 @@ def test_the_key_appears_in_no_error_log_or_repr(remote, model, ask, caplog):
     error = failure_of(ask)
     assert "Incorrect API key" in error.in_full()
     assert "very-secret" not in f"{error!r} {error.in_full()} {model!r} {caplog.text}"
+
+
+@pytest.mark.parametrize(
+    ("preset", "message", "code"),
+    [
+        ("openai", "You exceeded your current quota", "no_credit"),
+        ("qwen", "You exceeded your current quota", "rate_limit"),
+        ("qwen-intl", "Free allocated quota exceeded.", "no_credit"),
+    ],
+)
+def test_insufficient_quota_means_what_it_does_at_that_provider(preset, message, code):
+    body = json.dumps({"error": {"message": message, "type": "insufficient_quota", "code": "insufficient_quota"}})
+    assert refusal(Endpoint(PRESETS[preset].base_url), 429, body.encode()).code == code
+
+
+@pytest.mark.parametrize("reason", ["content_filter", "sensitive", "content_filter: PROHIBITED_CONTENT"])
+def test_a_filtered_reply_says_so_and_offers_no_calls(remote, ask, reason):
+    remote.queue(Reply("Well", tool_calls=[{"name": "now"}], finish_reason=reason))
+    reply = ask()
+    assert (reply.text, reply.tool_calls, reply.finished.reason) == ("Well", [], "content_filter")
+
+
+def test_a_reply_that_ends_in_a_network_error_has_failed(remote, ask):
+    remote.queue(Reply("Half", finish_reason="network_error"))
+    assert failure_of(ask).code == "unavailable"

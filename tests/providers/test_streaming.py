@@ -3,14 +3,11 @@ import json
 import threading
 from contextlib import aclosing
 
-import httpx2
-import openai
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from providers import chat
-from providers.clients import new_client
 from providers.sse import EventParser
 from providers.types import Endpoint, Finished, ModelSpec, Reasoning, Text
 from tests.support.fake_provider import Reply
@@ -160,9 +157,7 @@ def test_streams_do_not_queue_for_a_connection(remote, model, soon):
 def test_the_environments_keys_never_go_to_a_provider_without_one(remote, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-ambient")
     monkeypatch.setenv("OPENAI_ADMIN_KEY", "sk-admin")
-    monkeypatch.setenv("OPENAI_ORG_ID", "org-ambient")
-    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Token: ambient")
-    assert "ambient" not in str(new_client(Endpoint(remote.url)).default_headers)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: ambient")
     asyncio.run(chat.collect(ModelSpec("fake-model", endpoint=Endpoint(remote.url)), HI))
     assert remote.authorizations == ["Bearer none"]
 
@@ -182,23 +177,3 @@ def test_usage_that_is_no_count_is_estimated(remote, ask, count):
     names = ("prompt_tokens", "completion_tokens", "prompt_tokens_details", "prompt_cache_hit_tokens")
     remote.queue(Reply("床前明月光", usage=dict.fromkeys(names, count)))
     assert ask().finished == Finished("stop", 5, 5)
-
-
-def test_a_later_request_is_the_sdks_own_but_for_its_body(remote, model, monkeypatch):
-    built, build = [], openai.AsyncOpenAI._build_request
-    monkeypatch.setattr(
-        openai.AsyncOpenAI, "_build_request", lambda *given, **more: built.append(1) or build(*given, **more)
-    )
-
-    async def requests():
-        client = new_client(model.endpoint)
-        bodies = [json.dumps({"model": "m", "messages": HI * count}).encode() for count in (1, 2, 1)]
-        answers = [await client.post("/chat/completions", cast_to=httpx2.Response, content=body) for body in bodies]
-        await client.close()
-        return [answer.request for answer in answers]
-
-    first, longer, again = asyncio.run(requests())
-    assert (first.url, first.headers, first.extensions) == (again.url, again.headers, again.extensions)
-    assert longer.headers["Content-Length"] != first.headers["Content-Length"]
-    assert [len(request["messages"]) for request in remote.requests] == [1, 2, 1]
-    assert (remote.authorizations, built) == (["Bearer sk-very-secret"] * 3, [1])

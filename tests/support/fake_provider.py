@@ -1,4 +1,4 @@
-"""An OpenAI-compatible provider on a real loopback socket, scripted by tests.
+"""A provider on a real loopback socket, scripted by tests. It speaks all three wire formats.
 
 By hand: python -m tests.support.fake_provider --port 9000
 """
@@ -11,9 +11,11 @@ import threading
 import time
 import zlib
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from aiohttp import web
+
+from tests.support import fake_formats
 
 DIMENSIONS = 32
 UTILITY_MODEL = "fake-utility"
@@ -34,6 +36,7 @@ class Reply:
     tool_calls: list[dict] = field(default_factory=list)  # {"name", "arguments", "id"?}, or OpenAI's shape.
     finish_reason: str | None = "stop"
     usage: dict | None = field(default_factory=USAGE.copy)
+    signature: str = ""  # Of the reasoning, in the formats that sign or encrypt it.
     raw: list[bytes] | None = None  # Exactly these writes, in place of all the above.
 
     def deltas(self):
@@ -53,6 +56,7 @@ class Reply:
             arguments = function.get("arguments", {})
             function = {"name": function["name"], "arguments": _json_text(arguments)}
             calls.append({"id": call.get("id", f"call_{index}"), "type": "function", "function": function})
+            calls[-1] |= {"extra_content": call["extra_content"]} if "extra_content" in call else {}
         return calls
 
     def reason(self):
@@ -64,7 +68,7 @@ class Reply:
 
 
 def echo(body):
-    content = body["messages"][-1].get("content") or ""
+    content = (body.get("messages") or body["input"])[-1].get("content") or ""
     text = content if isinstance(content, str) else " ".join(part.get("text", "") for part in content)
     return f"You said: {text[-200:]}"
 
@@ -88,6 +92,9 @@ class FakeProvider:
         self.respond = echo
         self.models = [{"id": "fake-model"}, {"id": "fake-small"}]
         self.api_key = None  # If set, any other key gets a 401.
+        self.public_paths = set()  # Except at these.
+        self.pages = {}  # By path, other JSON to serve: a value, or a function of the request's body.
+        self.paths = []
         self.requests = []
         self.respond_as_utility = lambda body: "A short note"
         self.utility_requests = []
@@ -121,14 +128,21 @@ class FakeProvider:
         @web.middleware
         async def admit(request, handler):
             given = request.headers.get("Authorization", "")
+            if request.path == "/v1/messages" and "anthropic-version" not in request.headers:
+                return web.json_response({"error": {"message": "anthropic-version is required"}}, status=400)
+            self.paths.append(request.path)
             self.authorizations.append(given)
             self.connections.add(request.transport.get_extra_info("peername"))
-            if self.api_key and given != f"Bearer {self.api_key}":
+            if self.api_key and given != f"Bearer {self.api_key}" and request.path not in self.public_paths:
                 return web.json_response({"error": {"message": f"Incorrect API key provided: {given}"}}, status=401)
+            if page := self.pages.get(request.path):
+                body = await request.json() if request.can_read_body else None
+                return web.json_response(page(body) if callable(page) else page)
             return await handler(request)
 
         app = web.Application(client_max_size=2**27, middlewares=[admit])
-        app.router.add_post("/v1/chat/completions", self._chat)
+        for path in ("/v1/chat/completions", *fake_formats.STREAMS):
+            app.router.add_post(path, self._chat)
         app.router.add_post("/v1/embeddings", self._embeddings)
         app.router.add_get("/v1/models", self._models)
         self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.2)
@@ -137,6 +151,8 @@ class FakeProvider:
         self.port = self._runner.addresses[0][1]
 
     async def _models(self, request):
+        if self.models is None:
+            raise web.HTTPNotFound
         return web.json_response({"object": "list", "data": [{"object": "model", **model} for model in self.models]})
 
     async def _embeddings(self, request):
@@ -169,6 +185,8 @@ class FakeProvider:
         self.open_streams += 1
         try:
             await response.prepare(request)
+            if request.path in fake_formats.STREAMS and reply.raw is None:
+                reply = replace(reply, raw=fake_formats.written(request.path, reply, body))
             await self._stream(response, reply, head | {"object": "chat.completion.chunk"}, body)
             if reply.cut:
                 request.transport.close()

@@ -43,13 +43,24 @@ function forgetVanishedChoice() {
 
 onFrame("open", () => loadCatalog().catch(() => {}));
 
-/** The assistant and the model that the open chat's next reply will use. */
+// An admin may have changed the models since they were loaded.
+const refresh = () => loadModels().catch(() => {});
+document.addEventListener("visibilitychange", () => document.hidden || refresh());
+onFrame("error", ({ code }) => code === "unknown_model" && refresh());
+onFrame("message", ({ message }) => {
+  const isOpenReply = message.conversation === thread.state.id && message.role === "assistant";
+  if (isOpenReply && message.model && message.model !== currentChoice().model?.name) refresh();
+});
+
+/** The assistant and the model that the open chat's next reply will use, or the name of one that is `missing`. */
 export function currentChoice() {
   const { settings } = thread.state;
   const { models, assistants } = catalog.state;
   const assistant = assistants.find(({ id }) => id === settings.assistant);
   const name = settings.model || assistant?.model;
-  return { assistant, model: models.find((model) => model.name === name) ?? models.find((model) => model.is_default) };
+  // The starter is only a stand-in, whose chats move on to the default.
+  const model = models.find((each) => (name && name !== "starter" ? each.name === name : each.is_default));
+  return { assistant, model, missing: model ? "" : name };
 }
 
 export function useChoice() {
@@ -88,9 +99,10 @@ function choices() {
 }
 
 export function ModelPicker() {
-  const { assistant, model } = useChoice();
-  const name = assistant?.name ?? model?.label ?? _("Model");
+  const { assistant, model, missing } = useChoice();
+  const chosen = assistant?.name ?? model?.label ?? (missing || _("Model"));
+  const name = missing ? _("%(name)s (unavailable)", { name: chosen }) : chosen;
   return html`<button type="button" class="chip model-picker" aria-label=${_("Model: %(name)s", { name })} ...${menuTrigger(choices)}>
-    ${assistant && html`<${Icon} name="bot" />`}<span class="truncate">${name}</span><${Icon} name="chevron-down" />
+    ${(missing || assistant) && html`<${Icon} name=${missing ? "circle-alert" : "bot"} />`}<span class="truncate">${name}</span><${Icon} name="chevron-down" />
   </button>`;
 }
