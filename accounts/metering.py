@@ -10,9 +10,9 @@ from django.utils import timezone
 
 from accounts import quotas
 from accounts.models import ApiKey, UsageBucket, UsageRecord, User
-from providers import chat
-from providers.errors import failure
-from providers.types import Finished, ModelSpec, ProviderError
+from providers import background
+from providers.messages import without
+from providers.types import Finished, Json, ModelSpec, ProviderError
 from runtime.database import writing
 from runtime.prepared import Prepared, insert, updating
 
@@ -25,11 +25,13 @@ class Usage:
     first_token_ms: int | None = None
     window_hit: bool | None = None
     error: str = ""
+    written_tokens: int = 0  # To the provider's cache. They show only in the cost.
 
     def take(self, finished: Finished) -> None:
         self.prompt_tokens = finished.prompt_tokens
         self.completion_tokens = finished.completion_tokens
         self.cached_tokens = finished.cached_tokens
+        self.written_tokens = finished.written_tokens
 
     @property
     def charged_tokens(self) -> int:
@@ -45,7 +47,7 @@ def record_usage(user_id: int, key_id: int | None, purpose: str, model: ModelSpe
     """A model given by name alone has no price."""
     cost = 0.0
     if isinstance(model, ModelSpec):
-        cost = model.cost(usage.prompt_tokens, usage.completion_tokens, usage.cached_tokens)
+        cost = model.cost(usage.prompt_tokens, usage.completion_tokens, usage.cached_tokens, usage.written_tokens)
     with writing():
         # The account or key may have gone during the call; the site has still paid.
         has_key = key_id is not None and bool(_existing.first(key_id, model=ApiKey))
@@ -56,7 +58,7 @@ def record_usage(user_id: int, key_id: int | None, purpose: str, model: ModelSpe
             purpose=purpose,
             model=(model if isinstance(model, str) else model.name)[:200],
             cost=cost,
-            **vars(usage),
+            **without(vars(usage), "written_tokens"),
         )
         insert(record)
         meters = [quotas.SITE_METER, quotas.user_meter(user_id), *([quotas.key_meter(key_id)] if key_id else [])]
@@ -64,16 +66,23 @@ def record_usage(user_id: int, key_id: int | None, purpose: str, model: ModelSpe
 
 
 def ask_model(
-    user: User, purpose: str, model: ModelSpec, messages: list[dict[str, Any]], params: dict[str, Any] | None = None
+    user: User,
+    purpose: str,
+    model: ModelSpec,
+    messages: list[Json],
+    params: Json | None = None,
+    schema: Json | None = None,
+    is_awaited: bool = False,
 ) -> str:
-    """A whole answer, without its reasoning, for a job. Raises Refusal over quota and ProviderError on failure."""
+    """A whole answer, without its reasoning, for a job. Raises Refusal over quota and ProviderError on failure.
+
+    A provider that has structured output is held to `schema`. A call that a reply waits for `is_awaited`.
+    """
     quotas.check_tokens(user)
     usage = Usage()
     try:
-        completion = chat.complete(model, messages, params)
+        completion = background.ask(model, messages, params, schema, is_awaited)
         usage.take(completion.finished)
-        if completion.finished.reason is None:
-            raise failure("empty")
     except ProviderError as error:
         usage.error = error.code
         if error.spent:

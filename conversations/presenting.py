@@ -25,6 +25,7 @@ def conversation_json(conversation: Conversation) -> Json:
         "archived": conversation.archived,
         "model": conversation.model,
         "assistant": conversation.assistant_id,
+        "reasoning_effort": conversation.reasoning_effort,
         "strategy": conversation.strategy,
         "window_turns": conversation.window_turns,
         "collections": conversation.collections,

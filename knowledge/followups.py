@@ -1,6 +1,7 @@
 """What the conversation so far adds to a question."""
 
 import logging
+from functools import partial
 
 from accounts.metering import ask_model
 from conversations.context.sources import Question
@@ -54,7 +55,8 @@ def rewritten(question: Question) -> str:
         {"role": "system", "content": prompt_text(__file__, "rewrite")},
         {"role": "user", "content": section("transcript", transcript)},
     ]
-    answer = _rewriters.submit(ask_model, question.user, "rewrite", utility_model(question.model), messages)
+    ask = partial(ask_model, params={"max_tokens": REWRITE_MESSAGE_TOKENS}, is_awaited=True)
+    answer = _rewriters.submit(ask, question.user, "rewrite", utility_model(question.model), messages)
     try:
         return answer.result(REWRITE_SECONDS)
     except (ProviderError, Refusal, TimeoutError) as error:

@@ -92,7 +92,7 @@ def _from_environment(name: str) -> ModelSpec | None:
         cached_price=listing.cached_price,
         endpoint=endpoint,
         preset=preset,
-        wire_format=preset.wire_format,
+        wire_format=settings.LONGTHREAD_MODEL_API or preset.wire_format,
         token_limit_field=preset.token_limit_field,
     )
 

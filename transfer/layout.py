@@ -17,7 +17,7 @@ PROFILE = ("language", "time_zone", "custom_instructions", "memory_enabled")
 COLLECTION = ("name", "description", "created_at")
 ASSISTANT = (
     *("name", "instructions", "model", "parameters", "strategy", "window_turns", "collections", "rewrite_queries"),
-    "created_at",
+    *("reasoning_effort", "created_at"),
 )
 MODEL_CALL = ("created_at", "purpose", "model", "prompt_tokens", "completion_tokens", "cached_tokens", "cost", "error")
 

@@ -26,7 +26,10 @@ class AssistantAdmin(admin.ModelAdmin):
     list_display = ["name", "owner", "model", "strategy", "shared"]
     list_filter = ["shared"]
     search_fields = ["name"]
-    fields = ["name", "instructions", "model", "parameters", "strategy", "window_turns", "rewrite_queries", "shared"]
+    fields = [
+        *("name", "instructions", "model", "reasoning_effort", "parameters"),
+        *("strategy", "window_turns", "rewrite_queries", "shared"),
+    ]
 
     def get_queryset(self, request: Any) -> Any:
         return Assistant.objects.filter(Q(shared=True) | Q(owner=request.user)).select_related("owner")

@@ -42,8 +42,9 @@ class AssistantSerializer(serializers.ModelSerializer[Assistant]):
         model = Assistant
         fields = [
             *("id", "name", "instructions", "model", "parameters", "strategy", "window_turns", "collections"),
-            *("rewrite_queries", "shared", "editable"),
+            *("reasoning_effort", "rewrite_queries", "shared", "editable"),
         ]
+        extra_kwargs = {"reasoning_effort": {"allow_blank": False}}
 
     def get_editable(self, assistant: Assistant) -> bool:
         return assistant.owner_id == self.context["request"].user.pk

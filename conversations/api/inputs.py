@@ -9,7 +9,7 @@ from rest_framework import serializers
 from conversations import formats, limits
 from conversations.actions.storing import NewMessage
 from conversations.models import Role, Strategy
-from conversations.models.assistant import MOST_TURNS
+from conversations.models.assistant import MOST_TURNS, Effort
 from conversations.models.conversation import ID_PATTERN
 from runtime.rest import PAGE_LIMIT, MomentField
 
@@ -60,6 +60,7 @@ class SettingsInput(Input):
     archived = serializers.BooleanField(required=False)
     model = exact_text(200, required=False)
     assistant = number(required=False, allow_null=True)
+    reasoning_effort = serializers.ChoiceField(Effort.choices, allow_null=True, required=False)
     strategy = serializers.ChoiceField(Strategy.choices, allow_blank=True, required=False)
     window_turns = serializers.IntegerField(min_value=1, max_value=MOST_TURNS, allow_null=True, required=False)
     collections = collections()

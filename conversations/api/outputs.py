@@ -28,6 +28,7 @@ class ConversationOutput(Output):
     archived = s.BooleanField()
     model = s.CharField()
     assistant = s.IntegerField(allow_null=True)
+    reasoning_effort = s.CharField(allow_null=True)
     strategy = s.CharField()
     window_turns = s.IntegerField(allow_null=True)
     collections = s.ListField(child=s.IntegerField())

@@ -14,6 +14,18 @@ class Strategy(models.TextChoices):
     TRUNCATE = "truncate", _("Recent turns only")
 
 
+class Effort(models.TextChoices):
+    NONE = "none", _("No thinking")
+    LOW = "low", _("Low")
+    MEDIUM = "medium", _("Medium")
+    HIGH = "high", _("High")
+
+
+def effort_field() -> "models.CharField[str | None, str | None]":
+    """Null leaves it to the assistant, and then to the model."""
+    return models.CharField(_("reasoning effort"), max_length=10, choices=Effort, null=True, blank=True)
+
+
 def window_turns_field() -> "models.PositiveSmallIntegerField[int | None, int | None]":
     return models.PositiveSmallIntegerField(
         _("recent turns to keep"),
@@ -30,6 +42,7 @@ class Assistant(models.Model):
     instructions = models.TextField(_("instructions"), blank=True, max_length=32_000)
     model = models.CharField(_("model"), max_length=200, blank=True)
     parameters = models.JSONField(_("parameters"), default=dict, blank=True)
+    reasoning_effort = effort_field()
     strategy = models.CharField(_("memory strategy"), max_length=10, choices=Strategy, default=Strategy.LAYERED)
     window_turns = window_turns_field()
     collections = models.JSONField(_("collections"), default=list, blank=True)

@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import User
-from conversations.models.assistant import Assistant, Strategy, window_turns_field
+from conversations.models.assistant import Assistant, Strategy, effort_field, window_turns_field
 from conversations.models.scope import Scope
 from runtime.fields import ExactCharField, ReadableJSON
 
@@ -59,6 +59,7 @@ class Conversation(models.Model):
     temporary = models.BooleanField(_("temporary"), default=False)
     model = models.CharField(_("model"), max_length=200, blank=True)
     assistant = models.ForeignKey(Assistant, models.SET_NULL, null=True, blank=True, verbose_name=_("assistant"))
+    reasoning_effort = effort_field()
     strategy = models.CharField(_("memory strategy"), max_length=10, choices=Strategy, blank=True)
     window_turns = window_turns_field()
     collections = models.JSONField(_("collections"), default=list, blank=True)
@@ -109,6 +110,13 @@ class Conversation(models.Model):
     @property
     def chosen_strategy(self) -> str:
         return self.strategy or (self.usable_assistant.strategy if self.usable_assistant else Strategy.LAYERED)
+
+    @property
+    def chosen_parameters(self) -> dict[str, Any]:
+        """Fields of the request for a reply."""
+        assistant = self.usable_assistant
+        effort = self.reasoning_effort or (assistant and assistant.reasoning_effort)
+        return (assistant.parameters if assistant else {}) | ({"reasoning_effort": effort} if effort else {})
 
     @property
     def chosen_collections(self) -> list[int]:

@@ -20,6 +20,7 @@ from conversations.context.window import Window
 from conversations.models import Conversation
 from conversations.turn.claim import Claim, ReplyOptions
 from conversations.upkeep import extractive
+from providers import caching
 from providers.calibration import rates_of
 from providers.types import Json, ModelSpec
 from runtime.database import DatabaseThreads
@@ -56,9 +57,9 @@ async def prepare(claim: Claim, refused_tokens: int = 0) -> Request:
         await _wait_for_files(claim)
     begun, current, resumption = await _threads.run(_begin, claim, refused_tokens)
     await begun.gathering.settle()
-    context, assistant = begun.finish(), claim.conversation.usable_assistant
-    parameters = {**(assistant.parameters if assistant else {}), **claim.options.parameters}
-    return Request(begun.setting.model, context.messages + resumption, parameters, current, context)
+    context, model, conversation = begun.finish(), begun.setting.model, claim.conversation
+    parameters = caching.key_for(model, conversation.pk) | conversation.chosen_parameters | claim.options.parameters
+    return Request(model, context.messages + resumption, parameters, current, context)
 
 
 async def _wait_for_files(claim: Claim) -> None:

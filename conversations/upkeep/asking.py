@@ -15,6 +15,7 @@ from providers.types import ModelSpec
 # Past this, even large models lose track of the middle.
 MOST_TRANSCRIPT_TOKENS = 48_000
 INSTRUCTION_TOKENS = 400
+LIMITS = {"title": {"max_tokens": 100}}
 
 
 def utility_model(conversation: Conversation) -> ModelSpec:
@@ -49,4 +50,4 @@ def ask(conversation: Conversation, model: ModelSpec, purpose: str, material: st
     """Raises Refusal over quota, and ProviderError."""
     instructions = prompt_text(__file__, purpose).format_map(blanks)
     messages = [{"role": "system", "content": instructions}, {"role": "user", "content": material}]
-    return ask_model(conversation.account, purpose, model, messages)
+    return ask_model(conversation.account, purpose, model, messages, LIMITS.get(purpose))

@@ -82,6 +82,7 @@ def test_an_assistant_that_an_admin_shares_answers_with_its_instructions(browser
     owner.dialog.get_by_label("Name").fill("Poet")
     owner.dialog.get_by_label("Instructions").fill("Answer in rhyme.")
     owner.dialog.get_by_label("Temperature").fill("0.3")
+    owner.dialog.get_by_label("Thinking").select_option(label="Think hard")
     owner.dialog.get_by_label("Share with everyone").check()
     owner.press("Save")
     expect(owner.dialog.get_by_text("Shared", exact=True)).to_be_visible()
@@ -89,4 +90,8 @@ def test_an_assistant_that_an_admin_shares_answers_with_its_instructions(browser
     chat.ask("Hello")
     assert "Answer in rhyme." in provider.requests[0]["messages"][0]["content"]
     assert provider.requests[0]["temperature"] == 0.3
+    chat.pick("Thinking: Think hard", "No thinking")
+    expect(chat.button("Thinking: No thinking")).to_be_visible()
+    chat.ask("Quickly")
+    assert [body["reasoning_effort"] for body in provider.requests] == ["high", "none"]
     expect(chat.visit().button("Model: Poet")).to_be_visible()

@@ -4,6 +4,7 @@ import { reporting } from "../lib/toast.js";
 import { boot, html } from "../lib/view.js";
 import { changeSettings } from "./conversations.js";
 import { changeDraft, draftKey, hasFiles, useDraft } from "./drafts.js";
+import { EffortSwitch } from "./effort.js";
 import { openLazily } from "./lazy.js";
 import { Attachment, FileCard, FileProgress } from "./message.js";
 import { ModelPicker } from "./models.js";
@@ -83,6 +84,7 @@ export function Composer() {
       <div class="composer-bar">
         <${IconButton} icon="paperclip" label=${_("Attach images or documents")} onClick=${attachFiles} />
         <${Switches} />
+        <${EffortSwitch} />
         <${ModelPicker} />
         ${replying && html`<${IconButton} class="round stop" icon="square" label=${_("Stop")} onClick=${stop} />`}
         ${(!replying || hasContent) && html`<${IconButton} type="submit" class="round" icon="arrow-up" label=${_("Send")} disabled=${!canSend} />`}

@@ -89,7 +89,7 @@ function Ending({ message, last }) {
   if (status === "failed") return html`<${ErrorNotice} error=${message.error ?? { message: _("The reply failed.") }}>${retry}<//>`;
   const reason =
     { stopped: _("Stopped"), interrupted: _("Interrupted before it was finished") }[status] ??
-    (message.finish_reason === "length" && _("Cut off at the length limit"));
+    { length: _("Cut off at the length limit"), content_filter: _("Stopped by the provider's content filter") }[message.finish_reason];
   if (!reason) return null;
   const goOn = reporting(() => command({ type: "continue", conversation, seq_id }));
   return html`<div class="row wrap ending">

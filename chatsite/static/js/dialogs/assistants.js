@@ -1,6 +1,7 @@
 // Listing, making and changing assistants.
 import { CollectionPicker } from "../../knowledge/picker.js";
 import { changeSettings } from "../chat/conversations.js";
+import { EFFORTS } from "../chat/effort.js";
 import { catalog, loadCatalog } from "../chat/models.js";
 import { api } from "../lib/api.js";
 import { Empty, Field, Form, Icon, IconButton } from "../lib/controls.js";
@@ -30,7 +31,7 @@ function AssistantForm({ assistant, onDone }) {
     // Parameters that only the API can set are kept.
     const parameters = { ...assistant.parameters };
     PARAMETERS.forEach(({ name }) => (parameters[name] = values[name] === "" ? undefined : Number(values[name])));
-    const body = { ...draft, parameters };
+    const body = { ...draft, parameters, reasoning_effort: values.reasoning_effort || null };
     if (values.window_turns) body.window_turns = Number(values.window_turns);
     const saved = await (draft.id ? api.patch(`${URL}${draft.id}/`, body) : api.post(URL, body));
     await loadCatalog();
@@ -49,6 +50,10 @@ function AssistantForm({ assistant, onDone }) {
     <div class="columns">
       ${PARAMETERS.map((field) => html`<${Field} type="number" placeholder=${_("Default")} defaultValue=${assistant.parameters[field.name]} ...${field} />`)}
     </div>
+    <${Field} label=${_("Thinking")} as="select" name="reasoning_effort">
+      <option value="">${_("The model's own")}</option>
+      ${Object.entries(EFFORTS).map(([id, label]) => html`<option value=${id} defaultSelected=${id === assistant.reasoning_effort}>${label}</option>`)}
+    <//>
     <${StrategyFields} strategy=${draft.strategy} turns=${assistant.window_turns} onChange=${set("strategy")} />
     <div class="field"><strong>${_("Knowledge")}</strong><${CollectionPicker} value=${draft.collections} onChange=${set("collections")} /></div>
     ${draft.collections.length > 0 && check("rewrite_queries", _("Let a model rewrite follow-up questions before searching (slower)"))}
