@@ -10,10 +10,11 @@ from accounts import quotas
 from accounts.metering import Usage, record_usage
 from conversations.models import RUNNING, Message, Scope
 from memory.index import RECALLABLE
-from memory.models import IndexState, partition_of, save_state
+from memory.models import IndexState, hold_scope, partition_of, save_state
 from memory.ranking.history import passages_of
 from providers.embeddings import Embedder, current_embedder, metered
 from providers.types import ProviderError
+from retrieval import snapshots
 from retrieval.index import Item
 from retrieval.vectors.configured import vector_store
 from runtime.database import writing
@@ -70,14 +71,15 @@ def embed_batch(scope_id: int, embedder: Embedder) -> bool:
 def start_again(scope_id: int) -> None:
     """Drops a scope's vectors, so that they are made anew."""
     with writing():
-        if _lock(scope_id):
+        if hold_scope(scope_id):
             vector_store().remove(partition_of(scope_id))
+            snapshots.drop(partition_of(scope_id))
             IndexState.objects.filter(scope_id=scope_id).update(space="", error="", retry_at=None)
 
 
 def postpone(scope_id: int, code: str) -> None:
     with writing():
-        if _lock(scope_id):
+        if hold_scope(scope_id):
             save_state(scope_id, error=code, retry_at=timezone.now() + RETRY_AFTER)
 
 
@@ -95,7 +97,7 @@ def _store(scope_id: int, embedder: Embedder, texts: dict[int, str], following: 
     store = vector_store()
 
     def confirm() -> list[int]:
-        if not _lock(scope_id):
+        if not hold_scope(scope_id):
             return []
         if following:
             place = {"space": store.space(embedder), "next_clock": following[0], "next_message": following[1]}
@@ -123,8 +125,3 @@ def _store_all_but_refused(
             if error.code not in _REFUSED:
                 raise
     _store(scope_id, embedder, {}, following)
-
-
-def _lock(scope_id: int) -> bool:
-    """Locks the scope without advancing its clock, which would be news to the sweep."""
-    return bool(Scope.objects.select_for_update().filter(pk=scope_id).values_list("pk"))

@@ -4,15 +4,16 @@ from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-import numpy as np
 from django.db import connection
-
-from memory.index import ScopeIndex
 
 # Plain SQL, since this is on every turn's path and a prepared query takes no list.
 _MESSAGES = """
     SELECT m.id, c.public_id, c.title, m.seq_id, m.role, m.name, m.content, m.created_at,
-        m.scope_id, c.expires_at, m.on_branch AND m.recallable AND c.remember
+        m.scope_id, c.expires_at, m.on_branch AND m.recallable AND c.remember,
+        c.title_state = 'given' OR NOT EXISTS (
+            SELECT 1 FROM conversations_message t
+            WHERE t.conversation_id = c.id AND t.seq_id <= c.title_seq AND NOT t.recallable
+        )
     FROM conversations_message m JOIN conversations_conversation c ON c.id = m.conversation_id
     WHERE m.id IN ({}) AND NOT c.temporary
 """
@@ -32,13 +33,8 @@ class Hit(NamedTuple):
         return self._asdict() | {"created_at": self.created_at.isoformat()}
 
 
-def read_hits(index: ScopeIndex, slots: np.ndarray, for_recall: bool) -> list[Hit | None]:
-    """One entry for each slot, None where the message has gone meanwhile."""
-    ids = index.items["id"][slots].tolist()
-    return list(map(read_messages(index.scope_id, ids, for_recall).get, ids))
-
-
 def read_messages(scope_id: int, ids: Collection[int], for_recall: bool) -> dict[int, Hit]:
+    """The one place where recall and search read the text that they give."""
     if not ids:
         return {}
     with connection.cursor() as cursor:
@@ -46,10 +42,11 @@ def read_messages(scope_id: int, ids: Collection[int], for_recall: bool) -> dict
         cursor.execute(_MESSAGES.format(", ".join(["%s"] * len(ids))), list(ids))
         rows = cursor.fetchall()
     now = datetime.now(UTC)
-    return {
-        columns[0]: Hit._make((*columns, created_at.replace(tzinfo=UTC)))
-        for *columns, created_at, owner, expires_at, recallable in rows
-        if owner == scope_id
-        and (expires_at is None or expires_at.replace(tzinfo=UTC) > now)
-        and (recallable or not for_recall)
-    }
+    hits = {}
+    for pk, chat, title, *columns, created_at, owner, expires_at, recallable, title_is_recallable in rows:
+        is_there = owner == scope_id and (expires_at is None or expires_at.replace(tzinfo=UTC) > now)
+        if is_there and (recallable or not for_recall):
+            # A title that was made from a message gives that message away.
+            title = title if title_is_recallable or not for_recall else ""
+            hits[pk] = Hit._make((pk, chat, title, *columns, created_at.replace(tzinfo=UTC)))
+    return hits

@@ -1,18 +1,22 @@
 """Keeps this process's index of a scope in step with SQL."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Any
 
+import numpy as np
 from django.db.models import Case, ExpressionWrapper, Field, Q, QuerySet, TextField, Value, When
 from django.db.models.functions import Cast
 
 from conversations.models import RUNNING, Message, Role, Scope
+from memory.hits import Hit, read_messages
 from memory.models import partition_of
 from memory.ranking.history import History, Said
+from retrieval import snapshots
 from retrieval.cache import indexes
-from retrieval.index import BATCH
+from retrieval.index import Arrays
+from retrieval.snapshots import Place, Row
 from runtime.prepared import Prepared
 
 SPEAKING_ROLES = (Role.USER, Role.ASSISTANT)
@@ -37,21 +41,44 @@ class ScopeIndex(History):
             self.keep_only(())
         elif clock != self._clock:
             if self.slots and (deleted_at or 0) > self._clock:
-                self.keep_only(set(Message.objects.filter(scope_id=self.scope_id).values_list("pk", flat=True)))
-            self.add(self._read_through(clock, asked))
+                self.keep_only(_ids.all(self.scope_id))
+            log = MessageLog(self.scope_id, asked)
+            for packed in filter(None, snapshots.replay(log, (self._clock + 1, 0))):
+                self.extend(packed)
+            self._clock = min(clock, log.left_out_at - 1)
 
-    def _read_through(self, clock: int, asked: Position | None) -> Iterator[Said]:
-        start, self._clock = (self._clock + 1, 0), clock
-        while True:
-            page = _stamped_from.all(self.scope_id, *start)
-            for row in page:
-                if row[1:3] == asked:
-                    self._clock = min(clock, row[-1] - 1)
-                else:
-                    yield Said._make((*row[:6], datetime.fromisoformat(row[6] + "+00:00"), *row[7:-1]))
-            if len(page) < BATCH:
-                return
-            start = page[-1][-1], page[-1][0] + 1
+    def read(self, slots: np.ndarray, for_recall: bool = True) -> list[Hit | None]:
+        """One entry for each slot, None where the message has gone meanwhile."""
+        ids = self.items["id"][slots].tolist()
+        return list(map(read_messages(self.scope_id, ids, for_recall).get, ids))
+
+
+class MessageLog:
+    """A scope's finished messages in the order of their last change. A place is a clock and an id."""
+
+    # Change the number whenever `History.pack` would give something else for the same messages.
+    kind = "messages-1"
+
+    def __init__(self, scope_id: int, left_out: Position | None = None) -> None:
+        self.partition, self._scope_id = partition_of(scope_id), scope_id
+        self._left_out, self.left_out_at = left_out, snapshots.END[0]
+
+    def read(self, start: Place, end: Place, limit: int) -> list[Row]:
+        return _stamped.all(self._scope_id, *start, *end, limit=limit)
+
+    def count(self, start: Place, end: Place) -> int:
+        return _between(self._scope_id, *start, *end).count()
+
+    def pack(self, rows: Sequence[Row]) -> Arrays:
+        said = []
+        for clock, pk, content, chat, seq_id, role, name, created_at, *others in rows:
+            if (chat, seq_id) == self._left_out:
+                self.left_out_at = clock
+            else:
+                said.append(
+                    Said(pk, chat, seq_id, role, name, content, datetime.fromisoformat(f"{created_at}Z"), *others)
+                )
+        return History.pack(said) if said else {}
 
 
 def open_index(scope_id: int, wait: float = -1, asked: Position | None = None) -> AbstractContextManager[ScopeIndex]:
@@ -64,11 +91,22 @@ def _clocks(scope_id: int) -> QuerySet[Scope, Any]:
 
 
 @Prepared
-def _stamped_from(scope_id: int, clock: int, message_id: int) -> QuerySet[Message, Any]:
-    later = Message.objects.filter(Q(clock__gt=clock) | Q(pk__gte=message_id), scope_id=scope_id, clock__gte=clock)
-    # Django's converters for dates and booleans would cost more than the query, so these come as text and numbers.
+def _ids(scope_id: int) -> QuerySet[Message, int]:
+    return Message.objects.filter(scope_id=scope_id).values_list("pk", flat=True)
+
+
+def _between(scope_id: int, clock: int, pk: int, end_clock: int, end_pk: int) -> QuerySet[Message]:
+    within = (Q(clock__gt=clock) | Q(pk__gte=pk)) & (Q(clock__lt=end_clock) | Q(pk__lt=end_pk))
+    stamped = Message.objects.filter(within, scope_id=scope_id, clock__gte=clock, clock__lte=end_clock)
+    return stamped.exclude(status__in=RUNNING)
+
+
+@Prepared
+def _stamped(scope_id: int, clock: int, pk: int, end_clock: int, end_pk: int, *, limit: int) -> QuerySet[Message, Any]:
+    """The one place where the index reads a message's text."""
     content = Case(When(conversation__temporary=True, then=Value("")), default="content", output_field=TextField())
+    # Django's converters for dates and booleans would cost more than the query, so these come as text and numbers.
     flags = [ExpressionWrapper(flag, Field()) for flag in (Q(on_branch=True), RECALLABLE)]
-    said = ("pk", "conversation_id", "seq_id", "role", "name", content, Cast("created_at", TextField()))
-    finished = later.exclude(status__in=RUNNING).order_by("clock", "pk")
-    return finished.values_list(*said, "importance_score", *flags, "clock")[:BATCH]
+    said = ("conversation_id", "seq_id", "role", "name", Cast("created_at", TextField()), "importance_score")
+    in_order = _between(scope_id, clock, pk, end_clock, end_pk).order_by("clock", "pk")
+    return in_order.values_list("clock", "pk", content, *said, *flags)[:limit]

@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from providers.types import ProviderError
 from retrieval.index import Index
 from retrieval.queries import start_query, under_way
 from retrieval.vectors.configured import vector_store
-from retrieval.vectors.matrix import Similarities
+from retrieval.vectors.matrix import Comparison
 
 logger = logging.getLogger(__name__)
 
@@ -31,11 +30,6 @@ _UNRELATED = (
 
 _floors: dict[str, float] = {}
 _resting_until: dict[str, float] = {}
-
-
-class Comparison(NamedTuple):
-    similarities: Similarities
-    closeness: np.ndarray  # For each passage, from 0 for an unrelated text to 1, whatever the embedder.
 
 
 def anticipate(text: str) -> None:
@@ -59,7 +53,8 @@ def compare(index: Index, wordings: Sequence[str]) -> Comparison | None:
         logger.warning("The embedder gave no answer, so keywords serve alone: %s", getattr(error, "code", "timeout"))
         return None
     similarities = vector_store().compare(index, embedder, query)
-    return Comparison(similarities, (similarities.plain - floor) / max(1 - floor, 0.01))
+    closeness = (similarities.plain - floor) / max(1 - floor, 0.01) if floor else similarities.plain
+    return Comparison(similarities, closeness)
 
 
 def load_vectors(index: Index) -> None:

@@ -19,6 +19,11 @@ def partition_of(scope_id: int) -> str:
     return f"scope-{scope_id}"
 
 
+def hold_scope(scope_id: int) -> bool:
+    """Locks the scope without advancing its clock, which would be news to the sweep. False if it has gone."""
+    return bool(Scope.objects.select_for_update().filter(pk=scope_id).values_list("pk"))
+
+
 def save_state(scope_id: int, **changes: object) -> None:
     if not IndexState.objects.filter(scope_id=scope_id).update(**changes):
         IndexState.objects.create(scope_id=scope_id, **changes)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +11,15 @@ import numpy as np
 from conversations.models import Scope
 from memory import meaning
 from memory.facts.hop import hop
-from memory.hits import Hit, read_hits
+from memory.hits import Hit
 from memory.index import ScopeIndex, open_index
-from memory.ranking import relevance
 from memory.ranking.features import Evidence
 from memory.ranking.question import Question
 from memory.ranking.ranker import Ranking
-from retrieval.followups import in_context
+from memory.ranking.relevance import is_pleasantry
+from memory.recollection import Recollection, recollect
+from retrieval.followups import clip, in_context
+from retrieval.tokens import fold
 
 
 @dataclass(frozen=True)
@@ -31,54 +33,55 @@ class Place:
 
 class Recalled(NamedTuple):
     message: Hit
-    passage_number: int
     score: float
     reasons: dict[str, float]
 
 
 def recall(
-    scope: Scope,
-    text: str,
-    *,
-    zone: tzinfo,
-    limit: int,
-    context: str = "",
-    place: Place | None = None,
-    only_relevant: bool = False,
-    explain: bool = False,
-    wait: float = -1,
+    scope: Scope, text: str, *, zone: tzinfo, limit: int, context: str = "", explain: bool = False
 ) -> list[Recalled]:
     """Best first. `context` is what a follow-up leans on, and `zone` says when the question's dates begin and end."""
-    question = Question(text, datetime.now(zone), context)
-    if not text.strip() or (only_relevant and relevance.is_pleasantry(question.folded)):
+    if not text.strip():
         return []
-    if scope.shares_memory:
-        related, linked = hop(scope, in_context(text, context))
-        question = replace(question, related=related, linked=linked)
-    with open_index(scope.pk, wait, (place.conversation_id, place.seq_id) if place else None) as index:
-        allowed = _allowed(index, scope, place)
-        if not allowed.any():
+    question = _question(scope, text, context, zone)
+    with open_index(scope.pk) as index:
+        if not (allowed := _allowed(index, scope, None)).any():
             return []
-        compare = cache(partial(meaning.compare, index, question.wordings(question.named(index.speakers))))
-        evidence = Evidence(index, question, lambda: found.similarities if (found := compare()) else None, allowed)
-        if not len(evidence.places):
+        evidence = Evidence(index, question, partial(meaning.compare, index), allowed)
+        if not len(evidence.slots):
             return []
         ranking = Ranking(evidence)
-        order = ranking.order
-        if only_relevant:
-            order = relevance.relevant(ranking, found.closeness if (found := compare()) else None)
-        order = order[:limit]
-        slots = evidence.slots[order]
-        passage_numbers = [evidence.best_row(slot) - index.items["first_row"][slot] for slot in slots]
-        hits = read_hits(index, slots, for_recall=True)
+        order = ranking.order[:limit]
+        hits = index.read(evidence.slots[order])
     return [
-        Recalled(hit, int(number), float(ranking.scores[candidate]), ranking.reasons(candidate) if explain else {})
-        for hit, number, candidate in zip(hits, passage_numbers, order, strict=True)
+        Recalled(hit, float(ranking.scores[candidate]), ranking.reasons(candidate) if explain else {})
+        for hit, candidate in zip(hits, order, strict=True)
         if hit
     ]
 
 
+def recall_for_turn(
+    scope: Scope, text: str, place: Place, *, zone: tzinfo, tokens: int, context: str = "", wait: float = -1
+) -> Recollection:
+    """Only what bears on the question, and little more of it than `tokens` hold."""
+    if is_pleasantry(fold(clip(text))):
+        return Recollection(text)
+    question = _question(scope, text, context, zone)
+    with open_index(scope.pk, wait, (place.conversation_id, place.seq_id)) as index:
+        allowed, compare = _allowed(index, scope, place), partial(meaning.compare, index)
+        return recollect(index, question, compare, allowed, place.conversation_id, tokens, index.read)
+
+
+def _question(scope: Scope, text: str, context: str, zone: tzinfo) -> Question:
+    question = Question(text, datetime.now(zone), context)
+    if not scope.shares_memory:
+        return question
+    related, linked = hop(scope, in_context(text, context))
+    return replace(question, related=related, linked=linked)
+
+
 def _allowed(index: ScopeIndex, scope: Scope, place: Place | None) -> np.ndarray:
+    """By slot. Nothing else decides which messages a question may see."""
     items = index.items
     allowed = items["alive"] & items["recallable"]
     here = items["conversation"] == (place.conversation_id if place else 0)
@@ -86,5 +89,6 @@ def _allowed(index: ScopeIndex, scope: Scope, place: Place | None) -> np.ndarray
         allowed &= here
     if place:
         allowed &= ~(here & (items["seq"] >= place.seq_id))
-        allowed[[index.slots[pk] for pk in place.shown if pk in index.slots]] = False
+        shown = index.slots.find(list(place.shown))
+        allowed[shown[shown >= 0]] = False
     return allowed

@@ -11,14 +11,16 @@ from conversations import access, signals
 from conversations.models import Conversation, Message, Role, Scope
 from memory import embedding, meaning
 from memory.models import partition_of, save_state
-from memory.tasks import embed_scope
+from memory.tasks import embed_scope, save_snapshots
 from memory.warming import warmer
+from retrieval import snapshots
 from retrieval.cache import indexes
 from retrieval.followups import context_of, in_context, is_follow_up
 from retrieval.vectors.configured import vector_store
 
 # Lets a reply start first, and gathers a quick exchange into one batch.
 EMBED_AFTER_SECONDS = 1
+SAVE_AFTER_SECONDS = 1
 
 
 @receiver([signals.messages_stored, signals.branch_changed])
@@ -32,6 +34,13 @@ def index_reply(conversation: Conversation, messages: Sequence[Message], backlog
     """Now, so that the next turn need not."""
     if not backlog and messages[-1].role == Role.ASSISTANT and indexes.holds(partition_of(conversation.scope_id)):
         transaction.on_commit(lambda: warmer.refresh_soon(conversation.scope_id))
+
+
+@receiver(signals.messages_stored)
+def save_index(conversation: Conversation, messages: Sequence[Message], backlog: bool = False, **kwargs: Any) -> None:
+    """Turns fill a page so slowly that they are left to the sweep."""
+    if backlog or len(messages) > 2:
+        save_snapshots.enqueue(conversation.scope_id, delay=SAVE_AFTER_SECONDS)
 
 
 @receiver(signals.question_coming)
@@ -67,4 +76,6 @@ def warm_index(principal: Principal, **kwargs: Any) -> None:
 
 def _forget(scope_id: int, ids: Collection[int] | None) -> None:
     vector_store().remove(partition_of(scope_id), ids)
+    if snapshots.drop(partition_of(scope_id), ids):
+        save_snapshots.enqueue(scope_id, delay=SAVE_AFTER_SECONDS)
     warmer.purge_everywhere(scope_id, whole=ids is None)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memory.hits import Hit, read_hits
+from memory.hits import Hit
 from memory.index import ScopeIndex, open_index
 from retrieval.fusion import top
 from retrieval.keywords import Matches
@@ -44,7 +44,7 @@ def search(scope_id: int, text: str, limit: int, offset: int = 0) -> tuple[list[
         # Of equal scores the newest comes first, which also gives the pages one order.
         best = top(found * (1 + 1e-12 * np.arange(len(found))), offset + limit + 1)
         slots = best[offset : offset + limit]
-        hits = read_hits(index, slots, for_recall=False)
+        hits = index.read(slots, for_recall=False)
     results = [
         Result(hit, snippet(hit.content, terms), float(scores[slot]))
         for hit, slot in zip(hits, slots, strict=True)

@@ -1,18 +1,16 @@
 """Recall's part in a turn: dated passages that the prompt does not already hold."""
 
-from datetime import tzinfo
-
 from accounts.models import User
 from conversations.actions.citations import MESSAGE
 from conversations.context.sources import Found, Question, Reference
-from conversations.context.text import one_line
 from conversations.models import Conversation
 from memory.hits import Hit, read_messages
+from memory.notes import MOST_TOKENS, Note, lay_out
 from memory.ranking.history import passage_at
-from memory.recall import Place, recall
+from memory.recall import Place, recall_for_turn
 
-MOST_PASSAGES = 30
-DEADLINE_SECONDS = 2.0
+# Long enough to load the largest index after a restart: a late answer is better than one that has forgotten.
+DEADLINE_SECONDS = 8.0
 
 
 class RecallSource:
@@ -24,40 +22,41 @@ class RecallSource:
         return DEADLINE_SECONDS if question.uses_memory and question.text and has_more else None
 
     def gather(self, question: Question) -> list[Found]:
-        conversation, zone = question.conversation, question.user.zone
-        recalled = recall(
+        conversation, zone, room = question.conversation, question.user.zone, min(question.budget.recall, MOST_TOKENS)
+        recalled = recall_for_turn(
             conversation.scope,
             question.text,
+            Place(conversation.pk, question.seq_id, question.shown),
             zone=zone,
-            limit=MOST_PASSAGES,
+            tokens=room,
             context=question.context,
-            place=Place(conversation.pk, question.seq_id, question.shown),
-            only_relevant=True,
             wait=DEADLINE_SECONDS,
         )
-        room = question.budget.recall
-        found, said = [], {one_line(question.text)}
-        for each in recalled:
-            passage = one_line(passage_at(each.message.content, each.passage_number))
-            line = _line(each.message, passage, zone)
-            if passage and passage not in said and (cost := question.budget.count(f"{line}\n")) <= room:
-                reference = {"kind": MESSAGE, "id": each.message.id, "passage": each.passage_number}
-                place = {"conversation": each.message.conversation, "seq_id": each.message.seq_id}
-                found.append(Found("recalled_memory", line, reference | place))
-                said.add(passage)
-                room -= cost
-        return found
+        notes = lay_out(recalled, room, question.budget.count, zone)
+        return [Found("recalled_memory", note.text, _reference(note)) for note in notes]
 
     def resolve(self, user: User, conversation: Conversation, references: list[Reference]) -> list[Reference]:
         hits = read_messages(conversation.scope_id, [reference["id"] for reference in references], for_recall=False)
         return [_resolved(each, hits[each["id"]]) for each in references if each["id"] in hits]
 
 
-def _line(message: Hit, passage: str, zone: tzinfo) -> str:
-    return f"- {message.created_at.astimezone(zone):%Y-%m-%d} {one_line(message.name) or message.role}: {passage}"
+def given_text(reference: Reference, content: str) -> str:
+    """What a reply was given of a message: its `span` if the reference has one, and else its `passage`."""
+    if "span" in reference:
+        return content[slice(*reference["span"])].strip()
+    return passage_at(content, reference.get("passage", 0))
+
+
+def _reference(note: Note) -> Reference | None:
+    if not (message := note.message):
+        return None
+    reference = {"kind": MESSAGE, "id": message.id, "passage": note.passage_number}
+    reference |= {"conversation": message.conversation, "seq_id": message.seq_id}
+    exact = reference | {"span": list(note.span)}
+    return reference if given_text(reference, message.content) == given_text(exact, message.content) else exact
 
 
 def _resolved(reference: Reference, message: Hit) -> Reference:
     shown = message.as_json()
-    text = passage_at(shown.pop("content"), reference.get("passage", 0))
+    text = given_text(reference, shown.pop("content"))
     return reference | shown | {"text": text}

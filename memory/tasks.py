@@ -1,15 +1,17 @@
 import logging
 import time
 
-from django.db.models import F, Q
+from django.db.models import F, Q, Sum
 from django.utils import timezone
 
-from conversations.models import Scope
+from conversations.models import Conversation, Scope
 from jobs import job, sweep
 from memory import embedding
-from memory.models import IndexState
+from memory.index import MessageLog
+from memory.models import IndexState, hold_scope, partition_of
 from providers.embeddings import current_embedder, embedder_status, prepare_embedder
 from providers.types import ProviderError
+from retrieval import snapshots
 from retrieval.vectors.base import StoreUnavailable
 from retrieval.vectors.configured import vector_store
 from runtime.errors import Refusal
@@ -32,6 +34,7 @@ def embed_scope(scope_id: int) -> None:
     until = time.monotonic() + SLICE_SECONDS
     try:
         while embedding.embed_batch(scope_id, embedder):
+            save_snapshots.enqueue(scope_id, delay=SLICE_SECONDS)
             if time.monotonic() > until:
                 embed_scope.enqueue(scope_id)
                 return
@@ -39,6 +42,29 @@ def embed_scope(scope_id: int) -> None:
         code = getattr(error, "code", "store_unavailable")
         logger.warning("Embedding scope %s is put off: %s", scope_id, code)
         embedding.postpone(scope_id, code)
+
+
+@job("bulk")
+def save_snapshots(scope_id: int) -> None:
+    partition, logs = partition_of(scope_id), list[snapshots.Log]([MessageLog(scope_id)])
+    space = IndexState.objects.filter(scope_id=scope_id).values_list("space", flat=True).first()
+    if space and (vectors := vector_store().log(partition, space)):
+        logs.append(vectors)
+    snapshots.drop_other_kinds(partition, logs)
+    until = time.monotonic() + SLICE_SECONDS
+    for log in logs:
+        while snapshots.save_page(log, lambda: hold_scope(scope_id)):
+            if time.monotonic() > until:
+                save_snapshots.enqueue(scope_id)
+                return
+
+
+@sweep(seconds=3600)
+def find_large_scopes() -> None:
+    """For history that came turn by turn, with an upgrade or through a command, and for jobs that were lost."""
+    sizes = Conversation.objects.values("scope_id").annotate(size=Sum("last_seq"))
+    for scope_id in sizes.filter(size__gte=snapshots.PAGE_ROWS // 4).values_list("scope_id", flat=True):
+        save_snapshots.enqueue(scope_id)
 
 
 @sweep(seconds=15)

@@ -47,7 +47,6 @@ class IndexCache:
             if index is None or index.mostly_removed:
                 index = build()
             index.catch_up(**how)
-            index.keywords.settle()
             entry.index = index
             yield cast(SomeIndex, index)
         finally:

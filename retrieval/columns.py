@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+_MOST_SPARE_ROWS = 50_000
+
 
 class Columns:
     def __init__(self, dtypes: Mapping[str, Any]) -> None:
@@ -21,7 +23,7 @@ class Columns:
     def grow(self, size: int) -> None:
         """Adds zeroed rows until there are `size`."""
         if size > self._room:
-            self._room = size + size // 4 + 16
+            self._room = size + min(size // 4, _MOST_SPARE_ROWS) + 16
             for name, array in self._arrays.items():
                 self._arrays[name] = np.zeros((self._room, *array.shape[1:]), array.dtype)
                 self._arrays[name][: self._size] = array[: self._size]

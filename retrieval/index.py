@@ -1,19 +1,23 @@
 """One partition's passages in one process's memory."""
 
 import zlib
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from retrieval.columns import Columns
 from retrieval.keywords import KeywordIndex, Matches
+from retrieval.lookup import Lookup
+from retrieval.postings import Postings
 from retrieval.vectors.matrix import Matrix
 from runtime.database import batches
 
 BATCH = 5000
-_BYTES_PER_ITEM = 120
+
+Arrays = dict[str, np.ndarray]
 
 
 class Item(NamedTuple):
@@ -36,15 +40,16 @@ class Index:
     """
 
     TRAITS: ClassVar[Mapping[str, Any]] = {}
+    PASSAGE_TRAITS: ClassVar[Mapping[str, Any]] = {}
 
     def __init__(self, partition: str) -> None:
         self.partition = partition
         self.keywords = KeywordIndex()
         self.matrix = Matrix()
-        self.rows = Columns({"slot": np.intp})
-        own = {"id": np.int64, "checksum": np.uint32, "first_row": np.intp, "row_count": np.int32, "alive": bool}
+        self.rows = Columns({"slot": np.int32, **self.PASSAGE_TRAITS})
+        own = {"id": np.int64, "checksum": np.uint32, "first_row": np.int32, "row_count": np.int32, "alive": bool}
         self.items = Columns({**own, **self.TRAITS})
-        self.slots: dict[int, int] = {}
+        self.slots = Lookup(np.int64)
         self.live_rows = 0
 
     def catch_up(self) -> None:
@@ -53,43 +58,66 @@ class Index:
 
     @property
     def nbytes(self) -> int:
-        parts = (self.keywords, self.matrix, self.rows, self.items)
-        return sum(part.nbytes for part in parts) + _BYTES_PER_ITEM * len(self.slots)
+        return sum(part.nbytes for part in (self.keywords, self.matrix, self.rows, self.items, self.slots))
 
     @property
     def mostly_removed(self) -> bool:
         return len(self.items) > 2 * len(self.slots) + 1000
 
+    @classmethod
+    def packed(cls, ids: Sequence[int], passages: Sequence[Sequence[str]], traits: Mapping[str, Any]) -> Arrays:
+        """Distinct items as `extend` takes them. `traits` has a sequence of values for each, of both kinds."""
+        return {
+            "id": np.array(ids, np.int64),
+            "checksum": np.array(list(map(_checksum, passages)), np.uint32),
+            "row_count": np.array(list(map(len, passages)), np.int32),
+            **{name: np.array(traits[name], kind) for name, kind in {**cls.TRAITS, **cls.PASSAGE_TRAITS}.items()},
+            **Postings.of(list(chain.from_iterable(passages)))._asdict(),
+        }
+
     def put(self, items: Iterable[Item]) -> None:
-        """Adds or replaces items. One whose text is the same keeps its vectors and only takes the new traits."""
         for batch in batches(items, BATCH):
-            ids, passages, traits = zip(*batch, strict=True)
-            self.put_columns(ids, passages, dict(zip(self.TRAITS, zip(*traits, strict=True), strict=True)))
+            ids, passages, traits = zip(*{item.id: item for item in batch}.values(), strict=True)
+            self.extend(self.packed(ids, passages, dict(zip(self.TRAITS, zip(*traits, strict=True), strict=True))))
 
-    def put_columns(self, ids: Sequence[int], passages: Sequence[Sequence[str]], traits: Mapping[str, Any]) -> None:
-        """As `put`, for one batch, with a sequence of values for each trait."""
-        checksums = list(map(_checksum, passages))
-        latest = dict(zip(ids, range(len(ids)), strict=True))
-        known = self.slots.keys() & latest.keys()
-        self.remove([id_ for id_ in known if not self.rows_of(id_, checksums[latest[id_]])])
-        kept = [number for number in latest.values() if passages[number]]
-        if new := [number for number in kept if ids[number] not in self.slots]:
-            self._append(*([column[number] for number in new] for column in (ids, passages, checksums)))
-        slots, numbers = np.array([self.slots[ids[number]] for number in kept], np.intp), np.array(kept, np.intp)
-        for name, values in traits.items():
-            self.items[name][slots] = np.asarray(values)[numbers]
+    def extend(self, packed: Arrays) -> None:
+        """Adds or replaces items. One whose text is the same keeps its vectors and only takes the new traits."""
+        ids, counts = packed["id"], packed["row_count"]
+        is_same = self.first_rows(ids, packed["checksum"], counts) >= 0
+        self.remove(ids[~is_same])
+        slots = self.slots.find(ids[is_same])
+        for name in self.TRAITS if len(slots) else ():
+            self.items[name][slots] = packed[name][is_same]
 
-    def remove(self, ids: Iterable[int]) -> None:
-        if slots := [self.slots.pop(id_) for id_ in ids if id_ in self.slots]:
-            self.items["alive"][slots] = False
-            self.items["checksum"][slots] = 0
-            rows = np.flatnonzero(np.isin(self.rows["slot"], slots))
+        is_new = ~is_same & (counts > 0)
+        is_new_row, counts = is_new.repeat(counts), counts[is_new]
+        slots = np.arange(len(self.items), len(self.items) + len(counts))
+        given = {name: packed[name][is_new] for name in ("id", "checksum", "row_count", *self.TRAITS)}
+        self.items.append(len(slots), **given, first_row=len(self.rows) + counts.cumsum() - counts, alive=True)
+        given = {name: packed[name][is_new_row] for name in self.PASSAGE_TRAITS}
+        self.rows.append(row_count := int(counts.sum()), **given, slot=slots.repeat(counts))
+        self.live_rows += row_count
+        self.keywords.add(Postings._make(packed[name] for name in Postings._fields).only(is_new_row, renumber=True))
+        self.slots.add(ids[is_new], slots)
+
+    def remove(self, ids: ArrayLike) -> None:
+        slots = self.slots.find(ids)
+        if len(slots := np.unique(slots[slots >= 0])):
+            rows = self.rows_in(slots)
+            self.slots.remove(self.items["id"][slots])
+            for name in ("alive", "checksum", *self.TRAITS):
+                self.items[name][slots] = 0
             self.live_rows -= len(rows)
             self.keywords.remove(rows)
             self.matrix.erase(rows)
 
-    def keep_only(self, ids: Collection[int]) -> None:
-        self.remove(self.slots.keys() - ids)
+    def keep_only(self, ids: Iterable[int]) -> None:
+        held = self.items["id"][self.items["alive"]]
+        self.remove(held[~np.isin(held, np.fromiter(ids, np.int64))])
+
+    def rows_in(self, slots: np.ndarray) -> np.ndarray:
+        """The rows of each of these slots in turn."""
+        return ranges(self.items["first_row"][slots], self.items["row_count"][slots])
 
     def rows_of(self, id_: int, checksum: int) -> range:
         """An item's rows, or none if it is gone or its text is no longer the one with this checksum."""
@@ -99,9 +127,11 @@ class Index:
         first = int(self.items["first_row"][slot])
         return range(first, first + int(self.items["row_count"][slot]))
 
-    def first_rows(self, ids: Sequence[int], checksums: Sequence[int], counts: np.ndarray) -> np.ndarray:
+    def first_rows(self, ids: np.ndarray, checksums: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """The first row of each of these items, or -1 unless it has this checksum and this many rows."""
-        slots = np.array([self.slots.get(id_, -1) for id_ in ids], np.intp)
+        slots = self.slots.find(ids)
+        if not self.slots:
+            return slots
         fits = (slots >= 0) & (self.items["checksum"][slots] == checksums) & (self.items["row_count"][slots] == counts)
         return np.where(fits, self.items["first_row"][slots], -1)
 
@@ -118,16 +148,10 @@ class Index:
         held = matches.held()
         return held if len(held) == len(self.items) else np.bitwise_or.reduceat(held, self.items["first_row"])
 
-    def _append(self, ids: list[Any], passages: list[Any], checksums: list[Any]) -> None:
-        slots = range(len(self.items), len(self.items) + len(ids))
-        counts = np.array(list(map(len, passages)))
-        first_rows = len(self.rows) + counts.cumsum() - counts
-        self.items.append(len(ids), id=ids, checksum=checksums, first_row=first_rows, row_count=counts, alive=True)
-        texts = list(chain.from_iterable(passages))
-        self.rows.append(len(texts), slot=np.arange(slots.start, slots.stop).repeat(counts))
-        self.live_rows += len(texts)
-        self.keywords.add(texts)
-        self.slots.update(zip(ids, slots, strict=True))
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The numbers of all these ranges in one array."""
+    return (starts - lengths.cumsum() + lengths).repeat(lengths) + np.arange(lengths.sum())
 
 
 def _checksum(passages: Sequence[str]) -> int:

@@ -1,15 +1,16 @@
 """An in-memory BM25 index that grows and shrinks without being rebuilt."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 
 from retrieval.columns import Columns
 from retrieval.fusion import top
-from retrieval.tokens import Vocabulary, occurrences, term_id
-from retrieval.words import runs
+from retrieval.lookup import Lookup
+from retrieval.postings import Postings
+from retrieval.tokens import term_id
 
 SATURATION = 1.2
 LENGTH_NORMALISATION = 0.6
@@ -18,9 +19,9 @@ MOST_TERMS = 64
 MOST_COMPLETIONS = 20
 _MOST_SHARED_TERMS = 48
 _MERGE_RATIO = 8
-_BYTES_PER_WORD = 120
-_BLOCK = 32_768
-_NO_POSTINGS = np.zeros(0, np.uint64)
+# A deletion makes one segment anew, and a search looks into each.
+_SEGMENT_ROWS = 6000
+_NOTHING = np.zeros(0, np.uint8)
 
 
 def rarity(counts: np.ndarray, total: int) -> np.ndarray:
@@ -60,86 +61,52 @@ class Matches:
 
 
 class KeywordIndex:
-    """Rows are numbered in the order added, and keep their numbers when others are removed.
-
-    A posting is one integer: 32 bits of term, 24 of row and 8 of count. A segment is a sorted array of them, so a
-    term's rows are one slice of it, and merging two segments is a sort.
-    """
+    """Rows are numbered in the order added, and keep their numbers when others are removed."""
 
     def __init__(self) -> None:
-        self._segments: list[np.ndarray] = []
-        self._unsettled = bytearray()  # Grows in place, unlike an array.
-        self._settled_rows = 0
-        self._rows = Columns({"length": np.float32, "new_terms": np.int32, "start": np.int64, "end": np.int64})
-        # The postings again, by row: from each row's `start` to its `end`.
-        self._terms = Columns({"id": np.uint32})
-        self._vocabulary = Vocabulary()
-        self._filled_rows = self._total_length = 0
+        self._segments: list[Postings] = []
+        self._first_rows: list[int] = []
+        self._rows = Columns({"length": np.uint16, "new_terms": np.uint16})
+        self._row_counts = Lookup(np.uint32)
+        self._filled_rows = self._total_length = self._segment_bytes = 0
 
     @property
     def nbytes(self) -> int:
-        words = len(self._vocabulary) + len(self._vocabulary.stems)
-        postings = sum(segment.nbytes for segment in self._segments) + self._terms.nbytes
-        return postings + self._rows.nbytes + _BYTES_PER_WORD * words
+        return self._segment_bytes + self._rows.nbytes + self._row_counts.nbytes
 
     @property
     def new_terms(self) -> np.ndarray:
         """For each row, how many of its terms no earlier row had."""
-        self.settle()
         return self._rows["new_terms"]
 
-    def add(self, texts: Sequence[str]) -> None:
-        ids, owners = occurrences(texts, self._vocabulary)
-        keys = ids.astype(np.uint64) << 32 | owners.astype(np.uint64) << 8
-        keys.sort()
-        firsts, counts = runs(keys)
-        segment = keys[firsts] | np.minimum(counts, 255).astype(np.uint64)
-        own_rows = _rows(segment)
-        by_row = own_rows.astype(np.uint64) << 32 | segment >> 32
-        by_row.sort()
-        lengths, distinct = (np.bincount(rows, minlength=len(texts)) for rows in (owners, own_rows))
-        ends = len(self._terms) + distinct.cumsum()
-        self._unsettled += (segment + (len(self._rows) << 8)).data
-        self._terms.append(len(segment), id=by_row)
-        self._rows.append(len(texts), length=lengths, start=ends - distinct, end=ends)
-        self._filled_rows += int(np.count_nonzero(lengths))
-        self._total_length += len(ids)
-
-    def settle(self) -> None:
-        """Merges in what was added. It waits until it is needed, so that many batches cost one merge."""
-        if not self._unsettled:
+    def add(self, added: Postings) -> None:
+        if not (size := len(added.lengths)):
             return
-        segment, self._unsettled = np.frombuffer(self._unsettled, np.uint64), bytearray()
-        segment.sort()
-        firsts = segment[runs(segment >> 32)[0]]
-        new_rows = _rows(firsts[self._counts(firsts >> 32) == 0]) - self._settled_rows
-        self._rows["new_terms"][self._settled_rows :] = np.bincount(
-            new_rows, minlength=len(self._rows) - self._settled_rows
-        )
-        self._settled_rows = len(self._rows)
-        while self._segments and len(self._segments[-1]) <= _MERGE_RATIO * len(segment):
-            segment = np.concatenate([self._segments.pop(), segment])
-            segment.sort(kind="stable")
-        if len(segment):
-            self._segments.append(segment)
+        first_row, is_new = len(self._rows), self._count(added, 1)
+        new_terms = np.bincount(added.rows[added.bounds[:-1][is_new]], minlength=size)
+        self._rows.append(size, length=added.lengths, new_terms=new_terms)
+        while self._segments and len(self._segments[-1].lengths) <= min(_MERGE_RATIO * size, _SEGMENT_ROWS - size):
+            first_row, added = self._first_rows.pop(), self._segments.pop().followed_by(added)
+            size = len(added.lengths)
+        self._segments.append(added)
+        self._first_rows.append(first_row)
+        self._segment_bytes = sum(segment.nbytes for segment in self._segments)
 
     def remove(self, rows: np.ndarray) -> None:
         """Erases the rows' postings, and the words that only they had."""
-        self.settle()
         lengths = self._rows["length"]
-        self._filled_rows -= int(np.count_nonzero(lengths[rows]))
-        self._total_length -= int(lengths[rows].sum(dtype=np.int64))
         lengths[rows] = self.new_terms[rows] = 0
-        erased = [self._terms_of(row) for row in rows]
-        touched = np.unique(np.concatenate([_NO_POSTINGS, *erased]))
-        for terms in erased:
-            terms[:] = 0
-        self._segments = [_of_rows(segment, lengths > 0) for segment in self._segments]
-        self._vocabulary.forget(touched[self._counts(touched) == 0].tolist())
+        for number in np.unique(np.searchsorted(self._first_rows, rows, "right") - 1):
+            old, first = self._segments[number], self._first_rows[number]
+            new = self._segments[number] = old.only(lengths[first : first + len(old.lengths)] > 0)
+            self._count(old, -1)
+            self._count(new, 1)
+            self._row_counts.remove(old.terms[self._counts(old.terms) == 0])
+            self._segment_bytes += new.nbytes - old.nbytes
 
     def completions(self, prefix: str) -> list[str]:
         """The shortest indexed words that begin with `prefix`."""
-        words = [stem for stem in self._vocabulary.stems.values() if stem.startswith(prefix)]
+        words = map(bytes.decode, {word for segment in self._segments for word in segment.completions(prefix)})
         return sorted(words, key=lambda word: (len(word), word))[:MOST_COMPLETIONS]
 
     def row_counts(self, terms: Sequence[str]) -> np.ndarray:
@@ -154,8 +121,8 @@ class KeywordIndex:
 
     def resemblance(self, examples: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """For each row, how much it has of the rare terms of the example rows, its own terms aside."""
-        own = [self._terms_of(row) for row in examples]
-        ids, term = np.unique(np.concatenate([_NO_POSTINGS, *own]), return_inverse=True)
+        own = [self._terms_of(row) for row in examples.tolist()]
+        ids, term = np.unique(np.concatenate([_ids([]), *own]), return_inverse=True)
         counts = self._counts(ids)
         rarities = self._rarity(counts)
         worth = np.zeros((len(examples), len(ids)))
@@ -171,42 +138,37 @@ class KeywordIndex:
         return scores
 
     def _match(self, ids: np.ndarray, terms: list[str]) -> Matches:
-        counts, found = np.zeros(len(ids), np.int64), []
-        for segment, starts, ends in self._slices(ids):
-            counts += ends - starts
-            found.append([segment[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)])
-        postings = np.concatenate([_NO_POSTINGS, *chain.from_iterable(zip(*found, strict=True))])
-        rows, frequency = _rows(postings), postings.astype(np.uint8).astype(np.float32)
-        per_term = SATURATION * LENGTH_NORMALISATION * self._filled_rows / (self._total_length or 1)
+        spans = np.array([segment.spans(ids) for segment in self._segments], np.intp)
+        starts, ends = spans.reshape(len(self._segments), 2, len(ids)).transpose(1, 2, 0)  # By term, then by segment.
+        sizes = ends - starts
+        filled = sizes.nonzero()
+        slices = list(map(slice, starts[filled].tolist(), ends[filled].tolist()))
+        pieces = list(zip(map(self._segments.__getitem__, filled[1].tolist()), slices, strict=True))
+        rows = np.array(self._first_rows, np.intp)[filled[1]].repeat(sizes[filled])
+        rows += np.concatenate([_NOTHING, *(segment.rows[span] for segment, span in pieces)])
+        frequency = np.concatenate([_NOTHING, *(segment.counts[span] for segment, span in pieces)]).astype(np.float32)
+        per_term = np.float32(SATURATION * LENGTH_NORMALISATION * self._filled_rows / (self._total_length or 1))
         damping = self._rows["length"].take(rows) * per_term + SATURATION * (1 - LENGTH_NORMALISATION)
         strength = frequency * (SATURATION + 1) / (frequency + damping)
+        counts = sizes.sum(axis=1)
         return Matches(terms, self._rarity(counts), counts, rows, strength, len(self._rows))
 
+    def _count(self, postings: Postings, sign: int) -> np.ndarray:
+        """Counts their rows in or out. Returns which of their terms are new."""
+        self._filled_rows += sign * int(np.count_nonzero(postings.lengths))
+        self._total_length += sign * int(postings.lengths.sum())
+        return self._row_counts.add(postings.terms, sign * postings.row_counts.astype(np.int32))
+
     def _terms_of(self, row: int) -> np.ndarray:
-        return self._terms["id"][self._rows["start"][row] : self._rows["end"][row]]
+        number = bisect(self._first_rows, row) - 1
+        return self._segments[number].terms_of(row - self._first_rows[number])
 
     def _rarity(self, counts: np.ndarray) -> np.ndarray:
         return rarity(counts, self._filled_rows or 1)
 
     def _counts(self, ids: np.ndarray) -> np.ndarray:
-        return sum((ends - starts for _, starts, ends in self._slices(ids)), np.zeros(len(ids), np.int64))
-
-    def _slices(self, ids: np.ndarray) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        self.settle()
-        first = ids << 32
-        last = first | 0xFFFFFFFF
-        return [(part, part.searchsorted(first), part.searchsorted(last, "right")) for part in self._segments]
+        return self._row_counts.find(ids, missing=0)
 
 
 def _ids(terms: Sequence[str]) -> np.ndarray:
-    return np.array([term_id(term) for term in terms], np.uint64)
-
-
-def _of_rows(segment: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """The postings of the rows that are `wanted`. A block at a time stays in the processor's cache."""
-    blocks = np.split(segment, range(_BLOCK, len(segment), _BLOCK))
-    return np.concatenate([block[wanted.take(_rows(block))] for block in blocks])
-
-
-def _rows(postings: np.ndarray) -> np.ndarray:
-    return (postings.astype(np.uint32) >> 8).astype(np.intp)
+    return np.array([term_id(term) for term in terms], np.uint32)

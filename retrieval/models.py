@@ -22,3 +22,14 @@ class Erasure(models.Model):
     id = models.BigAutoField(primary_key=True)
     partition = models.CharField(max_length=40)
     items = models.JSONField(null=True, help_text="Null for the whole partition.")
+
+
+class Snapshot(models.Model):
+    """A few thousand items in the form that an index holds them in. It goes when any of them is deleted or edited."""
+
+    id = models.BigAutoField(primary_key=True)
+    partition = models.CharField(max_length=40, db_index=True)
+    kind = models.CharField(max_length=32, help_text="What it holds, and in which format.")
+    span = models.JSONField(help_text="Its first place in the log, and the place after its last.")
+    items = models.BinaryField(help_text="Their ids.")
+    arrays = models.BinaryField()

@@ -28,6 +28,7 @@ for _first, _last in _UNSPACED_RANGES:
     _IS_UNSPACED[_first : _last + 1] = True
 UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 WORD = re.compile(f"[^\\W_{_UNSPACED}]+")
+_SNAKE_CASE = re.compile(r"(?<![a-z0-9])[a-z0-9]++(?:_++[a-z0-9]++)++")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _ORDINAL = re.compile(r"(\d+)(?:st|nd|rd|th)")
 _WORD_BYTES = alphabet((string.ascii_lowercase + string.digits).encode() + bytes(range(128, 256)))
@@ -64,7 +65,7 @@ def stem(word: str) -> str:
 
 def terms(text: str, *, stop_words: bool = True) -> list[str]:
     """The distinct terms of a text, with or without those that say nothing of its subject."""
-    text = fold(text)
+    text = _with_whole_names(fold(text))
     ignored = frozenset() if stop_words else STOP_WORDS
     found = [stem(word) for word in dict.fromkeys(WORD.findall(text)) if word not in ignored]
     for run in UNSPACED_RUN.findall(text):
@@ -83,27 +84,9 @@ def term_id(term: str) -> int:
     return ord(term) if len(term) == 1 else (ord(term[0]) << 16 ^ ord(term[1])) & 0xFFFFFFFF
 
 
-class Vocabulary(dict[bytes, int]):
-    """The term id of each word met, which is stemmed only once. `stems` has the terms, by id."""
-
-    def __init__(self) -> None:
-        self.stems: dict[int, str] = {}
-
-    def __missing__(self, word: bytes) -> int:
-        term = stem(word.decode())
-        self[word] = id_ = zlib.crc32(term.encode())
-        self.stems[id_] = term
-        return id_
-
-    def forget(self, ids: list[int]) -> None:
-        self.clear()
-        for id_ in ids:
-            self.stems.pop(id_, None)
-
-
-def occurrences(texts: Sequence[str], vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
-    """Each term of many texts at once: its id, and the number of its text."""
-    folded = list(map(fold, texts))
+def occurrences(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, set[bytes]]:
+    """Each term of many texts at once: its id, and the number of its text. Also the stems that they have."""
+    folded = [_with_whole_names(fold(text)) for text in texts]
     ids, owners = [], []
     if wide := [number for number, text in enumerate(folded) if not text.isascii()]:
         joined = "".join(folded[number] + " " for number in wide)
@@ -119,8 +102,16 @@ def occurrences(texts: Sequence[str], vocabulary: Vocabulary) -> tuple[np.ndarra
             folded[number] = spaced[start : start + length]
             start += length
     words = words_in([text.encode() for text in folded], _WORD_BYTES)
-    ids.append(np.array(list(map(vocabulary.__getitem__, words.distinct)), np.uint32).repeat(words.counts))
-    return np.concatenate(ids), np.concatenate([*owners, words.texts])
+    stems = [stem(word.decode()).encode() for word in words.distinct]
+    ids.append(np.array(list(map(zlib.crc32, stems)), np.uint32).repeat(words.counts))
+    return np.concatenate(ids), np.concatenate([*owners, words.texts]), set(stems)
+
+
+def _with_whole_names(folded: str) -> str:
+    """A name such as parse_row is a term of its own beside its parts, the same one as parseRow."""
+    if "_" not in folded:
+        return folded
+    return " ".join([folded, *(name.replace("_", "") for name in _SNAKE_CASE.findall(folded))])
 
 
 def _spaced_words_only(points: np.ndarray, unspaced: np.ndarray) -> str:

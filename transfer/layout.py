@@ -66,6 +66,7 @@ DERIVED = {
     "providers.TokenRates",
     "retrieval.Embedding",
     "retrieval.Erasure",
+    "retrieval.Snapshot",
     "transfer.Import",
 }
 # Whoever has the zip must not get in with it.

@@ -13,6 +13,7 @@ from providers.local.embedder import LocalEmbedder
 from providers.local.store import install
 from retrieval.fusion import top
 from retrieval.keywords import KeywordIndex
+from retrieval.postings import Postings
 from retrieval.tokens import terms
 
 RECENT_MESSAGES = 20
@@ -28,7 +29,7 @@ def last_turns(user: User) -> Rankings:
 def bm25(user: User) -> Rankings:
     """Over whole messages with their speakers' names, with stemming and CJK characters and pairs."""
     index = KeywordIndex()
-    index.add(_texts(user))
+    index.add(Postings.of(_texts(user)))
     return [top(index.match(terms(query.text)).scores(), RANKED).tolist() for query in user.queries]
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,7 @@ BUDGET_TOKENS = 1000
 RANKED = 100
 FORMAT = (
     'JSON files, or folders of them: {"users": [{id, conversations: [{id, started_at, messages: [{id, role, name?, '
-    "content}]}], questions: [{question, category, evidence: [message ids]}]}]}"
+    "content}]}], questions: [{question, category, evidence: [message ids]}], unrelated?: [questions]}]}"
 )
 
 
@@ -33,11 +33,15 @@ class Query(NamedTuple):
     category: str
     evidence: frozenset[int]  # Positions in the user's `lines`.
 
+    def share_in(self, positions: Iterable[int]) -> float:
+        return len(self.evidence.intersection(positions)) / len(self.evidence)
+
 
 @dataclass
 class User:
     lines: list[Line]
     queries: list[Query]
+    unrelated: list[str] = field(default_factory=list)  # Questions on which nothing in the history bears.
 
     def score(self, query: Query, ranked: Iterable[int]) -> float:
         """Packs messages in rank order, skipping one that does not fit."""
@@ -47,6 +51,10 @@ class User:
                 room -= tokens
                 found += position in query.evidence
         return found / len(query.evidence)
+
+
+def general_questions() -> list[str]:
+    return Path(__file__).with_name("general_questions.txt").read_text("utf-8").splitlines()[1:]
 
 
 def load_sets(paths: Iterable[Path], most_users: int | None = None) -> dict[str, list[User]]:
@@ -66,4 +74,4 @@ def _user(given: dict) -> User:
         Query(each["question"], each["category"], frozenset(positions[id_] for id_ in each["evidence"]))
         for each in given["questions"]
     ]
-    return User(lines, queries)
+    return User(lines, queries, given.get("unrelated", []))

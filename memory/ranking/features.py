@@ -1,6 +1,6 @@
 """The reasons to recall a message, each a number of about 0 to 1. docs/recall.md lists them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, time, timedelta
 
 import numpy as np
@@ -9,16 +9,19 @@ from memory.ranking.dates import periods
 from memory.ranking.history import History, speaker_id
 from memory.ranking.question import Question
 from retrieval.fusion import BACKGROUND_RANK, relative, top
-from retrieval.vectors.matrix import Similarities
+from retrieval.tokens import terms
+from retrieval.vectors.matrix import Comparison, Similarities
 
 CANDIDATES = 250
 # Below this, being shorter is no merit: "ok" is cheap, but says nothing.
-SHORT_TOKENS = 25
+SHORT_BYTES = 100
+_OVERHEAD_BYTES = 32
+_REACH = 4
 _EXAMPLES = 5
 _SHARED_TERMS_SCALE = 6  # About what a rare name in common with the best match gives.
 _DAY = 86_400
-_NOTHING = np.zeros(1, np.float32)
 
+Compare = Callable[[Sequence[str]], Comparison | None]  # Takes the wordings of a question.
 Named = Iterator[tuple[str, np.ndarray]]
 
 
@@ -26,153 +29,188 @@ class Evidence:
     """Scores every message cheaply, and describes the most promising in full.
 
     `allowed` says by slot which messages may be recalled. The others lend nothing to their neighbours either.
+    `slots` are the candidates and `rows` their best passages. Arrays named `…_rows` have an entry for every passage.
     """
 
-    def __init__(
-        self, history: History, question: Question, compare: Callable[[], Similarities | None], allowed: np.ndarray
-    ) -> None:
-        self.history, self.question, self.reading = history, question, history.reading
-        self._allowed, self._allowed_rows = allowed, allowed[history.rows["slot"]]
-        self._names = question.named(history.speakers)
-        weights = question.weighted_terms(self._names)
+    def __init__(self, history: History, question: Question, compare: Compare, allowed: np.ndarray) -> None:
+        self.history, self.question, self._allowed = history, question, allowed
+        self._allowed_rows = allowed.take(history.rows["slot"])
+        self.names = question.named(history.reading.speakers)
+        weights = question.weighted_terms(self.names)
         self.matches = history.keywords.match(list(weights))
         self.weights = np.array([weights[term] for term in self.matches.terms])
-
-        keyword_rows = relative(self.matches.scores(self.weights) * self._allowed_rows)
-        self.keywords = self.by_place(keyword_rows)
-        self.in_period, self.after_period = self._dates()
-        self.speaker = self._speaker()
-        self.linked = self._linked()
-        by_people = ~self.trait("by_model")
-        is_wanted = by_people | question.asks_what_the_model_said
-        directness = np.where(is_wanted, np.float32(1), np.float32(0.6))
-        head_start = 0.3 * self.in_period + self.linked
-        odds = (1 + 0.25 * self.speaker) * np.where(is_wanted, np.float32(1), np.float32(0.5))
-        odds *= allowed[self.reading.slots]
-        self._held = (history.terms_held(self.matches) * allowed)[self.reading.slots]
-        self._new_terms = history.per_item(history.keywords.new_terms)
+        self._keyword_rows = relative(self.matches.scores(self.weights) * self._allowed_rows)
+        self.held_rows = self.matches.held()
+        exact_rows, speaker, in_period, linked = self._exact_rows(), self._speaker(), self._in_period(), self._linked()
+        is_aside = self._is_aside()
+        directness = 1 - np.float32(0.4) * is_aside
+        odds = (1 + np.float32(0.25) * speaker) * (1 - np.float32(0.5) * is_aside) * allowed
 
         # As late as can be, since it waits for the question's vector.
-        meaning_rows = self._meaning(compare(), keyword_rows)
-        self.row_scores = (keyword_rows + relative(np.maximum(meaning_rows, 0))) / 2
-        self.meaning = self.by_place(meaning_rows)
-        self.match = (self.keywords + relative(np.maximum(self.meaning, 0))) / 2
-        self._direct, self._of_people = self.match * directness, self.match * by_people
-        self.shared_terms = self._shared_terms()
-        self.resemblance = self.shared_terms / max(self.shared_terms.max(), 1)
+        compared = compare(question.wordings(self.names))
+        self.closeness_rows = compared.closeness if compared else None
+        self._meaning_rows = self._meaning(compared.similarities if compared else None)
+        row_scores = (self._keyword_rows + relative(np.maximum(self._meaning_rows, 0))) / 2
+        self._match = history.per_item(row_scores)
+        if question.intent.asks_advice:
+            row_scores += history.rows["preference"] * (1 + self._meaning_rows) * np.float32(0.12)
+        row_scores[exact_rows] += 1
+        self._row_scores, self._direct = row_scores, self._match * directness
+        shared_terms = self._shared_terms()
+        scale = max(float(shared_terms.max()), 1)
+        promise = history.per_item(row_scores) + shared_terms * (0.3 / scale) + in_period * np.float32(0.3) + linked
+        self.slots = slots = self._candidates(promise, odds)
 
-        padded = np.concatenate([_NOTHING, self.match, _NOTHING])
-        promise = (self.match + 0.4 * np.maximum(padded[:-2], padded[2:]) + 0.3 * self.resemblance + head_start) * odds
-        self.places = top(promise, CANDIDATES)
-        self.slots = self.reading.slots[self.places]
+        self.rows = self.best_rows(slots)
+        self.shared_terms, self._resemblance = shared_terms[slots], shared_terms[slots] / scale
+        self.in_period, self.linked, self.speaker = in_period[slots], linked[slots], speaker[slots]
+        self.is_exact = np.isin(self.rows, exact_rows) if len(exact_rows) else np.zeros(len(slots), bool)
+        self.preference = history.rows["preference"][self.rows] / 2
+        self.is_long_reply = is_aside[slots] & (history.items["row_count"][slots] > 1)
+        self._is_aside_by_slot = is_aside
+        self._near, is_there = history.reading.around(slots, np.arange(-_REACH, _REACH + 1))
+        self._is_there, self._is_near = is_there, is_there & allowed[self._near]
 
     def features(self) -> dict[str, np.ndarray]:
         return dict([*self._own_match(), *self._surroundings(), *self._kind_of_message(), *self._circumstances()])
 
+    def neighbours(self, step: int) -> tuple[np.ndarray, np.ndarray]:
+        """The slot `step` messages on from each candidate, and whether one that may be recalled is there."""
+        return self._near[_REACH + step], self._is_near[_REACH + step]
+
+    def _beside(self, by_slot: np.ndarray, step: int) -> np.ndarray:
+        slots, is_there = self.neighbours(step)
+        return by_slot[slots] * is_there
+
     def _own_match(self) -> Named:
-        yield "keywords", self.keywords[self.places]
-        yield "meaning", self.meaning[self.places]
-        yield "place_by_match", _standing(self._direct[self.places])
-        yield "resembles_best_matches", self.resemblance[self.places] * (1 - self.match[self.places])
-        yield "graph", self.linked[self.places]
+        meaning = self._meaning_rows[self.rows]
+        yield "keywords", self._keyword_rows[self.rows]
+        yield "meaning", meaning
+        yield "exact_name", self.is_exact
+        yield "resembles_best_matches", self._resemblance * (1 - self._match[self.slots])
+        yield "graph", self.linked
+        for_advice = self.preference * self.question.intent.asks_advice
+        yield "preference", self.preference
+        yield "preference_for_advice", for_advice * (1 + np.maximum(meaning, 0)) / 2
 
     def _surroundings(self) -> Named:
-        reading, places = self.reading, self.places
-        before, two_before = (reading.beside(self._of_people, places, step) for step in (-1, -2))
-        after = reading.beside(self.match, places, 1)
-        together = self._direct[places] + 0.5 * before + 0.3 * (two_before + after) + 0.2 * self.speaker[places]
-        asking = self.trait("asking", np.maximum(places - 1, 0))
-        yield "place_with_neighbours", _standing(together)
-        yield "match_two_before", two_before
-        yield "match_with_next", np.maximum(self.match[places], after)
-        yield "answers_a_match", before * ((asking > 0) + asking) / 2
-        conversation = reading.conversation[places]
-        yield "best_in_conversation", np.maximum.reduceat(self.match, reading.starts)[conversation]
-        yield "opens_conversation", places - reading.starts[conversation] < 2
+        items, match, aside = self.history.items, self._match, self._is_aside_by_slot
+        before, two_before = (self._beside(match, step) * ~self._beside(aside, step) for step in (-1, -2))
+        together = self._direct[self.slots] + 0.5 * before + 0.3 * (two_before + self._beside(match, 1))
+        yield "place_with_neighbours", _standing(together + 0.2 * self.speaker)
+        yield "answers_a_match", before * self._beside(items["asks"], -1)
+        conversations = np.unique(items["conversation"][self.slots], return_inverse=True)[1]
+        best = np.zeros(len(self.slots), match.dtype)
+        np.maximum.at(best, conversations, match[self.slots])
+        yield "best_in_conversation", best[conversations]
+        yield "opens_conversation", ~self._is_there[_REACH - 2]
 
-        near = {step: reading.beside(self._held, places, step) for step in (-3, -2, -1, 1, 2)}
-        own, earlier = self._held[places], near[-1] | near[-2]
-        yield "terms_it_brings_up", self._share(own & ~(earlier | near[-3]))
-        yield "terms_with_previous", relative(self._share(own | near[-1]))
-        yield "terms_nearby", relative(self._share(own | earlier | near[1] | near[2]))
+        near = self._near.ravel()
+        counts = items["row_count"][near]
+        held = np.bitwise_or.reduceat(self.held_rows[self.history.rows_in(near)], counts.cumsum() - counts)
+        held = held.reshape(self._near.shape) * self._is_near
+        worth = self.matches.rarity * self.weights * (self.matches.row_counts > 0)
+        yield "terms_it_brings_up", share(held[_REACH] & ~np.bitwise_or.reduce(held[1:_REACH]), worth)
+        yield "terms_nearby", relative(share(np.bitwise_or.reduce(held[_REACH - 2 : _REACH + 2]), worth))
+        yield "terms_in_reach", relative(share(np.bitwise_or.reduce(held), worth))
 
     def _kind_of_message(self) -> Named:
         items, slots, question = self.history.items, self.slots, self.question
-        by_model, wanted = items["by_model"][slots], question.asks_what_the_model_said
-        yield "by_model", by_model & (not wanted)
-        yield "by_model_when_about_user", by_model & (question.is_about_the_asker and not wanted)
-        yield "by_model_when_asked_for", by_model & wanted
-        yield "by_named_speaker", self.speaker[self.places]
-        yield "length", np.log(np.maximum(items["tokens"][slots] / SHORT_TOKENS, 1)) / 3
-        yield "asks", items["asking"][slots] > 0
-        yield "about_listener", items["about_listener"][slots]
-        yield "tells_time_asked_for", items["tells_time"][slots] & question.asks_time
-        yield "tells_quantity_asked_for", items["tells_quantity"][slots] & question.asks_quantity
-        yield "first_mentions", np.log1p(self._new_terms[slots]) / 3
+        is_reply, is_aside = self.history.reading.is_reply[slots], self._is_aside_by_slot[slots] & ~self.is_exact
+        yield "long_reply", is_aside * np.log(items["row_count"][slots]) / 2
+        yield "reply_when_about_user", is_aside & question.intent.is_about_asker
+        yield "reply_when_asked_for", is_reply & question.intent.asks_for_reply
+        yield "by_named_speaker", self.speaker
+        size = self.history.rows["bytes"][self.rows] + np.float32(_OVERHEAD_BYTES)
+        yield "length", np.log(np.maximum(size / SHORT_BYTES, 1)) / 3 * ~self.is_exact
+        yield "asks", items["asks"][slots]
+        yield "about_self", items["about_self"][slots]
+        yield "about_listener", items["about_listener"][slots].astype(np.float32)
+        yield "taken_up", self._beside(items["about_listener"], 1).astype(np.float32)
+        yield "tells_time_asked_for", items["tells_time"][slots] & question.intent.asks_time
+        yield "first_mentions", np.log1p(self.history.keywords.new_terms[self.rows]) / 3
 
     def _circumstances(self) -> Named:
-        items, slots = self.history.items, self.slots
-        yield "in_named_period", self.in_period[self.places]
-        yield "just_after_named_period", self.after_period[self.places]
-        yield "recency", np.exp((items["moment"][slots] - items["moment"][slots].max(initial=0)) / (180 * _DAY))
-        yield "importance", items["importance"][slots]
+        moments = self.history.items["moment"][self.slots]
+        yield "in_named_period", self.in_period
+        yield "recency", np.exp((moments - moments.max(initial=0)) / (180 * _DAY))
+        yield "importance", self.history.items["importance"][self.slots].astype(np.float32)
 
-    def _meaning(self, similarities: Similarities | None, keyword_rows: np.ndarray) -> np.ndarray:
+    def _candidates(self, promise: np.ndarray, odds: np.ndarray) -> np.ndarray:
+        """The most promising messages, where one next to a match has some promise too."""
+        reading = self.history.reading
+        near, is_there = reading.around(top(promise * odds, CANDIDATES), (-1, 0, 1))
+        slots = np.unique(near[is_there])
+        near, is_there = reading.around(slots, (-1, 1))
+        borrowed = 0.4 * (self._match[near] * is_there).max(axis=0, initial=0)
+        return slots[top((promise[slots] + borrowed) * odds[slots], CANDIDATES)]
+
+    def best_rows(self, slots: np.ndarray) -> np.ndarray:
+        rows, counts = self.history.rows_in(slots), self.history.items["row_count"][slots]
+        best_first = np.lexsort((-self._row_scores[rows], np.arange(len(slots)).repeat(counts)))
+        return rows[best_first[counts.cumsum() - counts]]
+
+    def _meaning(self, similarities: Similarities | None) -> np.ndarray:
         """From about -1 to 1, with 0 for an ordinary passage. Keywords stand in for one that has no vector yet."""
         if similarities is None:
-            return keyword_rows
-        values = np.where(self._allowed_rows, similarities.distinctive, np.nan)
-        known = values[~np.isnan(values)]
-        if not len(known):
-            return keyword_rows
+            return self._keyword_rows
+        is_known = self._allowed_rows & ~np.isnan(similarities.distinctive)
+        if not len(known := similarities.distinctive[is_known]):
+            return self._keyword_rows
         rank = max(len(known) - BACKGROUND_RANK, len(known) // 2)
         background = np.partition(known, rank)[rank]
-        scaled = (values - background) / max(known.max() - background, 0.25)
-        return np.where(np.isnan(values), keyword_rows / 2, np.maximum(scaled, -1))
+        meaning = self._keyword_rows / 2
+        meaning[is_known] = np.maximum((known - background) / max(known.max() - background, 0.25), -1)
+        return meaning
 
     def _shared_terms(self) -> np.ndarray:
         """From a hit such as "my cousin is 30" to "my cousin likes jazz", which has no word of the question."""
         best = top(self._direct, _EXAMPLES)
-        rows = np.array([self.best_row(slot) for slot in self.reading.slots[best]], np.intp)
-        weights = relative(np.exp(6 * self._direct[best]))
-        return self.by_place(self.history.keywords.resemblance(rows, weights)) / _SHARED_TERMS_SCALE
+        by_row = self.history.keywords.resemblance(self.best_rows(best), relative(np.exp(6 * self._direct[best])))
+        return self.history.per_item(by_row) * self._allowed / _SHARED_TERMS_SCALE
 
-    def best_row(self, slot: int) -> int:
-        first = self.history.items["first_row"][slot]
-        return int(first + self.row_scores[first : first + self.history.items["row_count"][slot]].argmax())
+    def _is_aside(self) -> np.ndarray:
+        """Replies that seldom hold the answer: long ones, and all when users ask about themselves."""
+        question, is_reply = self.question, self.history.reading.is_reply
+        if question.intent.asks_for_reply:
+            return np.zeros_like(is_reply)
+        return is_reply if question.intent.is_about_asker else is_reply & (self.history.items["row_count"] > 1)
 
-    def _dates(self) -> tuple[np.ndarray, np.ndarray]:
-        """People tell of a day on that day or soon after it."""
-        moments, now = self.trait("moment"), self.question.now
-        inside, after = np.zeros((2, len(moments)), np.float32)
+    def _exact_rows(self) -> np.ndarray:
+        rows = [np.zeros(0, np.intp)]
+        for name in self.question.exact_names:
+            wanted = set(terms(name.replace("_", "")))
+            bits = [1 << number for number, term in enumerate(self.matches.terms) if term in wanted]
+            if wanted and len(bits) == len(wanted):
+                rows.append(np.flatnonzero(self.held_rows & np.uint64(sum(bits)) == sum(bits)))
+        return np.concatenate(rows)
+
+    def _in_period(self) -> np.ndarray:
+        moments, now = self.history.items["moment"], self.question.now
+        inside = np.zeros(len(moments), bool)
         latest = datetime.fromtimestamp(min(moments.max(), now.timestamp()), now.tzinfo)
         for first, last in periods(self.question.folded, now.date(), latest.date()):
             start, end = (datetime.combine(day, time(), now.tzinfo).timestamp() for day in (first, last + timedelta(1)))
-            inside[(moments >= start) & (moments < end)] = 1
-            after = np.maximum(after, (moments >= end) * np.exp(-np.abs(moments - end) / (10 * _DAY)))
-        return inside, after
+            inside |= (moments >= start) & (moments < end)
+        return inside
 
     def _speaker(self) -> np.ndarray:
-        if len(self._names) != 1:
-            return np.zeros(len(self.keywords), np.float32)
-        return np.where(self.trait("speaker") == speaker_id(self._names[0]), np.float32(1), np.float32(-1))
+        """1 for the messages of the first person whom the question names, who is mostly its subject, and else -1."""
+        if not self.names:
+            return np.zeros(len(self._allowed), np.float32)
+        is_theirs = self.history.reading.said_by(speaker_id(self.names[0]))
+        return (is_theirs * np.float32(2) - 1) * (1 if len(self.names) == 1 else 0.75)
 
     def _linked(self) -> np.ndarray:
-        linked = np.zeros(len(self.keywords), np.float32)
-        for message, strength in self.question.linked.items():
-            if (slot := self.history.slots.get(message)) is not None and self._allowed[slot]:
-                linked[self.reading.place_of_slot[slot]] = strength
+        linked, slots = np.zeros(len(self._allowed), np.float32), self.history.slots.find(list(self.question.linked))
+        linked[slots[slots >= 0]] = np.array(list(self.question.linked.values()))[slots >= 0]
         return linked
 
-    def _share(self, held: np.ndarray) -> np.ndarray:
-        worth = self.matches.rarity * self.weights * (self.matches.row_counts > 0)
-        return (held[:, None] >> np.arange(len(worth), dtype=np.uint64) & 1) @ worth / (worth.sum() or 1)
 
-    def by_place(self, row_scores: np.ndarray) -> np.ndarray:
-        return self.history.per_item(row_scores * self._allowed_rows)[self.reading.slots]
-
-    def trait(self, name: str, places: np.ndarray | slice = slice(None)) -> np.ndarray:
-        return self.history.items[name][self.reading.slots[places]]
+def share(held: np.ndarray, worth: np.ndarray) -> np.ndarray:
+    """How much of the question each entry has, given a bit for each term that it holds and each term's worth."""
+    bits = np.unpackbits(held.view(np.uint8).reshape(-1, 8), axis=1, count=len(worth), bitorder="little")
+    return bits @ worth / (worth.sum() or 1)
 
 
 def _standing(scores: np.ndarray) -> np.ndarray:

@@ -1,19 +1,19 @@
 """A scope's messages as the ranker sees them: keywords, a few numbers each, and the order in which they are read."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from memory.ranking.wording import wording
-from retrieval.index import BATCH, Index
+from memory.ranking.preferences import preference_in
+from memory.ranking.wording import name_told, wording
+from retrieval.index import Arrays, Index
 from retrieval.passages import PASSAGE_BYTES, split
 from retrieval.tokens import STOP_WORDS, UNSPACED_RUN, WORD, fold
-from retrieval.words import runs
-from runtime.database import batches
 
 _ROLE_NAMES = frozenset({"user", "assistant", "human", "ai", "bot", "system", "用户", "助手"})
 
@@ -51,43 +51,30 @@ def speaker_id(word: str) -> int:
 class History(Index):
     TRAITS = {
         "conversation": np.int64,
-        "seq": np.int64,
+        "seq": np.uint32,
         "moment": np.float64,
-        "importance": np.float32,
+        "importance": np.float16,
         "on_branch": bool,
         "recallable": bool,
+        "by_user": bool,
         "speaker": np.uint32,
-        "by_model": bool,
-        "tokens": np.float32,
-        "asking": np.float32,
-        "about_listener": np.float32,
+        "name_told": np.uint32,
+        "names_user": bool,
+        "asks": bool,
+        "about_self": bool,
+        "about_listener": np.float16,
         "tells_time": bool,
-        "tells_quantity": bool,
     }
+    PASSAGE_TRAITS = {"bytes": np.uint16, "preference": np.uint8}
 
-    def __init__(self, partition: str) -> None:
-        super().__init__(partition)
-        self.speakers: set[int] = set()
-
-    def add(self, messages: Iterable[Said]) -> None:
-        for batch in batches(messages, BATCH):
-            self._add(batch)
-            self.__dict__.pop("reading", None)
-
-    def remove(self, ids: Iterable[int]) -> None:
-        super().remove(ids)
-        self.__dict__.pop("reading", None)
-
-    @cached_property
-    def reading(self) -> "Reading":
-        return Reading(self)
-
-    def _add(self, messages: list[Said]) -> None:
+    @classmethod
+    def pack(cls, messages: Sequence[Said]) -> Arrays:
         ids, conversations, seqs, roles, names, contents, dates, importance, on_branch, recallable = zip(
             *messages, strict=True
         )
         named = {name: _speaker(name) for name in set(names)}
-        self.speakers.update(filter(None, named.values()))
+        by_user, passages = [role == "user" for role in roles], list(map(passages_of, contents))
+        told, is_own = zip(*map(name_told, contents), strict=True)
         traits = {
             "conversation": conversations,
             "seq": seqs,
@@ -95,31 +82,61 @@ class History(Index):
             "importance": importance,
             "on_branch": on_branch,
             "recallable": np.logical_and(on_branch, recallable),
+            "by_user": by_user,
             "speaker": list(map(named.get, names)),
-            "by_model": [role != "user" and not named[name] for role, name in zip(roles, names, strict=True)],
-            "tokens": [len(content.encode("utf-8", "replace")) / 4 + 8 for content in contents],
+            "name_told": list(map(_speaker, told)),
+            "names_user": np.equal(is_own, by_user),
+            "bytes": [len(text.encode("utf-8", "replace")) for texts in passages for text in texts],
+            "preference": [
+                is_user and preference_in(text)
+                for is_user, texts in zip(by_user, passages, strict=True)
+                for text in texts
+            ],
         }
-        self.put_columns(ids, list(map(passages_of, contents)), traits | wording(contents))
+        return cls.packed(ids, passages, traits | wording(contents))
+
+    def extend(self, packed: Arrays) -> None:
+        super().extend(packed)
+        self.__dict__.pop("reading", None)
+
+    def remove(self, ids: ArrayLike) -> None:
+        super().remove(ids)
+        self.__dict__.pop("reading", None)
+
+    @cached_property
+    def reading(self) -> "Reading":
+        return Reading(self)
 
 
 class Reading:
-    """The current branches' messages, one conversation after another. Each has a place in the ranker's arrays."""
+    """The current branches' messages, one conversation after another, and who speaks in them."""
 
     def __init__(self, history: History) -> None:
-        items = history.items
-        read = np.flatnonzero(items["alive"] & items["on_branch"])
-        conversations = items["conversation"].take(read)
-        order = (conversations << 32 | items["seq"].take(read)).argsort(kind="stable")
-        self.slots = read.take(order)
-        self.place_of_slot = np.zeros(len(items), np.intp)
+        items = self._items = history.items
+        read = np.flatnonzero(items["on_branch"])
+        order = (items["conversation"].take(read) << 32 | items["seq"].take(read)).argsort(kind="stable")
+        self.slots = read.take(order).astype(np.int32)
+        self.place_of_slot = np.zeros(len(items), np.int32)
         self.place_of_slot[self.slots] = np.arange(len(self.slots))
-        self.starts, lengths = runs(conversations.take(order))
-        self.conversation = np.arange(len(lengths)).repeat(lengths)
+        self.is_reply = ~items["by_user"] & (items["speaker"] == 0)
+        # As in an imported chat with a friend, or with a character that has a life of its own.
+        is_personal = self.is_reply & items["about_self"] & (items["row_count"] == 1)
+        self.is_between_people = np.count_nonzero(is_personal) > np.count_nonzero(self.is_reply & items["alive"]) / 4
+        self.speakers = set(np.unique(items["speaker"][items["speaker"] > 0]).tolist())
+        self.speakers.update(np.unique(items["name_told"][items["name_told"] > 0]).tolist())
 
-    def beside(self, values: np.ndarray, places: np.ndarray, step: int) -> np.ndarray:
-        """The value `step` messages on from each place, or 0 past either end of its conversation."""
-        others = np.minimum(np.maximum(places + step, 0), len(values) - 1)
-        return values[others] * ((others == places + step) & (self.conversation[others] == self.conversation[places]))
+    def around(self, slots: np.ndarray, steps: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """For each step, the slot that many messages on from each of these, and whether its chat has one there."""
+        places = self.place_of_slot[slots] + np.reshape(steps, (-1, 1))
+        others, conversations = self.slots.take(places, mode="clip"), self._items["conversation"]
+        return others, (places >= 0) & (places < len(self.slots)) & (conversations[others] == conversations[slots])
+
+    def said_by(self, speaker: int) -> np.ndarray:
+        """By slot. Where no message carries the name, it is that of the side that gave it or was greeted by it."""
+        items = self._items
+        if (signed := items["speaker"] == speaker).any():
+            return signed
+        return items["by_user"] == (items["names_user"][items["name_told"] == speaker].mean() >= 0.5)
 
 
 def _speaker(name: str) -> int:

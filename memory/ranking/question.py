@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 
 from memory.ranking.history import speaker_id
-from memory.ranking.wording import FIRST_PERSON
+from memory.ranking.intent import Intent
 from retrieval.followups import clip, in_context
 from retrieval.tokens import UNSPACED_RUN, WORD, fold, terms
 
@@ -16,19 +16,12 @@ RELATED_WEIGHT = 2.0
 # After small talk or background, the last sentence says what is wanted.
 PREAMBLE_WEIGHT = 0.5
 _END_CHARACTERS = 600
+_MOST_EXACT_NAMES = 3
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")
-_ASKS_TIME = re.compile(
-    r"\bwhen\b|how long|(?:what|which) (?:date|time|year|month|day)|how many (?:days|weeks|months|years)"
-    r"|什么时候|时间|哪天|哪年|几号|多久"
-)
-_ASKS_QUANTITY = re.compile(r"how (?:many|much|old|often)|多少|几|多[大高]")
-_ASKS_MODEL = re.compile(
-    r"\bdid you\b(?! know)"
-    r"|\byou(?:'ve| had| have)? (?:\w+ly |just |once )?(?:said|told|gave|wrote|made|came up|\w{2,}[^e\W]ed)\b"
-    r"|\byour (?:\w+ )?(?:advice|answer|suggestions?|recommendations?)\b"
-    r"|[你您](?:之前|以前|上次|曾经?|刚才|当时)|[你您][^，。？]{0,4}(?:说|推荐|建议|提到|告诉我?|写)[过的]"
-)
+_PROPER_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+\b")
+# In backticks, or spelled as only a name in code is.
+_EXACT_NAME = re.compile(r"`([^`\s]{2,80})`|\b([a-z]{2,}+[A-Z]\w*+|_*+[^\W_]{2,}+_++[^\W_]\w*+)", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -46,20 +39,20 @@ class Question:
         return fold(clip(self.text, _END_CHARACTERS))
 
     @cached_property
-    def asks_time(self) -> bool:
-        return bool(_ASKS_TIME.search(self.folded))
+    def intent(self) -> Intent:
+        return Intent.of(self.folded)
 
     @cached_property
-    def asks_quantity(self) -> bool:
-        return bool(_ASKS_QUANTITY.search(self.folded))
+    def exact_names(self) -> list[str]:
+        """Names in code that it asks about. Pasted code is full of names, and asks about none in particular."""
+        names = dict.fromkeys(map("".join, _EXACT_NAME.findall(clip(self.text, _END_CHARACTERS))))
+        return list(names) if len(names) <= _MOST_EXACT_NAMES else []
 
     @cached_property
-    def asks_what_the_model_said(self) -> bool:
-        return bool(_ASKS_MODEL.search(self.folded))
-
-    @cached_property
-    def is_about_the_asker(self) -> bool:
-        return "我" in self.folded or not FIRST_PERSON.isdisjoint(WORD.findall(self.folded))
+    def proper_names(self) -> list[str]:
+        """Those of a short question, as terms."""
+        is_short = len(self.text) <= _END_CHARACTERS // 2
+        return terms(" ".join(_PROPER_NAME.findall(self.text)), stop_words=False) if is_short else []
 
     def named(self, speakers: Collection[int]) -> list[str]:
         """The names of those of `speakers` that it mentions."""
@@ -84,9 +77,11 @@ class Question:
     def wordings(self, names: Sequence[str]) -> list[str]:
         """The texts to embed: the question, and for one about a speaker, the way they would put it themselves."""
         own = asked = in_context(self.text, self.context)
-        for name in names:
+        for number, name in enumerate(names):
+            chinese, plain, possessive = ("你", "you", "your") if number else ("我", "I", "my")
             if UNSPACED_RUN.match(name):
-                own = own.replace(name, "我")
+                own = own.replace(name, chinese)
             else:
-                own = re.sub(rf"(?i)\b{re.escape(name)}\b(['’]s)?", lambda match: "my" if match[1] else "I", own)
+                own = re.sub(rf"(?i)\b{re.escape(name)}['’]s\b", possessive, own)
+                own = re.sub(rf"(?i)\b{re.escape(name)}\b", plain, own)
         return list(dict.fromkeys([asked, own]))

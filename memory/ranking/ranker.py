@@ -1,6 +1,7 @@
 """Orders messages by a weighted sum of their features. `python -m benchmarks.recall.fit` fits the weights."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +15,9 @@ WEIGHTS: dict[str, float] = json.loads(WEIGHTS_FILE.read_text("utf-8"))
 class Ranking:
     """`order` lists the evidence's candidates, best first."""
 
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: Evidence, weights: Mapping[str, float] = WEIGHTS) -> None:
         self.evidence = evidence
-        self._parts = {name: WEIGHTS[name] * values for name, values in evidence.features().items()}
+        self._parts = {name: weights[name] * values for name, values in evidence.features().items()}
         self.scores = np.sum(list(self._parts.values()), axis=0)
         self.order = np.lexsort((-evidence.slots, -self.scores))
 

@@ -9,6 +9,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from retrieval.index import Index, Item
 from retrieval.models import Embedding
+from retrieval.snapshots import Log
 from retrieval.vectors.matrix import Similarities
 from runtime.database import batches, writing
 
@@ -86,6 +87,10 @@ class VectorStore:
 
     def load(self, index: Index, embedder: Embedder, dimensions: int) -> None:
         """Reads the vectors stored since the last call. Call it once each time that the index has caught up."""
+
+    def log(self, partition: str, space: str) -> Log | None:
+        """What `load` reads, if it reads anything."""
+        return None
 
     def finish_erasures(self) -> None:
         """Deletes what could not be deleted while the store was down."""

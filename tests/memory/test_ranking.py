@@ -22,9 +22,9 @@ def evidence_for(question, *conversations, **extra):
     for number, conversation in enumerate(conversations):
         for seq, (who, text) in enumerate(conversation):
             role, name = (who, "") if who in ("user", "assistant") else ("user", who)
-            history.add([Said(len(texts), number, seq, role, name, text, NOW)])
+            history.extend(History.pack([Said(len(texts), number, seq, role, name, text, NOW)]))
             texts.append(text)
-    return Evidence(history, Question(question, NOW, **extra), lambda: None, history.items["alive"]), texts
+    return Evidence(history, Question(question, NOW, **extra), lambda wordings: None, history.items["alive"]), texts
 
 
 def ranked(question, *conversations, **extra):
@@ -69,12 +69,12 @@ def test_every_feature_has_a_weight_and_every_weight_a_feature():
 def test_fitting_learns_which_feature_marks_the_evidence():
     words = ["ant", "bee", "cat", "dog"]
     lines = [Line(n, 1, role, "", word, NOW) for n, word in enumerate(words) for role in ("user", "assistant")]
-    user = User(lines, [Query(word, "", frozenset([2 * n + 1])) for n, word in enumerate(words)])
+    user = User(lines, [Query(f"my {word}", "", frozenset([2 * n + 1])) for n, word in enumerate(words)])
     examples = []
     for query in user.queries:
         evidence, _ = evidence_for(query.text, *([(line.role, line.content)] for line in lines))
-        examples.append(fit.Example("toy", 0, user, query, evidence.slots, evidence.features()))
-    assert fit.fit(examples)["by_model"] > 1 > 0 > WEIGHTS["by_model"]
+        examples.append(fit.Example("toy", 0, query, evidence.slots, evidence.features()))
+    assert fit.fit(examples)["reply_when_about_user"] > 1 > 0 > WEIGHTS["reply_when_about_user"]
 
 
 @pytest.mark.parametrize(

@@ -4,14 +4,14 @@ from memory.ranking.wording import wording
 
 pytestmark = pytest.mark.once
 
-# The share that is a question, the share of "you" among pronouns, a time, a quantity.
+# A question, of the writer, the share of "you" among pronouns, a time.
 TEXTS = {
-    "Well. Are YOU mine?": (14 / 19, 1 / 3, False, False),
-    "": (0, 0, False, False),
-    "We’ve met twice since September": (0, 0, True, True),
-    "Yourself, room4u": (0, 0, False, True),
-    "我昨天见了你。两次吗？": (4 / 11, 1 / 3, True, True),
-    "x " * 320 + "you, 3 days ago?": (0, 0, False, False),
+    "Well. Are YOU mine?": (True, True, 1 / 3, False),
+    "": (False, False, 0, False),
+    "We’ve met twice since September": (False, True, 0, True),
+    "Yourself, room4u": (False, False, 0, False),
+    "我昨天见了你。两次吗？": (True, True, 1 / 3, True),
+    "x " * 320 + "you, 3 days ago?": (True, False, 0, False),
 }
 
 

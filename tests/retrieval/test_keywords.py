@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from retrieval.fusion import top
 from retrieval.keywords import LENGTH_NORMALISATION, MOST_TERMS, SATURATION, KeywordIndex
-from retrieval.tokens import Vocabulary, occurrences, stem, term_id, terms
+from retrieval.postings import Postings
+from retrieval.tokens import occurrences, term_id, terms
 from retrieval.words import alphabet, words_in
 
 pytestmark = pytest.mark.once
@@ -18,7 +19,7 @@ documents = st.lists(st.lists(st.sampled_from(["ant", "bee", "cat", "dog", "elk"
 
 def index_of(*texts):
     index = KeywordIndex()
-    index.add(texts)
+    index.add(Postings.of(texts))
     return index
 
 
@@ -40,7 +41,7 @@ def textbook_bm25(rows, query):
 def test_any_run_of_additions_and_removals_scores_as_a_fresh_bm25_would(steps):
     index, rows = KeywordIndex(), []
     for added, removed in steps:
-        index.add([" ".join(row) for row in added])
+        index.add(Postings.of([" ".join(row) for row in added]))
         rows += added
         index.remove(np.array([number for number in removed if number < len(rows)], int))
         rows = [[] if number in removed else row for number, row in enumerate(rows)]
@@ -51,7 +52,7 @@ def test_any_run_of_additions_and_removals_scores_as_a_fresh_bm25_would(steps):
 @quick
 @given(st.text("ab É李白のก1 ,.-_\n😀ｘ’，…\0\u0301\ud800٣", max_size=30))
 def test_a_text_is_indexed_under_exactly_the_terms_that_it_would_be_searched_by(text):
-    assert set(occurrences(["other", text], Vocabulary())[0].tolist()) == set(map(term_id, terms(f"other {text}")))
+    assert set(occurrences(["other", text])[0].tolist()) == set(map(term_id, terms(f"other {text}")))
 
 
 @pytest.mark.parametrize(
@@ -76,7 +77,7 @@ def test_a_pasted_page_is_searched_by_its_rarest_terms():
 
 def test_a_row_counts_the_terms_that_it_was_first_to_have():
     index = index_of("ant bee", "ant cat")
-    index.add(["bee cat", "dog dog elk"])
+    index.add(Postings.of(["bee cat", "dog dog elk"]))
     assert index.new_terms.tolist() == [2, 1, 0, 2]
 
 
@@ -96,21 +97,21 @@ def test_words_of_any_length_are_told_apart_and_counted_in_their_own_texts(texts
     assert found == Counter((word, number) for number, text in enumerate(spaced) for word in text.split())
 
 
-def test_many_batches_stem_each_word_once_and_make_one_segment(monkeypatch):
-    stemmed, index = [], KeywordIndex()
-    monkeypatch.setattr("retrieval.tokens.stem", lambda word: stemmed.append(word) or stem(word))
-    for count in (1000, 10, 1):
-        index.add(["Ants, ants and bees."] * count)
-    assert sorted(stemmed) == ["and", "ants", "bees"]
-    assert index.row_counts(["ant"]).tolist() == [1011]
-    assert len(index._segments) == 1
+def test_small_batches_are_merged_so_that_a_search_looks_into_few():
+    index = index_of(*["Ants, ants and bees."] * 20)
+    for _ in range(50):
+        index.add(Postings.of(["An ant."]))
+    assert index.row_counts(["ant"]).tolist() == [70]
+    assert len(index._segments) <= 3
 
 
 def test_a_removed_word_is_kept_in_no_form():
     index = index_of("secrets of ants", "ants")
     index.remove(np.array([0]))
-    assert "secret" not in str([index._vocabulary, index._vocabulary.stems])
-    index.add(["secrets"])
+    held = b"".join(array.tobytes() for segment in index._segments for array in segment)
+    assert b"secret" not in held
+    assert np.uint32(term_id("secret")).tobytes() not in held
+    index.add(Postings.of(["secrets"]))
     assert index.completions("s") == ["secret"]
 
 

@@ -49,11 +49,11 @@ def test_what_all_passages_share_does_not_count_as_distinctive_and_erasing_undoe
     vectors = np.array([[1, 0.3, 0]] * 300 + [[1, 0, 0.3], [0, 1, 0]], np.float32)
     matrix, query = Matrix("", 3), np.array([1, 0, 0.3])
     matrix.grow(302)
-    matrix.fill(list(range(301)), quantise(vectors[:301]).tobytes())
+    matrix.fill(np.arange(301), quantise(vectors[:301]))
     before = matrix.compare(query)
     assert before.plain[0] > 0.9 > 0.2 > before.distinctive[0]
     assert before.distinctive[300] == pytest.approx(1, abs=0.01)
-    matrix.fill([301], quantise(vectors[301:]).tobytes())
+    matrix.fill(np.array([301]), quantise(vectors[301:]))
     matrix.erase(np.array([301]))
     np.testing.assert_allclose(matrix.compare(query).distinctive, before.distinctive, atol=1e-4)
 

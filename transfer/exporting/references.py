@@ -34,7 +34,7 @@ def citations(conversations: QuerySet[Conversation]) -> Iterator[Record]:
             names["fact", pk], revisions[pk] = {"wording": wording}, revision
         for pk, given in replies.items():
             sources = [
-                {"kind": each["kind"], **name, **({"passage": each["passage"]} if "passage" in each else {})}
+                {"kind": each["kind"], **name, **{part: each[part] for part in ("passage", "span") if part in each}}
                 for each in given
                 if (name := names.get((each["kind"], each["id"])))
                 # A fact that has been reworded since is no longer what the reply was given.

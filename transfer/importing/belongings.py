@@ -61,6 +61,7 @@ class _SourceRecord(inputs.Input):
     conversation = inputs.exact_text(128, default="")
     message = inputs.exact_text(128, default="")
     passage = inputs.number(default=0)
+    span = serializers.ListField(child=inputs.number(), min_length=2, max_length=2, required=False)
     wording = inputs.exact_text(32, default="")
 
 
@@ -170,6 +171,7 @@ class Citations:
         conversation, keys = self._keys(source["conversation"])
         if conversation and conversation.scope_id == citing.scope_id and (seq_id := keys.get(source["message"])):
             place = {"passage": source["passage"], "conversation": conversation.public_id, "seq_id": seq_id}
+            place |= {"span": source["span"]} if "span" in source else {}
             ids = conversation.messages.filter(seq_id=seq_id).values_list("pk", flat=True)
             yield from ({"kind": "message", "id": pk, **place} for pk in ids)
 

@@ -29,6 +29,9 @@ export function describeCoverage({ title, share }) {
   return _("Read %(percent)s of %(title)s", { percent, title });
 }
 
+const describeFailure = (name) =>
+  ({ recall: _("Answered without your earlier chats"), facts: _("Answered without your saved facts") })[name] ?? _("Answered without your documents");
+
 export function Source({ source, message }) {
   const { kind, text, title, conversation, seq_id: seq, number, created_at: time } = source;
   // A chat that has no title of its own yet is named after its first message.
@@ -54,8 +57,8 @@ export function Sources({ message }) {
   const memories = message.sources.filter(isMemory).length;
   const passages = listed(message).filter(isPassage).length;
   const partial = message.coverage.filter(({ share }) => share < 1);
-  const incomplete = message.failed_sources.length > 0;
-  if (!memories && !passages && !incomplete && !partial.length) return null;
+  const failed = message.failed_sources;
+  if (!memories && !passages && !failed.length && !partial.length) return null;
   const toggle = (test, look, icon, label) => html`<button class="badge ${look}" aria-expanded=${wanted === test}
     onClick=${() => setOpen(wanted === test ? {} : { wanted: test })}>
     <${Icon} name=${icon} />${label}<${Icon} name=${wanted === test ? "chevron-up" : "chevron-down"} />
@@ -69,7 +72,7 @@ export function Sources({ message }) {
       ${passages > 0 && toggle(isPassage, "accent", "file-text", ngettext("%(count)s passage", "%(count)s passages", passages))}
       ${partial.slice(-MOST_WARNINGS).map((each) => warning(describeCoverage(each)))}
       ${partial.length > MOST_WARNINGS && warning(`+${partial.length - MOST_WARNINGS}`)}
-      ${incomplete && warning(_("Some context was not ready in time"))}
+      ${failed.map((name) => warning(describeFailure(name)))}
     </div>
     ${wanted && html`<${SourceList} message=${message} wanted=${wanted} />`}
   </div>`;

@@ -1,0 +1,89 @@
+"""What the notes of a real turn hold, and how they are laid out."""
+
+import pytest
+
+from memory.ranking.intent import Intent
+from memory.ranking.preferences import preference_in
+from retrieval.tokens import fold
+from tests.memory.asking import chatter, notes_for, recalled, tell
+
+pytestmark = pytest.mark.once
+
+CODE = '''```python
+def parse_row(line):
+    """Splits a line of the ledger."""
+{}
+    return cells
+```'''.format("\n".join(f'    cells[{number}] = clean(line.split(";")[{number}])' for number in range(30)))
+PROSE = "Each row of the file is parsed in turn, and what cannot be read is shown to the user again. " * 12
+
+
+def chat(caller, name, title, day, *texts):
+    caller.post("/api/conversations/", {"id": name, "title": title})
+    tell(caller, name, *texts, created_at=f"2025-{day}T10:00:00Z")
+
+
+def test_passages_stand_in_the_order_of_time_under_their_titles_each_with_its_question(alice, provider):
+    chat(alice, "b", "Repairs", "06-01", "The kayak has a crack now.")
+    chat(alice, "a", "Hobbies", "03-04", "Hello", "What colour is your kayak?", "Orange.")
+    assert notes_for(alice, provider, "What do you know of my kayak?").splitlines() == [
+        *("## Hobbies", "2025-03-04", "assistant: What colour is your kayak?", "user: Orange."),
+        *("## Repairs", "2025-06-01", "user: The kayak has a crack now."),
+    ]
+
+
+@pytest.mark.parametrize("question", ["What did we discuss last time?", "接着上次的聊", "Where did we leave off?"])
+def test_the_recent_chats_are_known_by_title_date_and_gist(alice, provider, question):
+    chat(alice, "b", "Taxes", "06-01", "Can a bicycle be deducted?", "Only for work.", "And a desk?", "Yes, in part.")
+    chat(alice, "a", "Garden", "03-04", "When are roses pruned?", "In March.")
+    assert notes_for(alice, provider, question).splitlines() == [
+        *("## Garden (a recent chat)", "2025-03-04", "user: When are roses pruned?"),
+        *("## Taxes (the latest chat before this one)", "2025-06-01", "user: Can a bicycle be deducted?"),
+        *("user: And a desk?", "assistant: Yes, in part."),
+    ]
+
+
+def test_an_exact_name_wins_and_its_code_comes_whole_and_verbatim(alice, provider):
+    tell(alice, "talk", *[f"Show me row {number} again, I could not parse it." for number in range(30)])
+    answer = f"{PROSE}\n\n{CODE}\n\n{PROSE}"
+    tell(alice, "code", "Write a reader for my ledger.", answer)
+    assert recalled(alice, "Show me `parse_row` again")[0] == answer
+    assert CODE in notes_for(alice, provider, "Show me `parse_row` again", "new")
+    assert any(CODE in each["text"] for each in alice.get("/api/conversations/new/messages/2/sources/")["results"])
+
+
+def test_a_preference_is_found_without_an_embedder(alice, provider):
+    chatter(alice)
+    alice.store("old", "I never fly with a stopover.")
+    notes = notes_for(alice, provider, "Suggest a way to get to Lima.")
+    assert "stopover" in notes
+    assert "Python" not in notes
+
+
+@pytest.mark.parametrize(
+    ("text", "strength"),
+    [
+        ("I’d rather take the train.", 2),
+        ("From now on answer in metric units.", 2),
+        ("我不吃辣", 2),
+        ("I really love jazz", 1),
+        ("I don't know why this fails.", 0),
+        ("I'd like to know the time.", 0),
+        ("今天天气不错", 0),
+    ],
+)
+def test_what_counts_as_a_preference(text, strength):
+    assert preference_in(text) == strength
+
+
+@pytest.mark.parametrize(
+    "text", ["When was the last time it snowed in Rome?", "最近的地铁站在哪", "Continue the story"]
+)
+def test_not_every_last_time_is_about_the_last_chat(text):
+    assert not Intent.of(fold(text)).asks_for_last_chats
+
+
+def test_a_reply_that_had_to_go_without_recall_says_so(alice, provider, monkeypatch):
+    monkeypatch.setattr("memory.source.recall_for_turn", lambda *arguments, **options: 1 / 0)
+    reply = alice.ask("new", "What is my dog called?")
+    assert (reply["status"], reply["failed_sources"]) == ("complete", ["recall"])
