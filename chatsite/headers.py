@@ -16,6 +16,8 @@ POLICY = "; ".join(
         "frame-ancestors 'none'",
     ]
 )
+# A worker is bound by the policy of its own script, not by the page's.
+STATIC_POLICY = "default-src 'none'; script-src 'self'"
 
 View = Callable[[HttpRequest], HttpResponseBase]
 

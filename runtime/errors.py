@@ -1,5 +1,7 @@
 """The one exception that every door (REST, socket, gateway) turns into an error for its caller."""
 
+from typing import Any, Self
+
 from django.utils.translation import gettext as _
 
 
@@ -10,9 +12,14 @@ class Refusal(Exception):
         self.message = str(message)
         self.status = status
         self.retry_after = retry_after
+        self.fields: dict[str, str] = {}  # For a form: a sentence about each field that is at fault.
 
-    def as_json(self) -> dict[str, str]:
-        return {"code": self.code, "message": self.message}
+    def about(self, field: str) -> Self:
+        self.fields[field] = self.message
+        return self
+
+    def as_json(self) -> dict[str, Any]:
+        return {"code": self.code, "message": self.message, **({"fields": self.fields} if self.fields else {})}
 
 
 def not_found() -> Refusal:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from functools import cache
+from itertools import islice
 from typing import IO, Any
 
 import orjson
@@ -100,9 +101,17 @@ def as_refusal(error: BaseException | None) -> Refusal | None:
         case Http404() | django_errors.ObjectDoesNotExist() | exceptions.NotFound():
             return not_found()
         case django_errors.ValidationError():
-            return Refusal("invalid", " ".join(error.messages))
+            refusal = Refusal("invalid", " ".join(error.messages))
+            if hasattr(error, "error_dict"):
+                refusal.fields = {field: " ".join(sentences) for field, sentences in error.message_dict.items()}
+            elif all(str(each.code).startswith("password_") for each in error.error_list):
+                refusal.about("password")
+            return refusal
         case exceptions.ValidationError():
-            return Refusal("invalid", " ".join(list(_problems(error.detail))[:5]))
+            problems = list(islice(_problems(error.detail), 5))
+            refusal = Refusal("invalid", " ".join(f"{path}: {text}" if path else text for path, text in problems))
+            refusal.fields = dict(problems) if any(path for path, _text in problems) else {}
+            return refusal
         case exceptions.NotAuthenticated():
             return Refusal("not_authenticated", _("Sign in, or send an API key as a Bearer token."), 401)
         case exceptions.APIException():
@@ -128,7 +137,7 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> HttpResponse 
     return refusal_response(refusal, context["request"].path) if refusal else None
 
 
-def _problems(detail: Any, path: str = "") -> Iterator[str]:
+def _problems(detail: Any, path: str = "") -> Iterator[tuple[str, str]]:
     if isinstance(detail, Mapping):
         for field, inner in detail.items():
             step = f"[{field}]" if isinstance(field, int) else "" if field == "non_field_errors" else f".{field}"
@@ -137,4 +146,4 @@ def _problems(detail: Any, path: str = "") -> Iterator[str]:
         for position, inner in enumerate(detail):
             yield from _problems(inner, path if isinstance(inner, str) else f"{path}[{position}]")
     else:
-        yield f"{path}: {detail}" if path else str(detail)
+        yield path, str(detail)

@@ -68,3 +68,19 @@ def test_a_chat_takes_its_own_strategy_and_expiry_and_can_be_downloaded(chat, al
     with chat.page.expect_download() as download:
         chat.pick("Chat options", "Download as Markdown")
     assert "Keep this a week" in download.value.path().read_text()
+
+
+def test_many_chats_are_archived_or_deleted_at_once(chat, alice):
+    for name in "EDCBA":
+        alice.post("/api/conversations/", {"id": name, "title": name})
+    chat.visit().pick("Options for B", "Select chats")
+    chat.sidebar.get_by_role("checkbox", name="D").click(modifiers=["Shift"])
+    expect(chat.sidebar.get_by_role("status")).to_have_text("3 selected")
+    chat.press("Archive")
+    expect(chat.rows).to_have_text(["A", "E"])
+    chat.pick("All chats", "Select chats")
+    chat.pick("More actions", "Select all")
+    chat.press("Delete")
+    chat.press("Delete", chat.page.get_by_role("dialog", name="Delete 2 chats?"))
+    expect(chat.button("All chats")).to_be_visible()
+    assert sorted(Conversation.objects.values_list("public_id", "archived")) == [(name, True) for name in "BCD"]

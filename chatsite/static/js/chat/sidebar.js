@@ -7,6 +7,7 @@ import { chats, loadMore, showList } from "./conversations.js";
 import { openLazily } from "./lazy.js";
 import { accountMenu, chatMenu, titleOf } from "./menus.js";
 import { toggleSidebar } from "./navigation.js";
+import { selection, startSelecting, toggleSelected } from "./selection.js";
 import { MODIFIER } from "./shortcuts.js";
 import { thread } from "./thread.js";
 
@@ -26,15 +27,27 @@ function groupByDate(items) {
   return [...Map.groupBy(pinnedFirst, (chat) => (chat.pinned ? _("Pinned") : periodOf(Date.parse(chat.updated_at))))];
 }
 
-const ChatRow = memo(
-  ({ chat, current }) => html`<li class="chat-row">
-    <a class="nav-item" href=${chatPath(chat.id)} title=${chat.title} aria-current=${current ? "page" : undefined}>
-      <span class="truncate">${titleOf(chat)}</span>
-      ${chat.tags.length > 0 && html`<span class="badge"><span class="truncate">${chat.tags[0]}</span></span>`}
-    </a>
-    <${MenuButton} label=${_("Options for %(title)s", { title: titleOf(chat) })} items=${() => chatMenu(chat)} />
-  </li>`,
-);
+const ChoiceRow = ({ chat, selected }) => html`<li class="chat-row" data-chat=${chat.id}>
+  <label class="nav-item">
+    <input type="checkbox" checked=${selected} onClick=${(event) => toggleSelected(chat.id, event)} />
+    <span class="grow truncate">${titleOf(chat)}</span>
+  </label>
+</li>`;
+
+const LinkRow = ({ chat, current }) => html`<li class="chat-row">
+  <a class="nav-item" href=${chatPath(chat.id)} title=${chat.title} aria-current=${current ? "page" : undefined}>
+    <span class="truncate">${titleOf(chat)}</span>
+    ${chat.tags.length > 0 && html`<span class="badge"><span class="truncate">${chat.tags[0]}</span></span>`}
+  </a>
+  <${MenuButton} label=${_("Options for %(title)s", { title: titleOf(chat) })} items=${() => [selectItem(chat.id), ...chatMenu(chat)]} />
+</li>`;
+
+const selectItem = (id) => ({ label: _("Select chats"), icon: "list-checks", run: () => startSelecting(id) });
+
+const ChatRow = memo((props) => {
+  const selected = selection.use(({ ids }) => ids?.has(props.chat.id));
+  return selected === undefined ? LinkRow(props) : ChoiceRow({ ...props, selected });
+});
 
 function MoreChats() {
   const element = useRef();
@@ -61,6 +74,8 @@ async function filterMenu() {
     choice(_("Archived"), "archive", { archived: true }),
     tags.length && { heading: _("Tags") },
     ...tags.map(({ name }) => choice(name, "tag", { tag: name })),
+    "-",
+    selectItem(),
   ];
 }
 
@@ -68,7 +83,9 @@ function ChatList() {
   const { items, next, filter } = chats.use();
   const openId = thread.use((state) => state.id);
   const filterName = filter.archived ? _("Archived") : filter.tag;
-  return html`<div class="list-filter">
+  const Bar = selection.use((state) => state.ids && state.Bar);
+  return html`${Bar && html`<${Bar} />`}
+    <div class="list-filter" hidden=${Boolean(Bar)}>
       <button class="chip" aria-pressed=${Boolean(filterName)} ...${menuTrigger(filterMenu)}>
         <span class="truncate">${filterName ?? _("All chats")}</span><${Icon} name="chevron-down" />
       </button>

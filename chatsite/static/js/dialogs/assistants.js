@@ -22,7 +22,7 @@ const PARAMETERS = [
 function AssistantForm({ assistant, onDone }) {
   const [draft, setDraft] = useState(assistant);
   const set = (name) => (value) => setDraft({ ...draft, [name]: value });
-  const bound = (name) => ({ value: draft[name], onInput: (event) => set(name)(event.target.value) });
+  const bound = (name) => ({ name, value: draft[name], onInput: (event) => set(name)(event.target.value) });
   const check = (name, label) => html`<label class="check">
     <input type="checkbox" checked=${draft[name]} onChange=${(event) => set(name)(event.target.checked)} />${label}
   </label>`;
@@ -31,8 +31,7 @@ function AssistantForm({ assistant, onDone }) {
     // Parameters that only the API can set are kept.
     const parameters = { ...assistant.parameters };
     PARAMETERS.forEach(({ name }) => (parameters[name] = values[name] === "" ? undefined : Number(values[name])));
-    const body = { ...draft, parameters, reasoning_effort: values.reasoning_effort || null };
-    if (values.window_turns) body.window_turns = Number(values.window_turns);
+    const body = { ...draft, parameters, window_turns: Number(values.window_turns) || null, reasoning_effort: values.reasoning_effort || null };
     const saved = await (draft.id ? api.patch(`${URL}${draft.id}/`, body) : api.post(URL, body));
     await loadCatalog();
     onDone(saved);

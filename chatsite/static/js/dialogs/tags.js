@@ -11,7 +11,7 @@ export default function Tags({ chat, close }) {
   const offered = [...new Set([...chat.tags, ...(data?.results ?? []).map(({ name }) => name)])];
   const toggle = (tag) => setChosen(chosen.includes(tag) ? chosen.filter((other) => other !== tag) : [...chosen, tag]);
 
-  async function save({ typed }) {
+  async function save({ tags: typed }) {
     const added = typed.split(/[,，、]/).map((tag) => tag.trim()).filter(Boolean);
     await changeChat(chat.id, { tags: [...new Set([...chosen, ...added])] });
     close();
@@ -24,7 +24,7 @@ export default function Tags({ chat, close }) {
           <${Icon} name=${chosen.includes(tag) ? "check" : "tag"} />${tag}
         </button>`)}
       </div>`}
-      <${Field} label=${_("New tags")} hint=${_("Separate them with commas.")} name="typed" autocomplete="off" autofocus />
+      <${Field} label=${_("New tags")} hint=${_("Separate them with commas.")} name="tags" autocomplete="off" autofocus />
     <//>
   <//>`;
 }

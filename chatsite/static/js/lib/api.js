@@ -26,6 +26,7 @@ class ApiError extends Error {
     super(body?.error?.message ?? fallback);
     this.status = status;
     this.code = body?.error?.code;
+    this.fields = body?.error?.fields;
   }
 }
 

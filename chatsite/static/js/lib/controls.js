@@ -60,17 +60,47 @@ export function CopyButton({ text, label = _("Copy") }) {
 // Preact's useId starts again in each root, and every dialog is a root.
 let fieldsMade = 0;
 
-/** A labelled control. `as` is input, textarea or select; other props go to it. */
+/** A labelled control. `as` is input, textarea or select; other props go to it. Its Form tells it what is wrong. */
 export function Field({ label, hint, as = "input", children, ...rest }) {
   const [id] = useState(() => `field-${++fieldsMade}`);
-  return html`<div class="field">
+  const [problem, setProblem] = useState(null);
+  function showProblem(event) {
+    event.preventDefault();
+    setProblem(event.detail);
+  }
+  const note = problem ?? hint;
+  return html`<div class="field" onproblem=${showProblem} onInput=${() => setProblem(null)}>
     <label for=${id}>${label}</label>
-    ${h(as, { id, "aria-describedby": hint && `${id}-hint`, ...rest }, children)}
-    ${hint && html`<small id="${id}-hint">${hint}</small>`}
+    ${h(as, { id, "aria-describedby": note && `${id}-note`, "aria-invalid": problem ? true : undefined, ...rest }, children)}
+    ${note && html`<small key=${Boolean(problem)} id="${id}-note" role=${problem ? "alert" : undefined}>${note}</small>`}
   </div>`;
 }
 
-/** Gives `onSubmit` the named fields' values, waits for it, and shows what it throws. */
+/** The browser's own sentence is in the browser's language, which need not be the page's. */
+function problemOf({ validity, type, min, max, minLength, validationMessage }) {
+  if (validity.valueMissing) return /radio|select|checkbox/.test(type) ? _("Choose one of the options.") : _("Fill this in.");
+  if (validity.rangeUnderflow) return _("Enter %(min)s or more.", { min });
+  if (validity.rangeOverflow) return _("Enter %(max)s or less.", { max });
+  if (validity.tooShort) return _("Enter at least %(count)s characters.", { count: minLength });
+  if (type === "number") return validity.badInput ? _("Enter a number.") : _("Enter a whole number.");
+  if (type === "url") return _("Enter a whole address, such as https://example.com.");
+  return validity.customError ? validationMessage : _("This is not in the right form.");
+}
+
+/** Says whether the control is in a Field, which then shows the sentence. */
+const tell = (control, detail) => !control.dispatchEvent(new CustomEvent("problem", { detail, bubbles: true, cancelable: true }));
+
+/** Takes `[control, sentence]` pairs, and returns an error with the sentences that have no Field to stand beside. */
+function showProblems(problems) {
+  const homeless = problems.filter(([control, sentence]) => !(control && tell(control, sentence)));
+  problems[0][0]?.focus();
+  return homeless.length ? new Error([...new Set(homeless.map(([, sentence]) => sentence))].join("\n")) : null;
+}
+
+/**
+ * Checks the fields, gives `onSubmit` the values of the named ones, waits for it, and shows what it throws. What the
+ * API says of a field appears beside the Field of the same `name`.
+ */
 export function Form({ onSubmit, submit, onCancel, danger, children }) {
   const [{ busy, error }, setProgress] = useState({});
   async function handle(event) {
@@ -78,15 +108,23 @@ export function Form({ onSubmit, submit, onCancel, danger, children }) {
     // Enter in a text area submits even while the button is disabled.
     if (busy) return;
     const form = event.currentTarget;
+    const controls = [...form.elements].filter((control) => control.willValidate);
+    controls.forEach((control) => tell(control, null));
+    const invalid = controls.filter(({ validity }) => !validity.valid);
+    if (invalid.length) return setProgress({ error: showProblems(invalid.map((control) => [control, problemOf(control)])) });
     setProgress({ busy: true });
     try {
       await onSubmit(Object.fromEntries(new FormData(form)), form);
+      delete form.dataset.changed;
       setProgress({});
     } catch (failure) {
-      setProgress({ error: failure });
+      // A path such as "parameters.top_p" or "tags[0]" belongs to the innermost name that the form has.
+      const controlAt = (path) => path.split(/\W/).map((name) => controls.find((control) => name && control.name === name)).findLast(Boolean);
+      const problems = Object.entries(failure.fields ?? {}).map(([path, sentence]) => [controlAt(path), sentence]);
+      setProgress({ error: problems.length ? showProblems(problems) : failure });
     }
   }
-  return html`<form class="stack" onSubmit=${handle}>
+  return html`<form class="stack" novalidate onSubmit=${handle} onInput=${({ currentTarget }) => (currentTarget.dataset.changed = "")}>
     ${children}
     <${ErrorNotice} error=${error} />
     <div class="row end">

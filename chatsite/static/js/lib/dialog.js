@@ -1,5 +1,5 @@
 // Modal dialogs on the browser's own <dialog>, which traps focus, gives it back and closes on Escape.
-import { Field, Form, IconButton } from "./controls.js";
+import { Field, Form, IconButton, isComposing } from "./controls.js";
 import { _ } from "./i18n.js";
 import { html, render, useLayoutEffect, useRef } from "./view.js";
 
@@ -17,15 +17,30 @@ export function openDialog(View, props = {}) {
   });
 }
 
-/** `kind` is "wide", "side" (a panel at the right edge) or left out. */
+/**
+ * `kind` is "wide", "side" (a panel at the right edge) or left out. While it holds a Form that was changed and not
+ * saved, or a `.secret` that is shown only once, a click beside it does nothing, and Escape and the close button ask.
+ */
 export function Dialog({ title, close, kind = "", children }) {
   const dialog = useRef();
   useLayoutEffect(() => dialog.current.showModal(), []);
+  const atStake = () => dialog.current.querySelector("form[data-changed], .secret");
   // On mousedown, not click: a text selection dragged past the edge must not close it.
-  const closeFromBackdrop = (event) => event.target === dialog.current && close();
+  const closeFromBackdrop = (event) => event.target === dialog.current && !atStake() && close();
+  async function leave(event) {
+    event.preventDefault();
+    const held = atStake();
+    const question = held?.matches("form")
+      ? { title: _("Discard your changes?"), action: _("Discard") }
+      : { title: _("Have you copied it?"), text: _("It will not be shown again."), action: _("Close"), danger: false };
+    if (!held || (await confirmDialog(question))) close();
+  }
+  // A file input's "cancel" bubbles. The dialog's own can be refused only once in a row, so Escape is caught earlier.
+  const onCancel = (event) => event.target === dialog.current && leave(event);
+  const onKeyDown = (event) => event.key === "Escape" && atStake() && !isComposing(event) && !event.target.closest(".menu") && leave(event);
   return html`<dialog ref=${dialog} class="dialog ${kind}" aria-label=${title}
-    onClose=${() => close()} onMouseDown=${closeFromBackdrop}>
-    <header><h2 class="grow">${title}</h2><${IconButton} icon="x" label=${_("Close")} onClick=${() => close()} /></header>
+    onClose=${() => close()} onCancel=${onCancel} onKeyDown=${onKeyDown} onMouseDown=${closeFromBackdrop}>
+    <header><h2 class="grow">${title}</h2><${IconButton} icon="x" label=${_("Close")} onClick=${leave} /></header>
     <div class="dialog-body stack" tabindex=${kind === "side" ? 0 : undefined}>${children}</div>
   </dialog>`;
 }

@@ -1,4 +1,4 @@
-// Code and formulas. Their libraries are large, so each loads when it is first needed.
+// Code, drawings and formulas. Their libraries are large, so each loads when it is first needed.
 import { CopyButton } from "../lib/controls.js";
 import { createStore, html, useLayoutEffect, useMemo, useRef } from "../lib/view.js";
 
@@ -8,6 +8,7 @@ const ENDLESS_LINE = /^.{2000}/m;
 const MAX_FORMULA_CHARACTERS = 5000;
 // Some twenty fractions inside each other. Laying out a hundred crashes the tab.
 const TOO_DEEP = `:scope${">*".repeat(150)}`;
+const DRAWN = new Map(Object.entries({ mermaid: "mermaid", "vega-lite": "vega-lite", vegalite: "vega-lite" }));
 const libraries = createStore({});
 const requested = new Set();
 
@@ -19,7 +20,7 @@ function useLibrary(name, load) {
       () => requested.delete(name),
     );
   }
-  return libraries.use((loaded) => loaded[name]);
+  return libraries.use((loaded) => load && loaded[name]);
 }
 
 function addToHead(tag, attribute, path, extra) {
@@ -30,6 +31,9 @@ function addToHead(tag, attribute, path, extra) {
 }
 
 const loadHighlighter = async () => (await import("../../vendor/highlight/highlight.min.js")).default;
+
+const loadChemistry = () => addToHead("script", "src", "katex/mhchem.min.js");
+const loadDrawing = async () => (await import("./drawing.js")).default;
 
 async function loadKatex() {
   await Promise.all([
@@ -45,27 +49,36 @@ function colouredLength(code) {
   return code.lastIndexOf("\n", code.length < 2000 ? code.length : code.length - (code.length % step)) + 1;
 }
 
-export function CodeBlock({ code, info = "", growing }) {
-  const language = info.split(/\s/)[0];
+function Source({ code, language, growing, children }) {
   const highlighter = useLibrary("highlighter", language && loadHighlighter);
-  const canColour = highlighter?.getLanguage(language) && code.length <= MAX_HIGHLIGHTED_CHARACTERS && !ENDLESS_LINE.test(code);
+  const canColour = language && highlighter?.getLanguage(language) && code.length <= MAX_HIGHLIGHTED_CHARACTERS && !ENDLESS_LINE.test(code);
   const head = canColour ? code.slice(0, growing ? colouredLength(code) : undefined) : "";
   // highlight.js escapes the code that it marks up.
   const markup = useMemo(() => head && highlighter.highlight(head, { language }).value, [head, language]);
   return html`<div class="code-block">
-    <div class="code-bar"><span class="truncate">${language}</span><${CopyButton} text=${code} /></div>
+    <div class="code-bar"><span class="grow truncate">${language}</span>${children}<${CopyButton} text=${code} /></div>
     <pre tabindex="0"><code><span dangerouslySetInnerHTML=${{ __html: markup }} />${code.slice(head.length)}</code></pre>
   </div>`;
 }
 
+export function CodeBlock({ code, info = "", growing }) {
+  const language = info.split(/\s/)[0].toLowerCase();
+  const drawn = DRAWN.get(language);
+  const Drawing = useLibrary("drawing", drawn && loadDrawing);
+  if (drawn && Drawing && !growing) return html`<${Drawing} language=${drawn} code=${code} Source=${Source} />`;
+  return html`<${Source} code=${code} language=${language} growing=${growing} />`;
+}
+
 export function Formula({ tex, display }) {
   const katex = useLibrary("katex", loadKatex);
+  const isChemistry = /\\(ce|pu)\b/.test(tex);
+  const chemistry = useLibrary("chemistry", katex && isChemistry && loadChemistry);
   const element = useRef();
   useLayoutEffect(() => {
     const options = { displayMode: display, throwOnError: false, errorColor: "currentColor", strict: false, maxSize: 20 };
-    const canTypeset = katex && tex.length <= MAX_FORMULA_CHARACTERS;
+    const canTypeset = katex && (chemistry || !isChemistry) && tex.length <= MAX_FORMULA_CHARACTERS;
     if (canTypeset) katex.render(tex, element.current, options);
     if (!canTypeset || element.current.querySelector(TOO_DEEP)) element.current.textContent = tex;
-  }, [katex, tex, display]);
+  }, [katex, chemistry, tex, display]);
   return html`<span ref=${element} class=${display ? "formula display" : "formula"} tabindex=${display ? 0 : undefined} />`;
 }
