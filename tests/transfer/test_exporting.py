@@ -45,18 +45,20 @@ def fill(site, person):
     assistant = {"name": "Vet", "instructions": "Be kind.", "parameters": {"seed": 7}, "collections": [collection]}
     settings = {"assistant": person.post("/api/assistants/", assistant)["id"], "collections": [collection]}
     person.post("/api/conversations/", {"id": "pets", "tags": ["家"], "metadata": {"a": [1]}, **settings})
+    person.patch(f"/api/assistants/{settings['assistant']}/", {"reasoning_effort": "low"})
+    person.patch("/api/conversations/pets/", {"reasoning_effort": "high"})
     person.post("/api/memory/facts/", {"text": "I am a vet", "pinned": True})
     image = person.post("/api/attachments/", files={"file": ("ferret.png", picture())})["id"]
     person.store("pets", "Remember that my ferret is called Noodle", attachments=[image], metadata={"via": "phone"})
     person.ask("pets", "Does my ferret need a vet?")
     person.post("/api/conversations/pets/messages/3/regenerate/", {})
     person.patch("/api/conversations/pets/messages/4/", {"rating": 1, "rating_comment": "Good", "pinned": True})
-    person.post("/api/conversations/pets/documents/", files={"file": ("diet.txt", b"Meat only.")})
     calls = [{"id": "t", "type": "function", "function": {"name": "clock", "arguments": "{}"}}]
     person.store("pets", "", "assistant", tool_calls=calls, reasoning="Ask the clock", client_id="mine")
     person.store("pets", "noon", "tool", tool_call_id="t", created_at="1950-01-01T00:00:00Z")
     person.store("pets", "A slip")
     person.delete("/api/conversations/pets/messages/7/")
+    person.post("/api/conversations/pets/documents/", files={"file": ("diet.txt", b"Meat only.")})
     person.post("/api/conversations/", {"id": "empty", "remember": False, "archived": True, "ttl_seconds": 9999})
     person.store("ticket", "Remember that my order is late", end_user="ana")
     person.with_key().store("nameless", "Who am I?")
@@ -218,7 +220,8 @@ def test_an_export_tells_what_was_shared_what_was_used_and_what_the_model_saw(si
     replies = [(each["api_key"], each["prompt_tokens"]) for each in files[layout.USAGE] if each["purpose"] == "chat"]
     assert replies == [(None, 11), (alice.user.api_keys.get().name, 11)]
     seen, (summary,) = files[layout.CONVERSATIONS][0]["messages"][3]["seen"], files[layout.SUMMARIES]
-    assert (seen["window"][-1], seen["checkpoint"], summary["summary"]) == (3, summary["id"], "About a ferret.")
+    assert (seen["window"][-1][-1], seen["checkpoint"]) == (3, summary["id"])
+    assert summary["summary"] == "About a ferret."
     assert not {layout.SHARES, layout.USAGE} & set(members(download(alice, end_user="ana")))
 
 
