@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from typing import Generic, TypeVar
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -16,14 +17,16 @@ from runtime.counters import Counter
 from runtime.database import in_thread
 from runtime.prepared import Prepared
 
+Model = TypeVar("Model", ModelSpec, str)
 
-class MeteredCall:
+
+class MeteredCall(Generic[Model]):
     """Make it on a thread, where it may refuse. Then `settle` it on the loop, as often as is convenient."""
 
-    def __init__(self, principal: Principal, model: ModelSpec) -> None:
-        self.model = model
+    def __init__(self, principal: Principal, model: Model, purpose: str = "relay") -> None:
+        self.model: Model = model
         self.usage: Usage | None = None  # None until the provider is called.
-        self._principal = principal
+        self._principal, self._purpose = principal, purpose
         self._started = time.monotonic()
         self._running: Counter | None = None
         self._settling: asyncio.Task[None] | None = None
@@ -60,7 +63,7 @@ class MeteredCall:
             self._running.add(-1)
         if self.usage:
             key = self._principal.key
-            record_usage(self._principal.user.pk, key.pk if key else None, "relay", self.model, self.usage)
+            record_usage(self._principal.user.pk, key.pk if key else None, self._purpose, self.model, self.usage)
 
 
 @Prepared

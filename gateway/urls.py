@@ -3,6 +3,7 @@ from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
 from gateway.chat import views as chat
+from gateway.embeddings import Embeddings
 from gateway.fields import unsupported
 from gateway.responses import conversations
 from gateway.responses import views as responses
@@ -16,6 +17,7 @@ def other_route(request: HttpRequest) -> HttpResponse:
 
 urlpatterns = [
     path("v1/chat/completions", chat.ChatCompletions.as_view()),
+    path("v1/embeddings", Embeddings.as_view()),
     path("v1/models", chat.Models.as_view()),
     path("v1/models/<path:name>", chat.OneModel.as_view()),
     re_path(r"^v1/responses/(?:compact|input_tokens)$", other_route),
@@ -27,6 +29,6 @@ urlpatterns = [
     path("v1/conversations/<str:id>", conversations.OneConversation.as_view()),
     path("v1/conversations/<str:id>/items", conversations.Items.as_view()),
     path("v1/conversations/<str:id>/items/<str:item_id>", conversations.OneItem.as_view()),
-    re_path(r"^v1/(?:embeddings|completions|moderations|audio|images|files|batches|vector_stores)\b", other_route),
+    re_path(r"^v1/(?:completions|moderations|audio|images|files|batches|vector_stores)\b", other_route),
     path("", include("gateway.oauth.urls")),
 ]

@@ -31,16 +31,19 @@ class RemoteEmbedder(Embedder):
         self.name = f"{urlsplit(endpoint.base_url).hostname}/{model}/{self.dimensions}"
 
     def embed_query(self, text: str) -> np.ndarray:
-        return self._embed([text], QUERY_SECONDS)[0]
+        return self._embed([text[:MAX_CHARACTERS]], QUERY_SECONDS)[0]
 
     def embed_passages(self, texts: Sequence[str]) -> np.ndarray:
+        return self.embed_whole([text[:MAX_CHARACTERS] for text in texts])
+
+    def embed_whole(self, texts: Sequence[str]) -> np.ndarray:
         vectors = np.empty((len(texts), self.dimensions), np.float32)
         for start in range(0, len(texts), BATCH_TEXTS):
             vectors[start : start + BATCH_TEXTS] = self._embed(texts[start : start + BATCH_TEXTS], PASSAGE_SECONDS)
         return vectors
 
     def _embed(self, texts: Sequence[str], seconds: float) -> np.ndarray:
-        inputs = [text[:MAX_CHARACTERS].strip() or "." for text in texts]  # OpenAI refuses an empty one.
+        inputs = [text.strip() or "." for text in texts]  # OpenAI refuses an empty one.
         request = {"model": self._model, "input": inputs, "encoding_format": "float"}
         body = run_blocking(fetch_json(self._endpoint, "/embeddings", request, seconds))
         try:

@@ -22,7 +22,11 @@ class Embedder(ABC):
 
     @abstractmethod
     def embed_passages(self, texts: Sequence[str]) -> np.ndarray:
-        """One row for each text."""
+        """One row for each text, of which it may read only the start."""
+
+    @abstractmethod
+    def embed_whole(self, texts: Sequence[str]) -> np.ndarray:
+        """One row for each text, of which nothing is cut. Its tokens are counted, also by a local model."""
 
 
 def normalise(vectors: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import ctranslate2
 import numpy as np
 import sentencepiece
 
-from providers.vectors import Embedder, normalise
+from providers.vectors import Embedder, normalise, note_tokens
 
 MAX_TOKENS = 128
 MAX_CHARACTERS = MAX_TOKENS * 16  # No piece is longer, so the rest would be tokenised only to be cut off.
@@ -26,7 +26,7 @@ if {"X86_V4", "AVX512_SKX"} & set(np.show_config("dicts")["SIMD Extensions"].get
 
 
 class LocalEmbedder(Embedder):
-    """Reads the first 128 tokens of each text, as the model was trained to."""
+    """Reads 128 tokens at a time, as the model was trained to."""
 
     name = "paraphrase-multilingual-MiniLM-L12-v2"
     dimensions = 384
@@ -40,16 +40,30 @@ class LocalEmbedder(Embedder):
         self._busy_until = 0.0
 
     def token_ids(self, text: str) -> list[int]:
-        pieces = self._pieces.encode(text[:MAX_CHARACTERS].encode(errors="replace"))[: MAX_TOKENS - 2]
-        # XLM-R numbers its pieces one above SentencePiece, whose 0 is the unknown piece.
-        return [START, *(piece + 1 if piece else UNKNOWN for piece in pieces), END]
+        return self._windows(text[:MAX_CHARACTERS])[0]
 
     def embed_query(self, text: str) -> np.ndarray:
         self._busy_until = time.monotonic() + BUSY_SECONDS
         return self._embed([self.token_ids(text)])[0]
 
     def embed_passages(self, texts: Sequence[str]) -> np.ndarray:
-        ids = [self.token_ids(text) for text in texts]
+        return self._in_batches([self.token_ids(text) for text in texts])
+
+    def embed_whole(self, texts: Sequence[str]) -> np.ndarray:
+        """A long text's vector is the mean of its windows', by their lengths."""
+        windows = [self._windows(text) for text in texts]
+        ids = [window for each in windows for window in each]
+        lengths = np.array([[len(window)] for window in ids], np.float32)
+        note_tokens(int(lengths.sum()))
+        starts = np.cumsum([0, *map(len, windows[:-1])])
+        return normalise(np.add.reduceat(self._in_batches(ids) * lengths, starts))
+
+    def _windows(self, text: str) -> list[list[int]]:
+        # XLM-R numbers its pieces one above SentencePiece, whose 0 is the unknown piece.
+        ids = [piece + 1 if piece else UNKNOWN for piece in self._pieces.encode(text.encode(errors="replace"))]
+        return [[START, *ids[at : at + MAX_TOKENS - 2], END] for at in range(0, len(ids) or 1, MAX_TOKENS - 2)]
+
+    def _in_batches(self, ids: list[list[int]]) -> np.ndarray:
         vectors = np.empty((len(ids), self.dimensions), np.float32)
         longest_first = sorted(range(len(ids)), key=lambda row: -len(ids[row]))  # Like lengths need little padding.
         start = 0

@@ -210,8 +210,8 @@ def test_what_is_not_supported_is_named(client, provider):
     }
     for cause, fields in refused.items():
         assert cause in client.caller.post("/v1/responses", {"input": "hi", **fields}, expect=400)["error"]["message"]
-    with pytest.raises(openai.BadRequestError, match="/v1/embeddings"):
-        client.embeddings.create(model=MODEL, input="hi")
+    with pytest.raises(openai.BadRequestError, match="/v1/moderations"):
+        client.moderations.create(input="hi")
     assert not provider.requests and not Conversation.objects.exists()
 
 
