@@ -1,4 +1,4 @@
-"""How soon a 500-page PDF can be searched, and what reading it does to another user's replies."""
+"""How soon a 300-page PDF can be asked about, and what embedding it or reading a scan does to another user's replies."""
 
 import io
 import time
@@ -12,50 +12,52 @@ from benchmarks.harness.provider import Provider
 from benchmarks.harness.server import Client, Server
 from benchmarks.harness.texts import Writer
 from benchmarks.knowledge import manual
-from benchmarks.knowledge.uploading import is_ready, upload, upload_and_wait
+from benchmarks.knowledge.readers import scan
+from benchmarks.knowledge.uploading import upload, upload_and_wait
 
-QUIET_TURNS = 60
-EMBEDDING_SECONDS = 60
+QUIET_TURNS = 100
+PAGES, SCANNED_PAGES = 300, 15
 
 
 def run(folder: Path) -> None:
+    files = {"scan.pdf": scan(SCANNED_PAGES), "manuals.pdf": _manuals(folder)}
     with Provider() as provider, Server(provider) as server, ThreadPoolExecutor(1) as uploader:
         owner, other, writer = server.new_user(), server.new_user(), Writer("ingest")
         upload_and_wait(owner, {"first.txt": b"The embedder is loaded once this is ready."})
-        quiet = [_first_token_ms(other, writer) for _ in range(QUIET_TURNS)]
-        reading, busy = uploader.submit(_ingest, owner, _both_manuals(folder)), []
-        while not reading.done():
-            busy.append(_first_token_ms(other, writer))
-        print(reading.result())
-        for label, times in (("before", quiet), ("meanwhile", busy)):
-            median, slow, worst = np.percentile(times, [50, 95, 100])
-            print(
-                f"first token {label}: p50 {median:.0f} ms, p95 {slow:.0f} ms, most {worst:.0f} ms ({len(times)} turns)"
-            )
+        _report("before", [_first_token_ms(other, writer) for _ in range(QUIET_TURNS)])
+        for name, data in files.items():
+            reading, busy = uploader.submit(_ingest, owner, name, data), []
+            while not reading.done():
+                busy.append(_first_token_ms(other, writer))
+            print(reading.result())
+            _report("meanwhile", busy)
 
 
-def _both_manuals(folder: Path) -> bytes:
+def _report(label: str, times: list[float]) -> None:
+    median, slow, worst = np.percentile(times, [50, 95, 100])
+    print(f"first token {label}: p50 {median:.0f} ms, p95 {slow:.0f} ms, most {worst:.0f} ms ({len(times)} turns)")
+
+
+def _manuals(folder: Path) -> bytes:
+    """Half in English and half in Chinese, without the covers, which are pictures."""
     joined, saved = pypdfium2.PdfDocument.new(), io.BytesIO()
     for language in manual.LANGUAGES:
-        joined.import_pages(pypdfium2.PdfDocument(*manual.files(folder, language, "pdf").values()))
+        whole = pypdfium2.PdfDocument(*manual.files(folder, language, "pdf").values())
+        joined.import_pages(whole, list(range(1, 1 + PAGES // 2)))
     joined.save(saved)
     return saved.getvalue()
 
 
-def _ingest(client: Client, data: bytes) -> str:
+def _ingest(client: Client, name: str, data: bytes) -> str:
     started = time.perf_counter()
-    collection = upload(client, {"manuals.pdf": data})
-    url = f"/api/collections/{collection}"
-    while not client.get(f"{url}/search/", params={"q": "valgrind"}).json()["results"]:
-        is_ready(client, collection)  # Raises if it has failed.
-        time.sleep(0.25)
-    searchable = time.perf_counter() - started
-    while not is_ready(client, collection) and time.perf_counter() - started < searchable + EMBEDDING_SECONDS:
-        time.sleep(0.5)
-    (document,) = client.get(f"{url}/documents/").json()["results"]
-    size = f"{document['pages']} pages, {document['passage_count']} passages"
-    embedded = f"{document['progress']:.0%} embedded after {time.perf_counter() - started:.0f} s"
-    return f"{size}: found by keyword after {searchable:.1f} s, {embedded}"
+    url = f"/api/collections/{upload(client, {name: data})}/documents/"
+    seconds = []
+    for under_way, pause in ((("queued", "reading"), 0.05), (("indexing",), 0.5)):
+        while (document := client.get(url).json()["results"][0])["status"] in under_way:
+            time.sleep(pause)
+        seconds.append(time.perf_counter() - started)
+    size = document["error"] or f"{document['pages']} pages, {document['passage_count']} passages"
+    return f"{name}, {size}: ready for a turn after {seconds[0]:.1f} s, embedded after {seconds[1]:.0f} s"
 
 
 def _first_token_ms(client: Client, writer: Writer) -> float:
