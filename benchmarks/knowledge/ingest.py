@@ -1,4 +1,4 @@
-"""How soon a 300-page PDF can be asked about, and what embedding it or reading a scan does to another user's replies."""
+"""How soon a 300-page PDF can be asked about, and what embedding it or OCR does to another user's replies."""
 
 import io
 import time

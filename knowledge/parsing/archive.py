@@ -10,7 +10,7 @@ from knowledge.parsing.decoding import decode
 from knowledge.parsing.formats import PICTURES, extension_of
 from knowledge.parsing.members import count_files, member_blocks
 
-# What tools keep for themselves. static/knowledge/folders.js passes over the same.
+# What tools keep for themselves. js/lib/folders.js passes over the same.
 PASSED_OVER = {".git", ".hg", ".svn", ".venv", "venv", "node_modules", "__pycache__", ".mypy_cache", ".ruff_cache"}
 # What a file manager adds, which nobody would miss.
 LITTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini"}

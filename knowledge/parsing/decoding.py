@@ -1,7 +1,7 @@
 """Bytes as text."""
 
-import codecs
 import io
+import json
 import re
 
 import chardetng_py
@@ -16,7 +16,6 @@ ENCODINGS = (
 )
 # Windows writes more under these names than Python reads.
 SUPERSETS = {"big5": "cp950", "shift_jis": "cp932", "euc-kr": "cp949"}
-UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 # With no more distinct bytes past ASCII than this, any guess is weak, and the uploader's language decides.
 FEW_BYTES = 8
 CONTROLS = re.compile(r"[\x00-\x07\x0e-\x1a]")
@@ -34,17 +33,16 @@ def decode(data: bytes, reading: Reading) -> str:
 
 
 def _detect(data: bytes, language: str) -> str:
-    if b"\0" in data or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        # Firefox's detector, which is the better one, leaves out UTF-16.
-        from charset_normalizer import from_bytes
-
-        best = from_bytes(data, cp_isolation=UNICODE).best()
-        return best.encoding.replace("_", "-", 1).replace("_", "") if best else "utf-8"
+    """Firefox's detector leaves out UTF-16, which a byte order mark or its spaces and line ends give away."""
+    if (marked := json.detect_encoding(data)) in ("utf-16", "utf-32"):
+        return marked
+    head = data[:100_000]
+    for wide in ("utf-16le", "utf-16be") if b"\0" in head else ():
+        if 30 * sum(map(head.decode(wide, "ignore").count, " \n")) > sum(map(head.count, b" \n")):
+            return wide
     unusual = data.translate(None, bytes(range(128)))
-    if not unusual:
-        return "utf-8"
     hint = b"cn" if language.startswith("zh") and len(set(unusual)) <= FEW_BYTES else None
-    return chardetng_py.detect(data, allow_utf8=True, tld=hint).lower()
+    return chardetng_py.detect(data, allow_utf8=True, tld=hint).lower() if unusual else "utf-8"
 
 
 def lines_of(text: str) -> list[str]:
