@@ -48,12 +48,13 @@ class DocumentSource:
         passages = Passage.citable.filter(document__collection__in=readable).select_related("document")
         found = passages.in_bulk([reference["id"] for reference in references])
         resolved = {each["id"]: each | passage_json(found[each["id"]]) for each in references if each["id"] in found}
+        numbers = {each.get("number") for each in resolved.values()}
         for first in [each for each in resolved.values() if "count" in each]:
             for passage in (
                 Passage.objects.filter(document=first["document"]).select_related("document").order_by("position")
             ):
-                number = {"kind": "document", "number": first["number"] + passage.position}
-                resolved.setdefault(passage.pk, number | passage_json(passage))
+                if (number := first["number"] + passage.position) not in numbers:
+                    resolved.setdefault(passage.pk, {"kind": "document", "number": number} | passage_json(passage))
         return list(resolved.values())
 
 

@@ -20,6 +20,17 @@ class Native:
 
 
 @dataclass(slots=True)
+class ChatFile:
+    """A file of a message, which the export may or may not hold."""
+
+    message: PastMessage
+    name: str
+    # The service's id for it, with which its name in the zip begins.
+    asset: str
+    is_image: bool
+
+
+@dataclass(slots=True)
 class Chat:
     source: str
     key: str
@@ -37,5 +48,6 @@ class Chat:
     current: str = ""
     # True when the file gave it no id, so that its key is that of its last message.
     keyed_by_content: bool = False
+    files: list[ChatFile] = field(default_factory=list)
     warnings: set[str] = field(default_factory=set)
     native: Native | None = None

@@ -9,6 +9,7 @@ CONVERSATIONS = "conversations.jsonl"
 FACTS = "facts.jsonl"
 CITATIONS = "citations.jsonl"
 DOCUMENTS = "documents.jsonl"
+PASSAGES = "passages.jsonl"
 SUMMARIES = "summaries.jsonl"
 SHARES = "shares.jsonl"
 USAGE = "usage.jsonl"
@@ -19,6 +20,7 @@ ASSISTANT = (
     *("name", "instructions", "model", "parameters", "strategy", "window_turns", "collections", "rewrite_queries"),
     *("reasoning_effort", "created_at"),
 )
+PASSAGE = ("text", "heading", "columns", "path", "page", "unit", "first", "last")
 MODEL_CALL = ("created_at", "purpose", "model", "prompt_tokens", "completion_tokens", "cached_tokens", "cost", "error")
 
 # For the tables whose fields this package lists: those that travel, and those that the receiving site sets.
@@ -42,6 +44,8 @@ EXPORTED = {
     "conversations.ConversationContext",
     "conversations.Scope",
     "conversations.SentFile",
+    "conversations.Share",
+    "conversations.SharedMessage",
     "facts.Fact",
     "facts.Source",
     "knowledge.Document",
@@ -49,8 +53,6 @@ EXPORTED = {
 # In the zip for its owner to read. They tell what happened on this site, so an import passes over them.
 ON_RECORD = {
     "accounts.UsageRecord",
-    "conversations.Share",
-    "conversations.SharedMessage",
     "conversations.SummaryCheckpoint",
 }
 # Made again from what is exported, or only the state of work in hand.

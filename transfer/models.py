@@ -44,6 +44,7 @@ class Import(models.Model):
     unchanged = models.PositiveIntegerField(default=0)
     messages = models.PositiveBigIntegerField(default=0)
     restored = models.JSONField(default=dict)
+    missing_files = models.PositiveIntegerField(default=0)
     skipped_count = models.PositiveIntegerField(default=0)
     skipped = models.JSONField(default=list, encoder=ReadableJSON)
     warnings = models.JSONField(default=list)

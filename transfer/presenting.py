@@ -21,6 +21,7 @@ def report_json(record: Import) -> dict[str, Any]:
         "unchanged": record.unchanged,
         "messages": record.messages,
         "restored": record.restored,
+        "missing_files": record.missing_files,
         "skipped_count": record.skipped_count,
         "skipped": [each | {"reason": reason(each["code"])} for each in record.skipped],
         "warnings": [

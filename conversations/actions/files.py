@@ -5,6 +5,7 @@ from collections.abc import Collection
 from django.utils.translation import gettext as _
 
 from conversations import events
+from conversations.actions.locking import changing_if_there
 from conversations.context import sources
 from conversations.models import Conversation, Message, SentFile
 from runtime.errors import Refusal
@@ -22,6 +23,13 @@ def send_with(conversation: Conversation, message: Message, named: Collection[in
         if file.id not in sent
     ]
     return bool(rows and SentFile.objects.bulk_create(rows))
+
+
+def restore(conversation: Conversation, seq_ids: Collection[int], document_id: int, name: str) -> None:
+    """Stands an imported file at its messages again."""
+    with changing_if_there(conversation):
+        for message in conversation.messages.filter(seq_id__in=seq_ids).exclude(sent_files__document=document_id):
+            SentFile.objects.create(conversation=conversation, message=message, document=document_id, name=name)
 
 
 def follow_change(document_id: int, name: str | None) -> None:

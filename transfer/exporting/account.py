@@ -12,7 +12,8 @@ from django.db.models.fields.files import FieldFile
 from django.utils import timezone
 
 from accounts.models import UsageRecord, User
-from conversations.models import Attachment, Conversation, Scope, Share
+from conversations.actions.history.trees import key_of
+from conversations.models import Attachment, Conversation, Scope, SentFile, Share
 from knowledge.models import Collection, Document
 from memory.facts.actions.archive import export_facts
 from transfer import layout
@@ -83,6 +84,7 @@ def _members(user: User, only: QuerySet[Scope] | None) -> Iterator[Member]:
     yield layout.CONVERSATIONS, _lines(part for each in listed for part in conversation_parts(each))
     yield layout.FACTS, _lines(_facts(scopes))
     yield layout.CITATIONS, _lines(references.citations(conversations))
+    yield layout.PASSAGES, _lines(references.passages(conversations, documents))
     yield layout.SUMMARIES, _lines(references.summaries(conversations))
     if only is None:
         yield layout.SHARES, _lines(_shares(conversations))
@@ -120,8 +122,14 @@ def _facts(scopes: QuerySet[Scope]) -> Iterator[Record]:
 def _shares(conversations: QuerySet[Conversation]) -> Iterator[Record]:
     """Without the link itself, which is a secret."""
     for share in in_pages(Share.objects.filter(conversation__in=conversations), related=("conversation",)):
-        shown = sorted(share.messages.values_list("message__seq_id", flat=True))
-        yield {"conversation": share.conversation.public_id, "created_at": share.created_at, "seq_ids": shown}
+        shown = {"seq_ids": sorted(share.messages.values_list("message__seq_id", flat=True))}
+        shown["messages"] = _keys(share.messages.all())
+        yield {"conversation": share.conversation.public_id, "created_at": share.created_at, **shown}
+
+
+def _keys(rows: QuerySet[Any]) -> list[Any]:
+    """Of the messages that these rows point to."""
+    return [key_of(*row) for row in rows.values_list("message__client_id", "message__seq_id", "message__created_at")]
 
 
 def _usage(user: User) -> Iterator[Record]:
@@ -131,8 +139,11 @@ def _usage(user: User) -> Iterator[Record]:
 
 def _document(document: Document) -> Record:
     chat = document.collection.conversation
-    place = {"conversation": chat.public_id} if chat else {"collection": document.collection_id}
-    return {"name": document.name, "file": _document_path(document), **place}
+    record: Record = {"id": document.pk, "file": _document_path(document)}
+    record |= values_of(document, ("name", "language", "earlier_digests", *["encoding"] * document.is_encoding_chosen))
+    if not chat:
+        return record | {"collection": document.collection_id}
+    return record | {"conversation": chat.public_id, "messages": _keys(SentFile.objects.filter(document=document.pk))}
 
 
 def _document_path(document: Document) -> str:

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from django.db.models import QuerySet
 
 from conversations.actions.history.trees import key_of
-from conversations.models import Conversation, Message, SummaryCheckpoint
+from conversations.models import Citation, Conversation, Message, SummaryCheckpoint
+from knowledge.models import Document, Passage
 from memory.facts.models import Fact
-from transfer.exporting.records import Record, pages_of
+from transfer import layout
+from transfer.exporting.records import Record, in_pages, pages_of, values_of
 
 
 def summaries(conversations: QuerySet[Conversation]) -> Iterator[Record]:
@@ -16,6 +18,13 @@ def summaries(conversations: QuerySet[Conversation]) -> Iterator[Record]:
     for page in pages_of(SummaryCheckpoint.objects.filter(conversation__in=conversations)):
         for row in page.values_list("id", "conversation__public_id", "summarized_until", "summary"):
             yield dict(zip(names, row, strict=True))
+
+
+def passages(conversations: QuerySet[Conversation], documents: QuerySet[Document]) -> Iterator[Record]:
+    """Those that replies cite, a document's together."""
+    cited = Citation.objects.filter(kind="document", reply__conversation__in=conversations).values("target")
+    for passage in in_pages(Passage.citable.filter(pk__in=cited, document__in=documents), "document"):
+        yield {"id": passage.pk, "document": passage.document_id, **values_of(passage, layout.PASSAGE)}
 
 
 def citations(conversations: QuerySet[Conversation]) -> Iterator[Record]:
@@ -40,5 +49,6 @@ def citations(conversations: QuerySet[Conversation]) -> Iterator[Record]:
                 # A fact that has been reworded since is no longer what the reply was given.
                 and (each["kind"] != "fact" or each.get("revision") == revisions[each["id"]])
             ]
+            sources += [each for each in given if each["kind"] == "document"]
             if sources and ("message", pk) in names:
                 yield names["message", pk] | {"sources": sources}

@@ -25,6 +25,7 @@ class Arrival:
     merge: merging.Merge
     warnings: set[str]
     continues: bool = False
+    missing_files: int = 0
 
 
 # None stands for an entry that has been dealt with, and only moves the position on.
@@ -99,6 +100,7 @@ class Batch:
                 self._report.count(position, growth, arrival.continues)
                 if arrival.merge.is_done and growth.messages:
                     self._report.warn(arrival.merge.tree.public_id, arrival.warnings)
+                    record.missing_files += arrival.missing_files
             for _position, entry in entries:
                 if isinstance(entry, Skipped):
                     self._report.skip(entry)

@@ -4,19 +4,17 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
-from django.core.files.base import ContentFile
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
 from accounts.api.profile import MeSerializer
+from conversations.actions import sharing
 from conversations.actions.history.storing import restore_sources
 from conversations.actions.history.trees import stored_keys
 from conversations.api import inputs
 from conversations.api.assistants import ParametersSerializer
 from conversations.models import Assistant, Conversation, Scope
-from knowledge import actions as documents
 from knowledge.models import Collection
-from knowledge.parsing.sandbox import MAX_FILE_BYTES
 from memory.facts.actions.archive import import_facts
 from runtime.database import writing
 from runtime.errors import Refusal
@@ -49,15 +47,18 @@ class _AssistantRecord(serializers.ModelSerializer[Assistant]):
         fields = ("id", *layout.ASSISTANT)
 
 
-class _DocumentRecord(inputs.Input):
-    name = inputs.exact_text(255)
-    file = inputs.exact_text(300)
-    collection = serializers.IntegerField(default=0)
-    conversation = inputs.exact_text(128, default="")
+class _ShareRecord(inputs.Input):
+    conversation = inputs.exact_text(128)
+    created_at = Time()
+    seq_ids = serializers.ListField(child=inputs.number())
+    messages = serializers.ListField(child=inputs.exact_text(128), required=False)
 
 
 class _SourceRecord(inputs.Input):
-    kind = serializers.ChoiceField(["message", "fact"])
+    kind = serializers.ChoiceField(["message", "fact", "document"])
+    id = serializers.IntegerField(default=0)
+    number = inputs.number(default=0)
+    count = inputs.number(required=False)
     conversation = inputs.exact_text(128, default="")
     message = inputs.exact_text(128, default="")
     passage = inputs.number(default=0)
@@ -102,22 +103,20 @@ def restore_assistant(here: Destination, raw: Record) -> bool:
     return known is None
 
 
-def restore_document(here: Destination, raw: Record) -> bool:
-    values = validated(_DocumentRecord, raw)
-    if chat := here.conversation(values["conversation"]):
-        collection: Collection | None = documents.files_of(chat)
-    else:
-        collection = Collection.objects.filter(pk=here.collections.get(values["collection"], 0)).first()
-    if collection is None:
+def restore_share(here: Destination, raw: Record) -> bool:
+    """At a new address, since the old one may have been revoked. The first exports named messages by number."""
+    values = validated(_ShareRecord, raw)
+    if not (chat := here.conversation(values["conversation"])):
         raise Unreadable("no_place")
-    with here.upload.open_beside_manifest(values["file"]) as file:
-        upload = ContentFile(file.read(MAX_FILE_BYTES + 1), values["name"])
-    before = collection.documents.count()
+    if chat.shares.filter(created_at=values["created_at"]).exists():
+        return False
+    keys = stored_keys(chat)
+    shown = [keys[key] for key in values["messages"] if key in keys] if "messages" in values else values["seq_ids"]
     try:
-        documents.add_document(collection, upload)
+        sharing.restore_share(chat, shown, values["created_at"])
     except Refusal:
-        raise Unreadable("document_refused") from None
-    return collection.documents.count() > before
+        raise Unreadable("not_stored") from None
+    return True
 
 
 def scope_of_fact(here: Destination, raw: Record) -> Scope:
@@ -164,6 +163,10 @@ class Citations:
             restore_sources(conversation, keys[values["message"]], sources)
 
     def _find(self, citing: Conversation, source: Record) -> Iterator[Record]:
+        if source["kind"] == "document":
+            if pk := self._here.passages.get(source["id"]):
+                yield {name: source[name] for name in ("kind", "number", "count") if name in source} | {"id": pk}
+            return
         if source["kind"] == "fact":
             facts = citing.scope.facts.filter(wording=source["wording"]).order_by("-pk")
             yield from ({"kind": "fact", "id": fact.pk, "revision": fact.revision} for fact in facts[:1])

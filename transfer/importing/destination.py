@@ -8,10 +8,11 @@ from django.utils import timezone
 from conversations.actions import attachments
 from conversations.actions.history.merging import Merge
 from conversations.actions.history.trees import stored_keys
+from conversations.limits import IMAGES_PER_MESSAGE
 from conversations.models import Conversation, Scope, ScopeKind
 from runtime.database import writing
 from runtime.errors import Refusal
-from transfer.chats import Chat
+from transfer.chats import Chat, ChatFile
 from transfer.importing import fitting, naming
 from transfer.importing.batch import Arrival
 from transfer.problems import Unreadable
@@ -23,6 +24,8 @@ class Destination:
         self.home, self.account, self.upload = scope, scope.account, upload
         self.assistants: dict[int, int] = {}
         self.collections: dict[int, int] = {}
+        self.documents: dict[int, int] = {}
+        self.passages: dict[int, int] = {}
         self.public_ids: dict[str, str] = {}
         self._scope = lru_cache(1000)(self._find_scope)
 
@@ -53,9 +56,10 @@ class Destination:
         if native := chat.native:
             native.tree.settings["assistant_id"] = self.assistants.get(native.assistant or 0)
             native.tree.settings["collections"] = self.collections_here(native.collections)
-            self._store_images(chat, scope, public_id)
+        self._take_files(chat)
+        missing = self._store_images(chat, scope, public_id)
         tree = fitting.tree_of(chat, public_id, self.account.memory_enabled)
-        return Arrival(scope, Merge(tree), chat.warnings, bool(native and native.continues))
+        return Arrival(scope, Merge(tree), chat.warnings, bool(native and native.continues), missing)
 
     def collections_here(self, exported_ids: list[int]) -> list[int]:
         return [self.collections[each] for each in exported_ids if each in self.collections]
@@ -64,15 +68,35 @@ class Destination:
         with writing():
             return Scope.objects.get_or_create(account=self.account, kind=kind, end_user=end_user)[0]
 
-    def _store_images(self, chat: Chat, scope: Scope, public_id: str) -> None:
-        if not (illustrated := [each for each in chat.messages if "attachments" in each.extra]):
-            return
+    def documents_of(self, chat: Chat) -> list[ChatFile]:
+        """Those of its files that the export holds, but for the images that stand in its messages."""
+        return [file for file in chat.files if file.asset in self.upload.assets and not file.is_image]
+
+    def _take_files(self, chat: Chat) -> None:
+        """Leaves in a message's metadata the names of only those that are not here."""
+        for file in (each for each in chat.files if each.asset in self.upload.assets):
+            extra = file.message.extra
+            if file.is_image:
+                if len(extra.setdefault("attachments", [])) == IMAGES_PER_MESSAGE:
+                    continue
+                extra["attachments"].append({"name": file.name, "file": file.asset})
+            if file.name in (names := extra.get("metadata", {}).get("files", [])):
+                names.remove(file.name)
+                if not names:
+                    del extra["metadata"]
+
+    def _store_images(self, chat: Chat, scope: Scope, public_id: str) -> int:
+        """Returns how many files of its new messages are not here."""
+        noted = ("attachments",) if chat.native else ("attachments", "metadata")
+        if not (illustrated := [each for each in chat.messages if each.extra.keys() & noted]):
+            return 0
         existing = scope.conversations.filter(account=self.account, public_id=public_id).first()
         known = stored_keys(existing) if existing else {}
         stored: dict[str, dict[str, Any] | None] = {}
+        missing = 0
         for message in (each for each in illustrated if each.key not in known):
-            kept, lost = [], []
-            for image in message.extra.pop("attachments"):
+            metadata, kept, lost = message.extra.get("metadata", {}), [], []
+            for image in message.extra.pop("attachments", ()):
                 if "url" in image:
                     kept.append({name: image[name] for name in ("url", "detail") if name in image})
                     continue
@@ -85,12 +109,15 @@ class Destination:
             if kept:
                 message.extra["attachments"] = kept
             if lost:
-                message.extra["metadata"] = {"files": lost, **message.extra.get("metadata", {})}
                 chat.warnings.add("missing_image")
+            if lost := lost + ([] if chat.native else metadata.get("files", [])):
+                message.extra["metadata"] = metadata | {"files": lost}
+                missing += len(lost)
+        return missing
 
     def _store_image(self, scope: Scope, name: str, path: str) -> dict[str, Any] | None:
         try:
-            with self.upload.open_beside_manifest(path) as file:
+            with self.upload.open(self.upload.assets.get(path) or self.upload.beside_manifest(path)) as file:
                 return {"id": str(attachments.store_image(scope, name, file).pk)}
         except (Unreadable, Refusal):
             return None

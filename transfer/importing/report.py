@@ -15,7 +15,7 @@ from transfer.problems import Skipped
 
 _SAVED = (
     *("status", "error", "progress", "position", "imported", "counted_through", "unchanged", "messages"),
-    *("restored", "skipped_count", "skipped", "warnings"),
+    *("restored", "missing_files", "skipped_count", "skipped", "warnings"),
 )
 
 

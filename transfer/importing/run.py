@@ -13,10 +13,11 @@ from conversations import events
 from conversations.models import Scope, ScopeKind
 from runtime.database import writing
 from transfer import layout
+from transfer.chats import Chat
 from transfer.formats.longthread import check_version
 from transfer.formats.values import text
 from transfer.giving_way import give_way
-from transfer.importing import belongings
+from transfer.importing import belongings, documents
 from transfer.importing.batch import Arrival, Batch
 from transfer.importing.belongings import Record
 from transfer.importing.destination import Destination
@@ -87,9 +88,12 @@ class _Run:
                 self._restore(layout.ASSISTANTS, partial(belongings.restore_assistant, self.here))
         self._store_conversations()
         if self.upload.manifest:
-            self._restore(layout.DOCUMENTS, partial(belongings.restore_document, self.here))
+            self._restore(layout.DOCUMENTS, partial(documents.restore_document, self.here))
+            self._restore(layout.PASSAGES, documents.CitedPassages(self.here).restore)
             self._restore_facts()
             self._restore(layout.CITATIONS, belongings.Citations(self.here).restore)
+            if self.here.home.kind == ScopeKind.OWN:
+                self._restore(layout.SHARES, partial(belongings.restore_share, self.here))
 
     def _store_conversations(self) -> None:
         for entry in read_chats(self.upload):
@@ -105,7 +109,22 @@ class _Run:
                     self._add(None)
             except Unreadable as problem:
                 self._add(Skipped(problem.code, entry.title, entry.key))
+            else:
+                self._attach_documents(entry)
         self.batch.store()
+
+    def _attach_documents(self, chat: Chat) -> None:
+        if not (files := self.here.documents_of(chat)):
+            return
+        self.batch.store()
+        scope, public_id = self.here.place(chat)
+        conversation = scope.conversations.filter(public_id=public_id).first()
+        for file in files:
+            try:
+                self._count(layout.DOCUMENTS, bool(conversation and documents.attach(self.here, conversation, file)))
+                self._add(None)
+            except Unreadable as problem:
+                self._add(Skipped(problem.code, file.name, chat.title))
 
     def _add(self, entry: Arrival | Skipped | None) -> None:
         self.position += 1

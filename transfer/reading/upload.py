@@ -5,7 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from typing import IO, Any
 
 from transfer import layout, limits
@@ -18,6 +18,8 @@ _CONVERSATION_FILES = [
     re.compile(r"(^|/)conversations([-_ ]?\(?\d+\)?)?\.jsonl?$", re.IGNORECASE),
     re.compile(r"\.(json|jsonl|ndjson)$", re.IGNORECASE),
 ]
+# ChatGPT names a file by its id, followed by its own name or by ".dat".
+_ASSET = re.compile(r"(?:^|/)(file[-_][A-Za-z0-9]+)[^/]*$")
 _ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OverflowError, OSError)
 
 
@@ -33,7 +35,9 @@ class Upload:
         self.conversation_files = self._find_conversation_files() if self._zip else [""]
         # Only Longthread's own zips have one. It is in a folder if someone has unpacked and packed it again.
         self.manifest = min((name for name in self.names if name.split("/")[-1] == layout.MANIFEST), default="")
-        self._bytes_to_read = self._check_unpacked_size(self.names if self.manifest else self.conversation_files)
+        self.assets = {found[1]: name for name in self.names if (found := _ASSET.search(name))}
+        wanted = self.names if self.manifest else [*self.conversation_files, *self.assets.values()]
+        self._bytes_to_read = self._check_unpacked_size(wanted)
         self._present = set(self.names) if self.manifest else set()
 
     @property
@@ -57,10 +61,10 @@ class Upload:
         with file:
             yield io.BufferedReader(_Counted(file, self))
 
-    def open_beside_manifest(self, name: str) -> AbstractContextManager[io.BufferedReader]:
+    def beside_manifest(self, name: str) -> str:
         if (path := self.manifest.removesuffix(layout.MANIFEST) + name) not in self._present:
             raise Unreadable("missing_file")
-        return self.open(path)
+        return path
 
     def _check_unpacked_size(self, names: list[str]) -> int:
         """The stated sizes can be trusted, because zipfile stops reading at them."""

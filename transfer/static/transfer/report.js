@@ -17,7 +17,7 @@ function Status({ status }) {
   return html`<span class="badge ${tone}">${label}</span>`;
 }
 
-function summary({ imported, messages, unchanged, restored, status }) {
+function summary({ imported, messages, unchanged, restored, missing_files: missing, status }) {
   const parts = [
     [imported || (status === "done" && !unchanged), ngettext("%(count)s chat imported", "%(count)s chats imported", imported)],
     [messages, ngettext("%(count)s message", "%(count)s messages", messages)],
@@ -25,6 +25,7 @@ function summary({ imported, messages, unchanged, restored, status }) {
     [restored.documents, ngettext("%(count)s document", "%(count)s documents", restored.documents ?? 0)],
     [restored.assistants, ngettext("%(count)s assistant", "%(count)s assistants", restored.assistants ?? 0)],
     [unchanged, ngettext("%(count)s chat was already here", "%(count)s chats were already here", unchanged)],
+    [missing, ngettext("%(count)s image or file is not in the export", "%(count)s images or files are not in the export", missing)],
   ];
   return parts.flatMap(([shown, words]) => (shown ? [words] : [])).join(" · ");
 }
