@@ -1,6 +1,5 @@
 """Storing images, and tying them to the conversation that uses them."""
 
-import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
@@ -10,16 +9,13 @@ from django.core.files.base import ContentFile
 from django.utils.translation import gettext as _
 
 from conversations import limits
+from conversations.actions import photos
 from conversations.models import Attachment, Conversation, Scope
 from runtime.counters import Counter
 from runtime.database import batches, writing
 from runtime.errors import Refusal
 
-IMAGE_BYTES = 10 * 1024 * 1024
-IMAGE_PIXELS = 64_000_000
-# Models scale larger images down anyway, and each turn would send them again.
-LONGEST_SIDE = 2048
-FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
+IMAGE_BYTES = 30 * 1024 * 1024
 UPLOADS_PER_HOUR = 600
 
 Uploader = Callable[[str, IO[bytes]], Attachment]
@@ -49,8 +45,8 @@ def uploading(scope: Scope) -> Iterator[Uploader]:
 def store_image(scope: Scope, name: str, upload: IO[bytes]) -> Attachment:
     data = upload.read(IMAGE_BYTES + 1)
     if len(data) > IMAGE_BYTES:
-        raise Refusal("too_large", _("An image can be up to 10 MB."), 413)
-    data, kind = _checked(data)
+        raise Refusal("too_large", _("An image can be up to 30 MB."), 413)
+    data, kind = photos.normalised(data)
     attachment = Attachment(scope=scope, name=name[:200], content_type=f"image/{kind}", size=len(data))
     attachment.file.save(f"{attachment.pk.hex}.{kind}", ContentFile(data), save=False)
     with writing():
@@ -76,25 +72,3 @@ def release(conversation: Conversation, ids: list[str]) -> None:
         others = conversation.messages.filter(attachments__isnull=False).only("attachments", "conversation")
         used = {pk for message in others for pk in message.attachment_ids}
         conversation.attachments.filter(pk__in=set(ids) - used).delete()
-
-
-def _checked(data: bytes) -> tuple[bytes, str]:
-    from PIL import Image, ImageOps
-
-    too_many_pixels = Refusal("too_large", _("An image can have up to 64 megapixels."), 413)
-    try:
-        with Image.open(io.BytesIO(data), formats=FORMATS) as image:
-            kind = "jpeg" if image.format == "MPO" else str(image.format).lower()  # MPO is a phone's JPEG.
-            if image.width * image.height > IMAGE_PIXELS:
-                raise too_many_pixels
-            if max(image.size) <= LONGEST_SIDE:
-                image.load()
-                return data, kind
-            image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
-            smaller = io.BytesIO()
-            ImageOps.exif_transpose(image).save(smaller, kind, quality=88)
-            return smaller.getvalue(), kind
-    except Image.DecompressionBombError:
-        raise too_many_pixels from None
-    except (OSError, SyntaxError, ValueError):
-        raise Refusal("not_an_image", _("This file is damaged, or is not a PNG, JPEG, WebP or GIF image.")) from None

@@ -22,7 +22,7 @@ from runtime.rest import validated
 
 
 class ImageInput(inputs.EndUserInput):
-    file = serializers.FileField(help_text="PNG, JPEG, WebP or GIF, up to 10 MB.")
+    file = serializers.FileField(help_text="PNG, JPEG, HEIC, AVIF, WebP or GIF, up to 30 MB.")
 
 
 class Attachments(APIView):

@@ -66,17 +66,23 @@ def test_a_pasted_picture_is_attached(picture, chat):
     expect(chat.button("Remove image.png")).to_be_visible()
 
 
-def test_files_dropped_anywhere_join_the_chat_and_each_refusal_is_named(picture, notes, chat, tmp_path):
-    for name in ("one.bmp", "two.svg"):
-        (tmp_path / name).write_text("Not a usable picture")
+def test_files_dropped_anywhere_join_the_chat_and_each_refusal_is_named(picture, notes, chat, tmp_path, browser):
+    for name in ("one.png", "two.exe"):
+        (tmp_path / name).write_bytes(bytes(range(9)) * 99)
+    (folder := tmp_path / "shop").joinpath("src").mkdir(parents=True)
+    (folder / "src" / "付款.py").write_text("def pay():\n    return 1\n", "utf-8")
+    browser.allow("400 (Bad Request)")
     chat.visit().pick("Model: fake-model", "seer")
     chat.box.fill("About these")
-    drop_on_the_sidebar(chat.page, tmp_path / "one.bmp", tmp_path / "two.svg", picture, notes, tmp_path)
-    expect(chat.page.get_by_text("A folder cannot be added")).to_be_visible()
+    drop_on_the_sidebar(chat.page, tmp_path / "one.png", tmp_path / "two.exe", picture, notes, folder)
+    expect(chat.button("Remove shop.zip")).to_be_visible()
     expect(chat.button("Remove notes.md")).to_be_visible()
     expect(chat.button("Remove teal.png")).to_be_visible()
-    expect(chat.page.get_by_role("alert").filter(has_text="one.bmp")).to_contain_text("two.svg")
+    expect(chat.page.get_by_role("alert").filter(has_text="one.png")).to_contain_text("two.exe")
     expect(chat.box).to_have_value("About these")
+    chat.ask("What does it return?")
+    chat.press("shop.zip", chat.scroller)
+    expect(chat.dialog).to_contain_text("==> shop/src/付款.py <==")
 
 
 def test_a_file_shows_at_its_message_whose_reply_waits_for_it_and_says_how_much_it_read(

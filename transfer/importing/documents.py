@@ -45,7 +45,7 @@ class _DocumentRecord(inputs.Input):
 
 class _PassageRecord(serializers.ModelSerializer[Passage]):
     id = serializers.IntegerField()
-    document = serializers.IntegerField()  # type: ignore[assignment]
+    document = serializers.IntegerField()
     text = inputs.exact_text(100_000)
 
     class Meta:

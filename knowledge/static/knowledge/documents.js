@@ -47,7 +47,7 @@ function Status({ document: { status, progress } }) {
   return html`<span class="badge"><${Icon} name="loader-circle" class="spin" />${label}</span>`;
 }
 
-function Row({ url, document, editable, onChange }) {
+function Row({ url, document, editable, previewed, onChange }) {
   const { name, size, pages, status, error, warning, updated_at: time } = document;
   const [replacing, setReplacing] = useState(false);
   async function replace() {
@@ -64,7 +64,7 @@ function Row({ url, document, editable, onChange }) {
     onChange();
   }
   const actions = () => [
-    { label: _("Preview"), icon: "scan-eye", run: preview },
+    !previewed && { label: _("Preview"), icon: "scan-eye", run: preview },
     { label: _("Download"), icon: "download", run: () => api.download(`${url}file/`) },
     editable && status === "failed" && { label: _("Try again"), icon: "refresh-cw", run: () => api.post(`${url}retry/`).then(onChange) },
     editable && { label: _("Replace…"), icon: "upload", run: replace },
@@ -74,7 +74,7 @@ function Row({ url, document, editable, onChange }) {
   return html`<li>
     <${Icon} name="file-text" class="muted" />
     <div class="grow">
-      <div class="row"><button type="button" class="grow truncate document-name" title=${name} onClick=${reporting(preview)}>${name}</button><${Status} document=${replacing ? { ...document, status: "reading", progress: 0 } : document} /></div>
+      <div class="row"><button type="button" class="grow truncate document-name" title=${name} disabled=${previewed} onClick=${reporting(preview)}>${name}</button><${Status} document=${replacing ? { ...document, status: "reading", progress: 0 } : document} /></div>
       <p class="muted small">${details.filter(Boolean).join(" · ")}${status === "indexing" && ` · ${_("Already searchable by keyword")}`}</p>
       ${(error || warning) && html`<p class="small plain-text document-note">${error || warning}</p>`}
     </div>

@@ -1,9 +1,11 @@
 // What the chat page uses: choosing collections, and a chat's own documents.
 import { api, conversationUrl } from "../js/lib/api.js";
 import { Loaded } from "../js/lib/controls.js";
+import { Dialog } from "../js/lib/dialog.js";
 import { _ } from "../js/lib/i18n.js";
-import { html, useLoad } from "../js/lib/view.js";
+import { html, useEffect, useLoad } from "../js/lib/view.js";
 import { countOf, DocumentList, isUnread, POLL_MS, upload, useDocuments } from "./documents.js";
+import { DocumentText } from "./preview.js";
 
 const documentsOfChat = (id) => `${conversationUrl(id)}documents/`;
 
@@ -25,13 +27,25 @@ export function CollectionPicker({ value, onChange }) {
   }}<//>`;
 }
 
-/** All of the chat's files or, with `only`, that one. */
-export function ChatDocuments({ conversation, only }) {
+export function ChatDocuments({ conversation }) {
   const url = documentsOfChat(conversation);
   const documents = useDocuments(url);
-  if (documents.data?.length === 0 && !only) return null;
-  const list = (all) => html`<${DocumentList} url=${url} documents=${all.filter(({ id }) => id === (only ?? id))} editable onChange=${documents.reload} />`;
-  return html`<div>${!only && html`<h3>${_("Files in this chat")}</h3>`}<${Loaded} result=${documents}>${list}<//></div>`;
+  if (documents.data?.length === 0) return null;
+  const list = (all) => html`<${DocumentList} url=${url} documents=${all} editable onChange=${documents.reload} />`;
+  return html`<div><h3>${_("Files in this chat")}</h3><${Loaded} result=${documents}>${list}<//></div>`;
+}
+
+/** One of them: its row, with the menu that replaces or removes it, above its text. */
+export function ChatFile({ conversation, file, close }) {
+  const url = documentsOfChat(conversation);
+  const documents = useDocuments(url);
+  const document = documents.data?.find(({ id }) => id === file.id);
+  useEffect(() => void (documents.data && !document && close()), [documents.data]);
+  return html`<${Dialog} title=${document?.name ?? file.name} close=${close} kind="side preview">
+    <${Loaded} result=${documents}>${() => document && html`
+      <${DocumentList} url=${url} documents=${[{ ...document, error: "", warning: "" }]} editable previewed onChange=${documents.reload} />
+      <${DocumentText} key=${document.updated_at} url="${url}${file.id}/" document=${document} editable />`}<//>
+  <//>`;
 }
 
 export const addDocument = (conversation, file, onProgress) => upload(documentsOfChat(conversation), file, { onProgress });

@@ -34,20 +34,22 @@ function Passages({ url }) {
     ${next && (goesOn ? html`<${Passages} url=${next} />` : html`<button class="button" onClick=${() => setGoesOn(true)}>${_("Show more")}</button>`)}`}<//>`;
 }
 
-export function Preview({ url, document: opened, editable, close }) {
+export function DocumentText({ url, document: opened, editable }) {
   const [document, setDocument] = useState(opened);
-  const { name, failure, error, warning, encoding, tokens } = document;
+  const { failure, error, warning, encoding, tokens } = document;
   useEffect(() => {
     const timer = isUnread(document) && setTimeout(reporting(() => api.get(url).then(setDocument)), POLL_MS / 2);
     return () => clearTimeout(timer);
   }, [document]);
   const choose = reporting((chosen) => api.patch(url, { encoding: chosen }).then(setDocument));
-  return html`<${Dialog} title=${name} close=${close} kind="side preview">
-    ${(encoding || failure === "not_text") && html`<${Encoding} value=${encoding} editable=${editable} onChange=${choose} />`}
+  return html`${(encoding || failure === "not_text") && html`<${Encoding} value=${encoding} editable=${editable} onChange=${choose} />`}
     <${ErrorNotice} error=${error && { message: error }} />
     ${isUnread(document) ? html`<${Empty} icon="file-text"><${Spinner} /><//>` : !error && html`
       <p class="muted small">${_("This is what the model reads: about %(tokens)s tokens.", { tokens: tokens.toLocaleString(language) })}</p>
       ${warning && html`<p class="notice plain-text">${warning}</p>`}
-      <div><${Passages} url="${url}text/" /></div>`}
-  <//>`;
+      <div><${Passages} url="${url}text/" /></div>`}`;
+}
+
+export function Preview({ close, ...props }) {
+  return html`<${Dialog} title=${props.document.name} close=${close} kind="side preview"><${DocumentText} ...${props} /><//>`;
 }

@@ -29,15 +29,19 @@ export function FileProgress({ name, progress, label = name }) {
   </div>`;
 }
 
+function Images({ images }) {
+  return images?.length > 0 && html`<div class="images">
+    ${images.map((image) => html`<button key=${image.id} onClick=${() => openLazily("image", { image })}>
+      <${Attachment} image=${image} />
+    </button>`)}
+  </div>`;
+}
+
 export function UserText({ text, images, documents = [], unfolded = false }) {
   const [whole, setWhole] = useState(unfolded);
   const isLong = text.length > FOLD_AFTER_CHARACTERS;
   const shown = isLong && !whole ? `${text.slice(0, FOLD_AFTER_CHARACTERS * 0.6).toWellFormed()}…` : text;
-  return html`${images.length > 0 && html`<div class="images">
-      ${images.map((image) => html`<button key=${image.id} onClick=${() => openLazily("image", { image })}>
-        <${Attachment} image=${image} />
-      </button>`)}
-    </div>`}
+  return html`<${Images} images=${images} />
     ${documents.length > 0 && html`<div class="images">${documents.map((file) => html`<${FileCard} key=${file.id} file=${file} />`)}</div>`}
     ${text && html`<div class="bubble">
       <p class="plain-text" dir="auto">${shown}</p>
@@ -121,6 +125,7 @@ function Reply({ message, last, queued }) {
   if (queued) return html`<${Queued} message=${message} />`;
   return html`${reasoning && html`<${Reasoning} text=${reasoning} thinking=${running && !content} />`}
     ${content && html`<${Markdown} text=${content} streaming=${running} citations=${citations} />`}
+    <${Images} images=${message.attachments} />
     ${running && !content && !reasoning && html`<${Waiting} files=${message.reading} />`}
     ${!running && html`<${Ending} message=${message} last=${last} />`}
     ${!running && content && html`<${Sources} message=${message} />`}`;

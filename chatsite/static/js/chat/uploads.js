@@ -8,12 +8,14 @@ import { currentChoice } from "./models.js";
 import { adoptAddress } from "./navigation.js";
 import { newId, setConversation, subscribe, thread } from "./thread.js";
 
-const IMAGE_TYPES = ["image/png", "image/jpeg", "image/webp", "image/gif"];
-const MAX_IMAGE_BYTES = 10 * 1024 * 1024;
+const MAX_IMAGE_BYTES = 30 * 1024 * 1024;
 const MAX_IMAGES = 8;
 
 /** Each is `{id, chat, name, isImage, progress}`, until it is in the draft. */
 export const uploads = createStore({ files: [] });
+
+// Many systems know no type for HEIC. Other pictures, such as a TIFF scan, are read as documents.
+const isImage = ({ type, name }) => /^image\/(png|jpeg|webp|gif|hei[cf]|avif)$/.test(type) || /\.hei[cf]$/i.test(name);
 
 const loadKnowledge = () => import("../../knowledge/picker.js");
 
@@ -24,10 +26,9 @@ const update = (id, changes) =>
 
 function checkImage(file) {
   const { model } = currentChoice();
-  const underWay = uploads.state.files.filter(({ isImage, chat }) => isImage && chat === thread.state.id).length;
+  const underWay = uploads.state.files.filter((other) => other.isImage && other.chat === thread.state.id).length;
   if (model && !model.accepts_images) throw new Error(_("%(model)s cannot see images. Choose a model that can.", { model: model.label }));
-  if (!IMAGE_TYPES.includes(file.type)) throw new Error(_("Images must be PNG, JPEG, WebP or GIF."));
-  if (file.size > MAX_IMAGE_BYTES) throw new Error(_("An image can be up to 10 MB."));
+  if (file.size > MAX_IMAGE_BYTES) throw new Error(_("An image can be up to 30 MB."));
   if (readDraft(draftKey(thread.state)).images.length + underWay >= MAX_IMAGES) throw new Error(_("A message can have up to 8 images."));
 }
 
@@ -47,7 +48,7 @@ async function storeChat() {
 async function addFile(file) {
   const origin = thread.state;
   const key = () => draftKey(thread.state.id === origin.id ? thread.state : origin);
-  const upload = { id: newId(), chat: origin.id, name: file.name, isImage: file.type.startsWith("image/"), progress: 0 };
+  const upload = { id: newId(), chat: origin.id, name: file.name, isImage: isImage(file), progress: 0 };
   const onProgress = (progress) => update(upload.id, { progress });
   try {
     if (upload.isImage) checkImage(file);

@@ -11,12 +11,11 @@ const carriesFiles = (event) => event.dataTransfer.types.includes("Files");
 // Even where nothing takes it, a dropped file must not replace the page.
 DRAG_EVENTS.forEach((type) => addEventListener(type, (event) => carriesFiles(event) && event.preventDefault()));
 
-/** A folder arrives as a file that cannot be read, and its upload would look like a lost connection. */
-function withoutFolders({ items }) {
-  const dropped = [...items].filter(({ kind }) => kind === "file");
-  const files = dropped.filter((item) => !item.webkitGetAsEntry()?.isDirectory);
-  if (files.length < dropped.length) toast(_("A folder cannot be added. Open it and drop its files."), { danger: true });
-  return files.map((item) => item.getAsFile());
+/** Each folder as a zip. The items can be read only while their event lasts. */
+async function droppedFiles({ items }) {
+  const dropped = [...items].filter(({ kind }) => kind === "file").map((item) => [item.webkitGetAsEntry(), item.getAsFile()]);
+  const zip = (folder) => import("./folders.js").then(({ zipOf }) => zipOf(folder)).catch(({ message }) => void toast(message, { danger: true }));
+  return (await Promise.all(dropped.map(([entry, file]) => (entry?.isDirectory ? zip(entry) : file)))).filter(Boolean);
 }
 
 /** Gives `onFiles` what is dropped, and returns whether files are over the page now. */
@@ -27,7 +26,7 @@ export function useFileDrop(onFiles) {
       // Leaving one element for another is not leaving the page.
       if (!carriesFiles(event) || (event.type === "dragleave" && event.relatedTarget)) return;
       setHovering(event.type === "dragover");
-      if (event.type === "drop") onFiles(withoutFolders(event.dataTransfer));
+      if (event.type === "drop") droppedFiles(event.dataTransfer).then(onFiles);
     }
     DRAG_EVENTS.forEach((type) => addEventListener(type, handle));
     return () => DRAG_EVENTS.forEach((type) => removeEventListener(type, handle));

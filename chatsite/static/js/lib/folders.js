@@ -1,5 +1,5 @@
 // A dropped folder as a zip, which the server reads as one document.
-import { _ } from "../js/lib/i18n.js";
+import { _ } from "./i18n.js";
 
 // As in knowledge/parsing/archive.py and members.py.
 const PASSED_OVER = [".git", ".hg", ".svn", ".venv", "venv", "node_modules", "__pycache__", ".mypy_cache", ".ruff_cache"];
