@@ -24,6 +24,10 @@ UNSPACED_WEIGHT = 0.35
 # What an unrelated passage at best scores; it stands in where there is no vector.
 ORDINARY_SIMILARITY = 0.36
 ENOUGH_EVIDENCE = 0.47
+# Across scripts no word can add to the evidence, and a word or two compare poorly with a passage.
+ENOUGH_ACROSS_SCRIPTS = 0.2
+# The commonest word, by whether a language is written without spaces.
+COMMONEST = {True: "的", False: "the"}
 REMOTE_PATIENCE_SECONDS = 5
 
 
@@ -57,6 +61,7 @@ class Fit:
     """Each array has one entry for each passage of the indexes, in order."""
 
     def __init__(self, query: Query, indexes: Sequence[CollectionIndex]) -> None:
+        self._query, self._indexes = query, indexes
         matches = [index.keywords.match(query.terms) for index in indexes]
         # A word is as rare as it is in all the collections together. Else a short file's words would all be common.
         counts: Counter[str] = Counter()
@@ -79,7 +84,17 @@ class Fit:
         evidence = np.nan_to_num(self.similarities[rows], nan=ORDINARY_SIMILARITY)
         if not (evidence >= ENOUGH_EVIDENCE).any():  # Coverage takes another pass over every match.
             evidence += np.concatenate([found.coverage(weights) for found, weights in self._weighted])[rows] / 2
-        return bool((evidence >= ENOUGH_EVIDENCE).any())
+        is_near = (self.similarities[rows] >= ENOUGH_ACROSS_SCRIPTS).any()
+        return bool((evidence >= ENOUGH_EVIDENCE).any() or (is_near and self._is_in_another_script()))
+
+    def _is_in_another_script(self) -> bool:
+        """Than most of the passages."""
+        is_unspaced = any(map(tokens.is_unspaced, self._query.terms))
+        own, other = (
+            sum(int(index.keywords.match([COMMONEST[each]]).row_counts.sum()) for index in self._indexes)
+            for each in (is_unspaced, not is_unspaced)
+        )
+        return other > 10 * own
 
 
 def _weight(term: str) -> float:

@@ -21,7 +21,8 @@ _ABOUT_THE_WHOLE = re.compile(
     r"\b(?:summar\w+|overview|outline|tl;?dr|(?:key|main) (?:points|ideas|findings)|proofread|translate|review)\b"
     r"|\bwhat(?:'s| is| are) (?:in )?(?:this|these|the|my|our) (?:file|doc|document|pdf|collection)s?\b"
     r"|\b(?:what|which|list(?: all)?(?: the)?) (?:files|documents)\b"
-    r"|总结|概括|概述|摘要|归纳|要点|翻译|校对|主要内容|[讲说写]了?(?:些|的是)?什么|(?:哪些|什么)(?:文件|文档|资料|内容)",
+    r"|总结|概括|概述|摘要|归纳|要点|翻译|校对|主要内容|[讲说写]了?(?:些|的是)?什么|(?:哪些|什么)(?:文件|文档|资料|内容)"
+    r"|(?:文件|文档|资料|知识库)[里中]?都?(?:有|包含)些?(?:什么|哪些|啥)\W*$",
     re.IGNORECASE,
 )
 _HEADING = re.compile(

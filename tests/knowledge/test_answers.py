@@ -77,7 +77,9 @@ def test_a_one_word_change_of_topic_is_not_crowded_out_by_the_old_one(alice):
 def test_a_passage_is_found_by_meaning_and_across_languages(real_embedder, handbook):
     assert "Lunch" in handbook.search("Is there food without meat at midday?")[0]
     assert "Bicycles" in handbook.search("自行车停在哪里？")[0]
-    assert handbook.search("Who won the football World Cup?") == []
+    assert handbook.search("Who won the football World Cup?") == handbook.search("量子力学") == []
+    handbook.add("leave.md", b"## Annual leave\n\nEmployees get 25 days of annual leave each year.")
+    assert all("25 days" in handbook.search(question)[0] for question in ("年假", "年假有几天？"))
 
 
 def test_the_model_is_told_when_nothing_is_relevant_even_after_an_answered_question(alice, handbook, provider):
@@ -133,7 +135,7 @@ def test_a_small_collection_is_given_whole_at_the_start_and_names_its_best_passa
     assert (second[:2], second[-1]["content"]) == (first, "Why do cats purr?")
 
 
-@pytest.mark.parametrize("question", ["What is in these documents?", "这里有哪些文档？"])
+@pytest.mark.parametrize("question", ["What is in these documents?", "这里有哪些文档？", "这些文档里有什么？"])
 def test_a_question_about_a_large_collection_gets_its_documents_and_their_outlines(alice, handbook, provider, question):
     alice.ask("chat", question)
     assert "> handbook.md (6 passages): Handbook; Parental leave; " in last_prompt(provider)
