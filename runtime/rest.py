@@ -1,5 +1,7 @@
 """The REST API's conventions, as DRF settings: JSON, errors and paging."""
 
+import base64
+import json
 import logging
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -11,26 +13,59 @@ from typing import IO, Any
 import orjson
 from django.core import exceptions as django_errors
 from django.db import InterfaceError, OperationalError
+from django.db.models import Q
 from django.http import Http404, HttpResponse
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework import exceptions, negotiation, pagination, parsers, renderers, serializers
 from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
 
 from runtime.errors import Refusal, internal_error, not_found, unavailable
 from runtime.responses import refusal_response
 
 logger = logging.getLogger(__name__)
 
-PAGE_LIMIT = 100
+PAGE_SIZE, PAGE_LIMIT = 50, 100
 PAGING = [OpenApiParameter("limit", int, description=f"Up to {PAGE_LIMIT}."), OpenApiParameter("cursor", str)]
+JSON_DEPTH = 128
+_ORJSON_DEPTH = 254
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 def parse_json(body: bytes | str) -> Any:
+    text = body if isinstance(body, bytes) else body.encode(errors="surrogatepass")
     try:
-        return orjson.loads(body)
+        value = orjson.loads(text)
     except orjson.JSONDecodeError as error:
         raise Refusal("invalid_json", _("This is not valid JSON: %(reason)s") % {"reason": error}) from None
+    if text.count(b"[") + text.count(b"{") > JSON_DEPTH:
+        _check_depth(value)
+    if b"0" * 19 in text.translate(_DIGITS_TO_ZERO):
+        _check_integers(json.loads(text))
+    return value
+
+
+def _check_depth(value: Any) -> None:
+    """Whatever reads the value next may recurse. orjson's own limit finds it far sooner than a walk in Python."""
+    for _level in range(_ORJSON_DEPTH - JSON_DEPTH):
+        value = [value]
+    try:
+        orjson.dumps(value)
+    except orjson.JSONEncodeError:
+        raise Refusal("too_deep", _("JSON can be nested up to %(depth)d deep.") % {"depth": JSON_DEPTH}) from None
+
+
+def _check_integers(exact: Any, is_stored: bool = False) -> None:
+    """orjson rounds one beyond 64 bits. That is harmless in a tool's schema, but metadata must come back as it was."""
+    if isinstance(exact, dict):
+        for name, value in exact.items():
+            _check_integers(value, is_stored or name == "metadata")
+    elif isinstance(exact, list):
+        for value in exact:
+            _check_integers(value, is_stored)
+    elif is_stored and isinstance(exact, int) and not -(2**63) <= exact < 2**64:
+        raise Refusal("invalid", _("An integer in metadata can have up to 64 bits. Send a longer one as a string."))
 
 
 def validated(serializer: type[serializers.Serializer[Any]], data: Any, many: bool = False) -> Any:
@@ -71,19 +106,30 @@ class AnyAccept(negotiation.DefaultContentNegotiation):
         return renderers[0], renderers[0].media_type
 
 
-class Pages(pagination.CursorPagination):
-    """Newest first; a subclass sets another `ordering`."""
+class Pages(pagination.BasePagination):
+    """Newest first. A cursor holds the last row's whole sort key, so each row comes once however many tie."""
 
-    ordering: str | tuple[str, ...] = "-pk"
-    page_size = 50
-    page_size_query_param = "limit"
-    max_page_size = PAGE_LIMIT
+    # No two rows of a list may agree in all of these.
+    ordering: tuple[str, ...] = ("-pk",)
 
-    def paginate_queryset(self, queryset: Any, request: Any, view: Any = None) -> list[Any] | None:
+    def paginate_queryset(self, queryset: Any, request: Any, view: Any = None) -> list[Any]:
+        limit = request.query_params.get("limit", "")
+        size = min(int(limit[:9]), PAGE_LIMIT) if limit.isdecimal() else 0
+        size, rows = size or PAGE_SIZE, queryset.order_by(*self.ordering)
         try:
-            return super().paginate_queryset(queryset, request, view)
-        except ValueError:
+            if cursor := request.query_params.get("cursor"):
+                rows = rows.filter(self._after(orjson.loads(base64.urlsafe_b64decode(cursor))))
+            page = list(rows[: size + 1])
+        except (ValueError, TypeError, OverflowError, django_errors.ValidationError):
             raise Refusal("invalid", _("This cursor does not belong to this list.")) from None
+        self.base_url, self._last = request.build_absolute_uri(), page[size - 1] if len(page) > size else None
+        return page[:size]
+
+    def get_next_link(self) -> str | None:
+        if self._last is None:
+            return None
+        last = orjson.dumps([getattr(self._last, key.lstrip("-")) for key in self.ordering])
+        return replace_query_param(self.base_url, "cursor", base64.urlsafe_b64encode(last).decode())
 
     def get_paginated_response(self, data: Any) -> Response:
         return Response({"results": data, "next": self.get_next_link()})
@@ -91,6 +137,18 @@ class Pages(pagination.CursorPagination):
     def get_paginated_response_schema(self, schema: Any) -> dict[str, Any]:
         properties = {"results": schema, "next": {"type": "string", "format": "uri", "nullable": True}}
         return {"type": "object", "required": ["results", "next"], "properties": properties}
+
+    def get_schema_operation_parameters(self, view: Any) -> list[dict[str, Any]]:
+        kinds = {"limit": "integer", "cursor": "string"}
+        return [{"name": name, "in": "query", "schema": {"type": kind}} for name, kind in kinds.items()]
+
+    def _after(self, last: list[Any]) -> Q:
+        lookups = [f"{key[1:]}__lt" if key.startswith("-") else f"{key}__gt" for key in self.ordering]
+        *leading, final = zip(lookups, last, strict=True)
+        after = Q(final)
+        for beyond, value in reversed(leading):  # In this form the leading key bounds a range of its index.
+            after = Q((f"{beyond}e", value)) & (Q((beyond, value)) | after)
+        return after
 
 
 def as_refusal(error: BaseException | None) -> Refusal | None:

@@ -11,7 +11,8 @@ from conversations.models.assistant import Assistant, Strategy, effort_field, wi
 from conversations.models.scope import Scope
 from runtime.fields import ExactCharField, ReadableJSON
 
-ID_PATTERN = r"[A-Za-z0-9_.:-]{1,128}"
+# Not . or .., which no address can hold.
+ID_PATTERN = r"(?!\.\.?$)[A-Za-z0-9_.:-]{1,128}"
 
 
 class TitleState(models.TextChoices):
@@ -89,8 +90,8 @@ class Conversation(models.Model):
         permissions = [("read_transcript", _("Can read other people's conversations"))]
 
     def __str__(self) -> str:
-        # Not the title, which the admin's history would keep after a deletion.
-        return f"#{self.pk}"
+        # The admin adds `shown_id` for those who may read it. A title or an id can be private.
+        return getattr(self, "shown_id", f"#{self.pk}")
 
     def touch(self) -> None:
         """Notes activity, from which the time to live counts. The caller saves."""

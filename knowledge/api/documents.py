@@ -58,7 +58,7 @@ class TextSerializer(serializers.ModelSerializer[Passage]):
 
 
 class InOrder(Pages):
-    ordering = "position"
+    ordering = ("position",)
 
 
 class Documents(

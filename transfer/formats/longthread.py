@@ -43,6 +43,8 @@ def read(entry: dict[str, Any]) -> Chat:
 
 def _read(entry: dict[str, Any]) -> Chat:
     warnings: set[str] = set()
+    if entry.get("id") in (".", ".."):  # Older sites took these.
+        entry = {**entry, "id": f"dots{entry['id']}"}
     envelope, settings = validated(_Envelope, entry), fields.checked(fields.CONVERSATION, entry, warnings)
     if settings.get("title_state") == TitleState.EXCERPT:
         settings["title_state"] = TitleState.MADE  # No model reads backlog unasked, even for a title.
