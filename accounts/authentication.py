@@ -9,15 +9,18 @@ from rest_framework.request import Request
 
 from accounts import tokens
 from accounts.middleware import use_preferences
-from accounts.models import User
+from accounts.models import ApiKey, User
 from accounts.principal import Principal, identify
 from runtime.errors import Refusal
 
 
 class KeyOrCookies(authentication.BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[User, Principal] | None:
-        principal = identify(request.META.get("HTTP_AUTHORIZATION", ""), request.COOKIES)
+        principal = identify(authorization := request.META.get("HTTP_AUTHORIZATION", ""), request.COOKIES)
         if principal is None:
+            key = tokens.bearer(authorization)
+            if key and ApiKey.objects.filter(digest=tokens.digest(key), enabled=False).exists():
+                raise Refusal("key_off", _("This API key is switched off. Its owner can turn it on in Settings."), 401)
             return None
         if principal.login:
             enforce_csrf(request)

@@ -10,6 +10,7 @@ from django.middleware.csrf import get_token
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from accounts import closing
 from accounts.api.profile import MeSerializer
 from accounts.models import User
 
@@ -29,5 +30,7 @@ def signed_in_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpRespo
 def render_page(request: HttpRequest, template: str, boot: dict[str, Any] | None = None) -> HttpResponse:
     """`boot` reaches the page's scripts, with the signed-in user as `me`."""
     get_token(request)
-    me = MeSerializer(request.user).data if isinstance(request.user, User) else None
-    return render(request, template, {"boot": {"me": me, **(boot or {})}})
+    caller: dict[str, Any] = {"me": None}
+    if isinstance(user := request.user, User):
+        caller = {"me": MeSerializer(user).data, "ticket": closing.ticket_for(user)}
+    return render(request, template, {"boot": {**caller, **(boot or {})}})

@@ -2,6 +2,9 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
+from accounts.credentials import end_credentials
+from accounts.models import User
+
 SHORTEST_REST = 8
 
 
@@ -18,3 +21,16 @@ class SiteNameValidator:
 
     def get_help_text(self) -> str:
         return _("A password needs at least 8 characters besides this site's name.")
+
+
+class EndsCredentials:
+    """Django tells its validators of every password that it has set, whichever form or command set it."""
+
+    def validate(self, password: str, user: object = None) -> None:
+        pass
+
+    def get_help_text(self) -> str:
+        return _("A new password signs the user out everywhere, and revokes their API keys.")
+
+    def password_changed(self, password: str, user: User) -> None:
+        end_credentials(user, "revoke")

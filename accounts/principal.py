@@ -34,6 +34,11 @@ class Principal:
     def only_end_user(self) -> str:
         return self.key.end_user if self.key else ""
 
+    @property
+    def only_assistants(self) -> list[int] | None:
+        """None for all that the account can use."""
+        return self.key.assistants if self.key and self.key.end_user else None
+
     def require_write(self) -> None:
         if self.key and self.key.read_only:
             raise Refusal("read_only", _("This API key is read-only."), 403)
@@ -93,7 +98,7 @@ def _valid_logins(now: datetime) -> QuerySet[Login]:
 
 
 def _valid_keys(now: datetime) -> QuerySet[ApiKey]:
-    return ApiKey.objects.filter(Q(expires_at=None) | Q(expires_at__gt=now), user__is_active=True)
+    return ApiKey.objects.filter(Q(expires_at=None) | Q(expires_at__gt=now), enabled=True, user__is_active=True)
 
 
 @Prepared

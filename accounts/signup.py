@@ -5,15 +5,15 @@ import secrets
 from datetime import timedelta
 
 from django.conf import settings
+from django.contrib.auth.hashers import make_password
 from django.contrib.auth.password_validation import validate_password
-from django.contrib.auth.tokens import default_token_generator
+from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.db import IntegrityError
-from django.db.models import Value
-from django.db.models.functions import Lower
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts import tokens
+from accounts.credentials import end_credentials
 from accounts.models import Invite, User
 from runtime.database import writing
 from runtime.errors import Refusal
@@ -75,11 +75,12 @@ def register(username: str, password: str | None, invite_token: str, is_admitted
     taken = Refusal("username_taken", _("That username is taken."), 409)
     try:
         with writing():
-            if is_taken(user.username):
+            if User.objects.alike(user.username).exists():
                 raise taken
-            if invite and not Invite.objects.filter(pk=invite.pk, used_at=None).update(used_at=timezone.now()):
-                raise _spent_link()
             user.save()
+            use = {"used_at": timezone.now(), "used_by": user}
+            if invite and not Invite.objects.filter(pk=invite.pk, used_at=None).update(**use):
+                raise _spent_link()
             if is_admin:
                 Invite.objects.filter(first_admin=True).delete()
     except IntegrityError:
@@ -87,36 +88,38 @@ def register(username: str, password: str | None, invite_token: str, is_admitted
     return user
 
 
-def is_taken(username: str) -> bool:
-    """The database lowers both sides, since SQLite, unlike Python, leaves É as it is."""
-    return User.objects.alias(lower=Lower("username")).filter(lower=Lower(Value(username))).exists()
-
-
 def password_reset_path(user: User) -> str:
     """The link works once: its token is tied to the password that it replaces."""
-    return f"/reset/?token={user.pk}.{default_token_generator.make_token(user)}"
+    return f"/reset/?token={user.pk}.{_reset_tokens(user).make_token(user)}"
 
 
 def user_to_reset(token: str) -> User | None:
     number, _dot, signature = token.partition(".")
     user = User.objects.filter(pk=number, is_active=True).first() if number.isdecimal() and len(number) < 19 else None
-    return user if user and default_token_generator.check_token(user, signature) else None
+    return user if user and _reset_tokens(user).check_token(user, signature) else None
 
 
 def reset_password(token: str, password: str) -> User:
     user = user_to_reset(token)
     if user is None:
         raise _spent_link()
-    change_password(user, password)
+    change_password(user, password, revoke_keys=True)
     return user
 
 
-def change_password(user: User, password: str) -> None:
+def change_password(user: User, password: str, revoke_keys: bool) -> None:
     """Ends every login of the user."""
     validate_password(password, user)
-    user.set_password(password)
+    user.password = make_password(password)  # After `set_password`, saving would always revoke the keys.
     with writing():
         user.save(update_fields=["password"])
+        end_credentials(user, "revoke" if revoke_keys else "keep")
+
+
+def _reset_tokens(user: User) -> PasswordResetTokenGenerator:
+    generator = PasswordResetTokenGenerator()
+    generator.key_salt += user.credentials_stamp
+    return generator
 
 
 def _has_admin() -> bool:

@@ -12,10 +12,11 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 
 ACCESS_COOKIE = "longthread_access"
 REFRESH_COOKIE = "longthread_refresh"
+WAITING_COOKIE = "longthread_waiting"
 KEY_PREFIX = "lt-"
 KEY_TAG_LENGTH = 16
 
-Use = Literal["access", "refresh", "mcp", "mcp-refresh"]
+Use = Literal["access", "refresh", "waiting", "mcp", "mcp-refresh"]
 
 
 def access_token(login_id: str) -> str:
@@ -24,6 +25,11 @@ def access_token(login_id: str) -> str:
 
 def refresh_token(login_id: str, generation: int, expires_at: datetime) -> str:
     return _sign("refresh", expires_at, sid=login_id, gen=generation)
+
+
+def waiting_token(user_id: int, stamp: str, lifetime: timedelta) -> str:
+    """For a sign-in that waits for its second factor. It opens nothing else."""
+    return _sign("waiting", timezone.now() + lifetime, uid=user_id, stamp=stamp)
 
 
 def claims(token: str | None, use: Use) -> dict[str, Any] | None:

@@ -1,4 +1,4 @@
-"""Users and groups in the admin. They are here since deleting a user reaches into every other package."""
+"""Users and groups in the admin. They are here since a user's page leads to every other package's."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -14,38 +14,53 @@ from django.utils.html import format_html_join
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from accounts import audit, quotas, signup
+from accounts import audit, closing, quotas, signup, two_factor
 from accounts.admin.links import show_once
 from accounts.days import midnight
 from accounts.models import UsageBucket, User
-from conversations.actions import deleting
 from conversations.admin.privacy import may_read
-from runtime.admin import ThroughActions
+from runtime.admin import SavesChanges, ThroughActions
 
 RIGHTS = ("is_staff", "is_superuser", "groups", "user_permissions")
 LINKS_AT_ONCE = 10  # They reach the next page in a cookie.
 
 
 @admin.register(User)
-class UserAdmin(ThroughActions, auth_admin.UserAdmin):
+class UserAdmin(ThroughActions, SavesChanges, auth_admin.UserAdmin):
     list_display = ["username", "is_active", "is_staff", "listed_tokens", "daily_tokens", "last_login"]
     list_per_page = 50
     search_fields = ["username", "email"]
-    actions = ["make_reset_links"]
+    actions = ["make_reset_links", "reset_two_factor"]
     fieldsets = [
         (None, {"fields": ["username", "password", "email", "is_active", "data"]}),
+        (_("Two-factor sign-in"), {"fields": ["has_authenticator", "two_factor_required"]}),
         (_("Quotas"), {"fields": ["tokens_today", "daily_tokens", "messages_per_minute", "concurrent_replies"]}),
         (_("Permissions"), {"fields": RIGHTS}),
         (_("Details"), {"fields": ["language", "time_zone", "memory_enabled", "last_login", "date_joined"]}),
     ]
 
     def get_readonly_fields(self, request: Any, obj: Any = None) -> Any:
-        fixed = ["data", "tokens_today", "time_zone", "memory_enabled", "last_login", "date_joined"]
+        fixed = [
+            "data",
+            "has_authenticator",
+            "tokens_today",
+            "time_zone",
+            "memory_enabled",
+            "last_login",
+            "date_joined",
+        ]
         if obj == request.user:  # So that the last administrator cannot lock everyone out.
             return [*fixed, "is_active", "is_staff", "is_superuser"]
         return fixed if request.user.is_superuser else [*fixed, *RIGHTS, "email"]
 
+    def formfield_for_dbfield(self, db_field: Any, request: Any, **options: Any) -> Any:
+        if db_field.name == "is_active":
+            options["help_text"] = _("Clearing this signs the user out everywhere, and revokes their API keys.")
+        return super().formfield_for_dbfield(db_field, request, **options)
+
     def has_change_permission(self, request: Any, obj: Any = None) -> bool:
+        if obj and obj.closed_at:  # Half deleted.
+            return False
         return _outranks(request.user, obj) and super().has_change_permission(request, obj)
 
     def has_delete_permission(self, request: Any, obj: Any = None) -> bool:
@@ -71,7 +86,7 @@ class UserAdmin(ThroughActions, auth_admin.UserAdmin):
         return listing
 
     def delete_model(self, request: HttpRequest, obj: User) -> None:
-        deleting.delete_account(obj)
+        closing.delete_account(obj)
 
     @admin.action(description=_("Make a password-reset link"), permissions=["takeover"])
     def make_reset_links(self, request: HttpRequest, users: Any) -> None:
@@ -88,8 +103,21 @@ class UserAdmin(ThroughActions, auth_admin.UserAdmin):
                 )
             else:
                 audit.record(request, "reset_link_made", user)
-                text = gettext("Send this to %(name)s. It works once, for three days:") % {"name": user.username}
-                show_once(request, text, signup.password_reset_path(user))
+                text = gettext("Send this to %(name)s. It works once, for three days, and revokes their API keys:")
+                show_once(request, text % {"name": user}, signup.password_reset_path(user))
+
+    @admin.action(description=_("Reset two-factor sign-in"), permissions=["takeover"])
+    def reset_two_factor(self, request: HttpRequest, users: Any) -> None:
+        if not all(self.has_change_permission(request, user) for user in users):
+            return messages.error(request, gettext("Only a superuser can reset it for staff. Nothing was changed."))
+        for user in users:
+            two_factor.reset(user)
+            audit.record(request, "two_factor_reset", user)
+        messages.success(request, gettext("Their apps and recovery codes no longer count, and they are signed out."))
+
+    @admin.display(description=_("authenticator app"), boolean=True)
+    def has_authenticator(self, user: User) -> bool:
+        return two_factor.is_on(user)
 
     @admin.display(description=_("tokens today"))
     def tokens_today(self, user: User) -> int:

@@ -50,9 +50,7 @@ class SignIn(LoginView):
     next_page = "admin:index"
 
     def form_valid(self, form: Any) -> HttpResponse:
-        response = HttpResponseRedirect(self.get_success_url())
-        logins.sign_in(self.request, response, form.get_user())
-        return response
+        return logins.sign_in(self.request, form.get_user(), HttpResponseRedirect(self.get_success_url()))
 
     def form_invalid(self, form: Any) -> HttpResponse:
         response = super().form_invalid(form)

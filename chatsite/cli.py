@@ -13,7 +13,7 @@ from django.db import OperationalError, ProgrammingError
 from chatsite import versions
 
 # The commands that use the site's data without preparing its database first.
-UNGUARDED = {"changepassword", "createsuperuser", "export_account", "import_history", "reindex"}
+UNGUARDED = {"changepassword", "createsuperuser", "export_account", "import_history", "reindex", "reset_two_factor"}
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from django.conf import settings
+from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -11,7 +12,7 @@ from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
 from rest_framework.request import Request
 
-from accounts import signup
+from accounts import logins, signup, two_factor
 from accounts.pages import render_page, signed_in_page
 from accounts.principal import Principal
 from accounts.sso.button import sign_on_button
@@ -61,6 +62,10 @@ def auth(request: HttpRequest, mode: str) -> HttpResponse:
     wanted = wanted if wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, None) else ""
     if mode == "login" and request.user.is_authenticated:
         return HttpResponseRedirect(wanted or "/")
+    if mode == "code":
+        if (user := logins.waiting_user(request)) is None:
+            return redirect_to_login(wanted or "/")
+        return render_page(request, "auth.html", {"mode": mode if two_factor.is_on(user) else "set_up", "next": wanted})
     token = request.GET.get("invite" if mode == "signup" else "token", "")
     invite = signup.usable_invite(token) if mode == "signup" else None
     boot = {

@@ -21,7 +21,7 @@ urlpatterns = [
     path("", pages.chat),
     re_path(r"^c/(?P<id>[^/]+)/?$", pages.chat),
     re_path(r"^settings/?$", pages.preferences),
-    re_path(r"^(?P<mode>login|signup|reset)/$", pages.auth),
+    re_path(r"^(?P<mode>login|signup|reset|code)/$", pages.auth),
     path("s/<str:token>", pages.shared),
     path("jsi18n/", pages.script_texts, name="javascript-catalog"),
     path("admin", RedirectView.as_view(url="/admin/")),

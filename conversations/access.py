@@ -32,6 +32,8 @@ def ensure_scope(principal: Principal, end_user: str = "") -> Scope:
     if scope := find_scope(principal, end_user):
         return scope
     kind, end_user = chosen_scope(principal, end_user)
+    if end_user in (".", ".."):  # No address could name it, to delete it.
+        raise Refusal("invalid", _("An end user cannot be called . or .."))
     with writing():
         return Scope.objects.get_or_create(account=principal.user, kind=kind, end_user=end_user)[0]
 
@@ -57,6 +59,8 @@ def find_conversation(principal: Principal, public_id: str, end_user: str = "") 
         raise not_found()
     if found and end_user not in ("", found.scope.end_user):
         raise Refusal("end_user_mismatch", _("This conversation belongs to another end user."), 409)
+    if found and found.usable_assistant:
+        _check_assistant(principal, found.usable_assistant.pk)
     return found
 
 
@@ -71,10 +75,19 @@ def check_settings(principal: Principal, settings: Mapping[str, Any]) -> None:
     if principal.only_end_user and settings.get("collections"):
         message = _("A key that is bound to an end user cannot choose collections. Use an assistant that has them.")
         raise Refusal("permission_denied", message, 403)
+    if settings.get("assistant") is not None:
+        _check_assistant(principal, settings["assistant"])
 
 
 def assistants_for(principal: Principal) -> QuerySet[Assistant]:
-    return Assistant.objects.filter(Q(owner=principal.user) | Q(shared=True))
+    usable = Assistant.objects.filter(Q(owner=principal.user) | Q(shared=True))
+    return usable if principal.only_assistants is None else usable.filter(pk__in=principal.only_assistants)
+
+
+def _check_assistant(principal: Principal, assistant_id: int) -> None:
+    if principal.only_assistants is not None and assistant_id not in principal.only_assistants:
+        message = _("This API key has not been given that assistant. Its owner can add it in Settings.")
+        raise Refusal("assistant_not_given", message, 403)
 
 
 @Prepared

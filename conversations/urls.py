@@ -34,5 +34,4 @@ urlpatterns = [
     path("api/attachments/<uuid:id>/", attachments.OneAttachment.as_view()),
     path("api/end-users/", forgetting.EndUsers.as_view()),
     path("api/end-users/<path:end_user>/", forgetting.OneEndUser.as_view()),
-    path("api/auth/delete/", forgetting.DeleteAccount.as_view()),
 ]

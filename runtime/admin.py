@@ -4,8 +4,10 @@ from functools import cached_property
 from typing import Any
 
 from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import redirect
 
 from runtime.errors import Refusal
 
@@ -39,6 +41,29 @@ class ReadOnly(NoAdding):
         return False
 
 
+class Permanent(admin.ModelAdmin):
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+class OneRow(NoAdding, Permanent):
+    """Settings for the whole site: the list leads straight to their form."""
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        if not self.has_view_or_change_permission(request):
+            raise PermissionDenied
+        row = self.model.objects.first() or self.model.objects.get_or_create(pk=1)[0]
+        return redirect(f"admin:{self.opts.app_label}_{self.opts.model_name}_change", row.pk)
+
+
+class SavesChanges(admin.ModelAdmin):
+    """For rows that others write too: saving the whole of one could bring back an old password, or a revoked key."""
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        columns = {field.name for field in self.opts.concrete_fields if not field.many_to_many}
+        obj.save(update_fields=columns.intersection(form.changed_data) if change else None)
+
+
 class ThroughActions(admin.ModelAdmin):
     """Shows an action's refusal, and leaves to it what else goes with a deletion."""
 
@@ -57,7 +82,3 @@ class ThroughActions(admin.ModelAdmin):
         except Refusal as refusal:
             messages.error(request, refusal.message)
             return HttpResponseRedirect(request.get_full_path())
-
-    def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
-        """Without Django's one transaction around it, in which a large deletion would hold up every chat."""
-        return self._delete_view(request, object_id, extra_context)  # type: ignore[attr-defined]

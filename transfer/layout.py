@@ -74,14 +74,17 @@ DERIVED = {
 # Whoever has the zip must not get in with it.
 CREDENTIALS = {
     "accounts.ApiKey",
+    "accounts.Authenticator",
     "accounts.Invite",
     "accounts.Login",
+    "accounts.RecoveryCode",
     "gateway.Grant",
     "sso.Identity",
 }
 # The site's own settings and books.
 THE_SITES = {
     "accounts.AuditEvent",
+    "accounts.SignInRules",
     "accounts.SiteLimits",
     "accounts.UsageBucket",
     "admin.LogEntry",

@@ -8,8 +8,8 @@ from django.utils.translation import gettext
 
 from accounts import signup
 from accounts.admin.links import show_once
-from accounts.models import ApiKey, Invite, Login
-from runtime.admin import NoAdding, ReadOnly
+from accounts.models import ApiKey, Invite, Login, SignInRules
+from runtime.admin import NoAdding, OneRow, ReadOnly, SavesChanges
 
 
 class InviteForm(forms.ModelForm):
@@ -21,8 +21,8 @@ class InviteForm(forms.ModelForm):
 @admin.register(Invite)
 class InviteAdmin(admin.ModelAdmin):
     form = InviteForm
-    list_display = ["__str__", "created_by", "created_at", "expires_at", "used_at"]
-    list_select_related = ["created_by"]
+    list_display = ["__str__", "created_by", "created_at", "expires_at", "used_at", "used_by"]
+    list_select_related = ["created_by", "used_by"]
     search_fields = ["note"]
     fields = ["note"]
 
@@ -38,14 +38,26 @@ class InviteAdmin(admin.ModelAdmin):
 
 
 @admin.register(ApiKey)
-class ApiKeyAdmin(NoAdding):
+class ApiKeyAdmin(SavesChanges, NoAdding):
     """Only its owner makes a key. Deleting one revokes it."""
 
-    list_display = ["name", "user", "prefix", "personal", "read_only", "daily_tokens", "expires_at", "last_used_at"]
+    list_display = [
+        "name",
+        "user",
+        "prefix",
+        "enabled",
+        "personal",
+        "read_only",
+        "daily_tokens",
+        "expires_at",
+        "last_used_at",
+    ]
     list_filter = ["personal", "read_only", "remember"]
     list_select_related = ["user"]
     search_fields = ["name", "user__username", "prefix"]
-    readonly_fields = ["user", "name", "prefix", "personal", "read_only", "remember", "end_user", "last_used_at"]
+    readonly_fields = [
+        *("user", "name", "prefix", "enabled", "personal", "read_only", "remember", "end_user", "last_used_at"),
+    ]
     fields = [*readonly_fields, "daily_tokens", "expires_at"]
 
 
@@ -56,3 +68,8 @@ class LoginAdmin(ReadOnly):
     list_display = ["user", "address", "user_agent", "created_at", "refreshed_at"]
     list_select_related = ["user"]
     search_fields = ["user__username", "address"]
+
+
+@admin.register(SignInRules)
+class SignInRulesAdmin(OneRow):
+    radio_fields = {"two_factor": admin.VERTICAL}

@@ -1,27 +1,17 @@
 from typing import Any
 
 from django.contrib import admin
-from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.http import HttpRequest
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import AuditEvent, SiteLimits, UsageRecord
-from runtime.admin import LargeTable, NoAdding, ReadOnly
-
-
-class Permanent(admin.ModelAdmin):
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
+from runtime.admin import LargeTable, OneRow, Permanent, ReadOnly
 
 
 @admin.register(SiteLimits)
-class SiteLimitsAdmin(NoAdding, Permanent):
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        if not self.has_view_or_change_permission(request):
-            raise PermissionDenied
-        limits = SiteLimits.objects.first() or SiteLimits.objects.get_or_create(pk=1)[0]
-        return redirect("admin:accounts_sitelimits_change", limits.pk)
+class SiteLimitsAdmin(OneRow):
+    pass
 
 
 class FailedFilter(admin.SimpleListFilter):
@@ -53,8 +43,14 @@ class UsageRecordAdmin(LargeTable, ReadOnly, Permanent):
 
 @admin.register(AuditEvent)
 class AuditEventAdmin(LargeTable, ReadOnly, Permanent):
-    list_display = ["created_at", "actor", "action", "target", "address"]
+    list_display = ["created_at", "who", "action", "target", "address"]
     list_display_links = None
     list_filter = ["created_at"]
     list_select_related = ["actor"]
-    search_fields = ["actor__username", "action", "target", "address"]
+    search_fields = ["actor__username", "staff_name", "action", "target", "address"]
+
+    @admin.display(description=_("user"))
+    def who(self, event: AuditEvent) -> str | None:
+        if event.actor:
+            return event.actor.username
+        return gettext("%(name)s (deleted)") % {"name": event.staff_name} if event.staff_name else None

@@ -1,8 +1,9 @@
-"""Signing up, in and out."""
+"""Signing up, in and out, and leaving for good."""
 
 from typing import Any
 
 from django.conf import settings
+from django.http import HttpResponse
 from django.middleware.csrf import get_token
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
@@ -11,7 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from accounts import audit, logins, signup
+from accounts import audit, closing, logins, signup
 from accounts.api.profile import MeSerializer
 from accounts.authentication import principal_of
 from accounts.models import User
@@ -45,6 +46,11 @@ class ResetSerializer(serializers.Serializer[Any]):
 class PasswordChangeSerializer(serializers.Serializer[Any]):
     current_password = _password()
     password = _password()
+    revoke_keys = serializers.BooleanField(default=True)
+
+
+class TicketsSerializer(serializers.Serializer[Any]):
+    tickets = serializers.ListField(child=serializers.CharField(max_length=200), max_length=200)
 
 
 class PublicView(APIView):
@@ -52,10 +58,8 @@ class PublicView(APIView):
     permission_classes = (AnyoneWithCsrfToken,)
 
 
-def _signed_in(request: Request, user: User, status: int = 200) -> Response:
-    response = Response(MeSerializer(user).data, status)
-    logins.sign_in(request._request, response, user)
-    return response
+def _signed_in(request: Request, user: User, status: int = 200) -> HttpResponse:
+    return logins.sign_in(request, user, Response(MeSerializer(user).data, status))
 
 
 def _throttle_by_address(request: Request) -> None:
@@ -70,12 +74,12 @@ class Csrf(PublicView):
     @extend_schema(responses={200: {"type": "object", "properties": {"csrftoken": {"type": "string"}}}})
     def get(self, request: Request) -> Response:
         """Sets the `csrftoken` cookie."""
-        return Response({"csrftoken": get_token(request._request)})
+        return Response({"csrftoken": get_token(request)})
 
 
 class Register(PublicView):
     @extend_schema(request=RegistrationSerializer, responses={201: MeSerializer})
-    def post(self, request: Request) -> Response:
+    def post(self, request: Request) -> HttpResponse:
         """Makes an account and signs it in. Needs `invite` unless sign-up is open."""
         given = validated(RegistrationSerializer, request.data)
         _throttle_by_address(request)
@@ -84,17 +88,17 @@ class Register(PublicView):
 
 class LogIn(PublicView):
     @extend_schema(request=CredentialsSerializer, responses=MeSerializer)
-    def post(self, request: Request) -> Response:
-        """Sets the HttpOnly cookies."""
+    def post(self, request: Request) -> HttpResponse:
+        """Sets the HttpOnly cookies. Like every way in, it may answer 401 `code_required`: go on at `code/`."""
         given = validated(CredentialsSerializer, request.data)
-        return _signed_in(request, logins.check_password(request._request, given["username"], given["password"]))
+        return _signed_in(request, logins.check_password(request, given["username"], given["password"]))
 
 
 class Refresh(PublicView):
     @extend_schema(request=None, responses=MeSerializer)
     def post(self, request: Request) -> Response:
         """Replaces both cookies."""
-        login = logins.refresh(request._request)
+        login = logins.refresh(request)
         if login is None:
             raise signed_out()
         response = Response(MeSerializer(login.user).data)
@@ -107,14 +111,14 @@ class LogOut(PublicView):
     def post(self, request: Request) -> Response:
         """Ends this login and its sockets, not other logins or keys."""
         response = Response(status=204)
-        logins.sign_out(request._request, response)
+        logins.sign_out(request, response)
         return response
 
 
 class Reset(PublicView):
     @extend_schema(request=ResetSerializer, responses=MeSerializer)
-    def post(self, request: Request) -> Response:
-        """Sets a password with the token from an administrator's reset link."""
+    def post(self, request: Request) -> HttpResponse:
+        """Sets a password with the token from an administrator's reset link, and revokes the API keys."""
         given = validated(ResetSerializer, request.data)
         _throttle_by_address(request)
         user = signup.reset_password(given["token"], given["password"])
@@ -129,7 +133,40 @@ class Password(APIView):
     def post(self, request: Request) -> Response:
         """Changes the password, ends every login, and signs this browser in afresh."""
         given, user = validated(PasswordChangeSerializer, request.data), principal_of(request).user
-        logins.confirm_password(request._request, user, given["current_password"])
-        signup.change_password(user, given["password"])
+        logins.confirm_password(request, user, given["current_password"])
+        signup.change_password(user, given["password"], given["revoke_keys"])
         audit.record(request, "password_changed", user)
-        return _signed_in(request, user)
+        logins.sign_in_again(request, response := Response(MeSerializer(user).data), principal_of(request))
+        return response
+
+
+class ConfirmationSerializer(serializers.Serializer[Any]):
+    password = serializers.CharField(
+        max_length=1024, trim_whitespace=False, help_text="For an account that has none, its username."
+    )
+
+
+class DeleteAccount(APIView):
+    permission_classes = (SignedIn,)
+
+    @extend_schema(request=ConfirmationSerializer, responses={204: None})
+    def post(self, request: Request) -> Response:
+        """Deletes the account and all that it owns, for good."""
+        user, password = principal_of(request).user, validated(ConfirmationSerializer, request.data)["password"]
+        if user.has_usable_password() or password != user.username:
+            logins.confirm_password(request, user, password)
+        others = User.objects.filter(is_active=True).exclude(pk=user.pk)
+        if user.is_superuser and others.exists() and not others.filter(is_superuser=True).exists():
+            raise Refusal("last_admin", _("You are the only administrator. Make someone else one first."), 409)
+        audit.record(request, "account_deleted", user)
+        closing.delete_account(user)
+        response = Response(status=204)
+        logins.sign_out(request, response)
+        return response
+
+
+class Deleted(PublicView):
+    @extend_schema(exclude=True)
+    def post(self, request: Request) -> Response:
+        """Tells a browser which of the accounts whose drafts it holds have been deleted."""
+        return Response({"ids": sorted(closing.deleted_among(validated(TicketsSerializer, request.data)["tickets"]))})

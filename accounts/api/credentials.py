@@ -14,6 +14,7 @@ from rest_framework.response import Response
 from accounts import audit, tokens
 from accounts.authentication import principal_of
 from accounts.models import ApiKey, Login
+from accounts.models.user import announce_credentials_changed
 from accounts.permissions import SignedIn
 from runtime.database import writing
 from runtime.rest import MomentField
@@ -22,12 +23,18 @@ from runtime.rest import MomentField
 class KeySerializer(serializers.ModelSerializer[ApiKey]):
     end_user = serializers.CharField(max_length=128, required=False, allow_blank=True, trim_whitespace=False)
     expires_at = MomentField(required=False, allow_null=True)
+    assistants = serializers.ListField(
+        child=serializers.IntegerField(min_value=1, max_value=2**31 - 1),
+        max_length=1000,
+        required=False,
+        help_text="With `end_user`: the only assistants that the key reaches.",
+    )
 
     class Meta:
         model = ApiKey
         fields = [
             *("id", "name", "prefix", "personal", "read_only", "remember", "end_user", "daily_tokens"),
-            *("expires_at", "created_at", "last_used_at"),
+            *("assistants", "enabled", "expires_at", "created_at", "last_used_at"),
         ]
 
     def validate_expires_at(self, moment: datetime | None) -> datetime | None:
@@ -38,6 +45,8 @@ class KeySerializer(serializers.ModelSerializer[ApiKey]):
     def validate(self, given: dict[str, Any]) -> dict[str, Any]:
         if given.get("personal") and given.get("end_user"):
             raise serializers.ValidationError(_("A key is either personal or bound to an end user, not both."))
+        if given.get("assistants") and not (self.instance.end_user if self.instance else given.get("end_user")):
+            raise serializers.ValidationError(_("Only a key that is bound to an end user has a list of assistants."))
         return given
 
 
@@ -46,6 +55,13 @@ class NewKeySerializer(KeySerializer):
 
     class Meta(KeySerializer.Meta):
         fields = [*KeySerializer.Meta.fields, "key"]
+
+
+class KeyChangeSerializer(KeySerializer):
+    end_user = expires_at = None  # type: ignore[assignment]
+
+    class Meta(KeySerializer.Meta):
+        fields = ["name", "assistants", "enabled"]
 
 
 class Keys(mixins.ListModelMixin, mixins.DestroyModelMixin, viewsets.GenericViewSet[ApiKey]):
@@ -67,6 +83,16 @@ class Keys(mixins.ListModelMixin, mixins.DestroyModelMixin, viewsets.GenericView
             key = serializer.save(user=request.user, digest=tokens.digest(secret), prefix=secret[:9])
             audit.record(request, "key_created", key)
         return Response({**serializer.data, "key": secret}, 201)
+
+    @extend_schema(request=KeyChangeSerializer)
+    def partial_update(self, request: Request, pk: int) -> Response:
+        changes = KeyChangeSerializer(key := self.get_object(), data=request.data, partial=True)
+        changes.is_valid(raise_exception=True)
+        with writing():
+            self.get_queryset().filter(pk=pk).update(**changes.validated_data)
+            audit.record(request, "key_changed", key)
+            announce_credentials_changed(key.user_id)
+        return Response(KeySerializer(self.get_object()).data)
 
     def perform_destroy(self, key: ApiKey) -> None:
         with writing():

@@ -42,6 +42,10 @@ class ApiKey(models.Model):
     read_only = models.BooleanField(_("read-only"), default=False)
     remember = models.BooleanField(_("remember"), default=False)
     end_user = ExactCharField(_("end user"), max_length=128, blank=True)
+    assistants = models.JSONField(
+        _("assistants"), default=list, blank=True, help_text="The only ones that a key with an end user reaches."
+    )
+    enabled = models.BooleanField(_("switched on"), default=True)
     daily_tokens = models.PositiveBigIntegerField(_("daily tokens"), null=True, blank=True)
     expires_at = models.DateTimeField(_("expires"), null=True, blank=True)
     created_at = models.DateTimeField(_("created"), default=timezone.now, editable=False)
@@ -65,6 +69,10 @@ class Invite(models.Model):
     created_at = models.DateTimeField(_("created"), default=timezone.now, editable=False)
     expires_at = models.DateTimeField(_("expires"))
     used_at = models.DateTimeField(_("used"), null=True, editable=False)
+    # The note names that person, so the invite goes when their account does.
+    used_by = models.ForeignKey(
+        User, models.CASCADE, null=True, editable=False, related_name="+", verbose_name=_("used by")
+    )
 
     class Meta:
         verbose_name = _("invite")

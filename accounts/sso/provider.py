@@ -15,6 +15,7 @@ from runtime.errors import Refusal
 Claims = dict[str, Any]
 
 PROVIDER_SECONDS = 5
+GOOGLE = "https://accounts.google.com"
 
 logger = logging.getLogger(__name__)
 
@@ -34,14 +35,22 @@ def finish(request: HttpRequest) -> tuple[Claims, dict[str, str]]:
         flow = client.framework.get_state_data(request.session, request.GET.get("state"))
         if flow is None:
             raise expired()
-        token = client.authorize_access_token(request)
+        # Google may name itself without the scheme.
+        expected = {"iss": {"values": [GOOGLE, "accounts.google.com"]}} if is_google() else None
+        token = client.authorize_access_token(request, claims_options=expected)
         if "userinfo" not in token:
             raise _not_confirmed()
         claims = dict(token["userinfo"])
         # An ID token may give the address and leave its verification to the user info, whose subject Authlib checks.
-        if not claims.keys() >= {"email", "email_verified"} and client.server_metadata.get("userinfo_endpoint"):
+        is_settled = "email" in claims and not claims.keys().isdisjoint({"email_verified", "xms_edov"})
+        if not is_settled and client.server_metadata.get("userinfo_endpoint"):
+            claims.pop("xms_edov", None)  # It speaks of the token's own address alone.
             claims |= client.userinfo(token=token)
     return claims, flow["purpose"]
+
+
+def is_google() -> bool:
+    return settings.OIDC_ISSUER == GOOGLE
 
 
 def expired() -> Refusal:
@@ -51,10 +60,17 @@ def expired() -> Refusal:
 @contextmanager
 def _talking() -> Iterator[Any]:
     from authlib.common.errors import AuthlibBaseError
+    from authlib.integrations.base_client import MismatchingIssuerError
     from requests import RequestException
 
     try:
         yield _client(settings.OIDC_ISSUER, settings.OIDC_CLIENT_ID, settings.OIDC_CLIENT_SECRET)
+    except MismatchingIssuerError:
+        logger.warning(
+            "The provider goes by another name than OIDC_ISSUER. "
+            "For Entra ID write https://login.microsoftonline.com/TENANT_ID/v2.0, and not common or a domain"
+        )
+        raise _not_confirmed() from None
     except AuthlibBaseError as error:
         logger.warning("Single sign-on was refused: %s, %.60s", type(error).__name__, error.error)
         raise _not_confirmed() from None

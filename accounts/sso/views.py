@@ -52,9 +52,8 @@ def start(request: HttpRequest) -> HttpResponse:
 def callback(request: HttpRequest) -> HttpResponse:
     claims, purpose = provider.finish(request)
     if "link" not in purpose:
-        response = HttpResponseRedirect(purpose["next"])
-        logins.sign_in(request, response, identities.account_for(claims, purpose["invite"]))
-        return response
+        account = identities.account_for(claims, purpose["invite"])
+        return logins.sign_in(request, account, HttpResponseRedirect(purpose["next"]))
     if not isinstance(user := request.user, User) or purpose["link"] != user.get_session_auth_hash():
         raise provider.expired()
     identities.link(claims, user)

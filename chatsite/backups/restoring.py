@@ -13,6 +13,7 @@ from django.core.files.storage import default_storage
 from django.core.management import CommandError
 from django.db import connection, transaction
 
+from accounts.credentials import end_credentials
 from accounts.models import AuditEvent
 from chatsite import versions
 from chatsite.backups import archive, loading, tables
@@ -49,21 +50,24 @@ def _read_manifest(backup: ZipFile) -> Manifest:
     raise CommandError("This zip was not made by `longthread backup`. An account's export goes in through Import.")
 
 
-def restore(source: Path, manifest: Manifest, with_new_secret: bool) -> None:
+def restore(source: Path, manifest: Manifest, with_new_secret: bool, keep_credentials: bool) -> None:
     secret = None if with_new_secret else _secret_to_adopt(source, manifest)
     is_older = set(manifest.migrations) != versions.of_this_code()
     current = upgraded(source, secret or settings.SECRET_KEY) if is_older else nullcontext(source)
     with current as file, ZipFile(file) as backup:
-        _replace_site(backup, replace(_read_manifest(backup), created_at=manifest.created_at), secret)
+        manifest = replace(_read_manifest(backup), created_at=manifest.created_at)
+        _replace_site(backup, manifest, secret, keep_credentials)
 
 
-def _replace_site(backup: ZipFile, manifest: Manifest, secret: str | None) -> None:
+def _replace_site(backup: ZipFile, manifest: Manifest, secret: str | None, keep_credentials: bool) -> None:
     # Uploads have random names and never change, so until the rows are in these are only spare files.
     loading.copy_uploads(backup, manifest)
     replaced_files = tables.file_names()
     tables.reserve_ids(manifest.highest_ids)
     with ExitStack() as undo, connection.constraint_checks_disabled(), writing():
         loading.replace_rows(backup, manifest, tables.all_tables())
+        if not keep_credentials:  # Any of them may have been revoked since.
+            end_credentials(None, "switch off")
         AuditEvent.objects.create(action=RESTORED, target=f"backup of {manifest.created_at}")
         # Before the commit, which makes running servers start again and read it.
         if secret:
@@ -94,7 +98,7 @@ def _secret_to_adopt(source: Path, manifest: Manifest) -> str | None:
     where = f"what `unzip -p {source} {archive.SECRET}` prints" if is_inside else "the one that site had"
     raise CommandError(
         f"The backup was made under another secret. Set LONGTHREAD_SECRET_KEY to {where}. "
-        "Or pass --new-secret, which ends all logins and API keys and loses the stored provider keys."
+        "Or pass --new-secret, which ends all logins and API keys and loses stored provider keys and authenticators."
     )
 
 

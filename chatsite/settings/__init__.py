@@ -62,7 +62,7 @@ PASSWORD_HASHERS = ["accounts.hashers.PasswordHasher"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword")
-] + [{"NAME": "accounts.passwords.SiteNameValidator"}]
+] + [{"NAME": f"accounts.passwords.{name}"} for name in ("SiteNameValidator", "EndsCredentials")]
 LOGIN_URL = "/login/"
 OIDC_ISSUER, OIDC_CLIENT_ID = env.text("OIDC_ISSUER").rstrip("/"), env.text("OIDC_CLIENT_ID")
 OIDC_CLIENT_SECRET = env.text("OIDC_CLIENT_SECRET")

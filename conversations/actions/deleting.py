@@ -1,5 +1,8 @@
 """Deleting for good: a message, a conversation, an end user or an account, with all that came from it."""
 
+from django.dispatch import receiver
+
+from accounts import closing
 from accounts.models import User
 from conversations import events, signals
 from conversations.actions import attachments, branches, citations, past
@@ -51,15 +54,15 @@ def delete_scope(scope: Scope) -> None:
                 scrub_after_commit()
 
 
-def delete_account(user: User) -> None:
-    with writing():
-        user.is_active = False
-        user.save(update_fields=["is_active"])
+@receiver(closing.emptying)
+def _delete_scopes(user: User, **_signal: object) -> None:
     for scope in user.scopes.all():
         delete_scope(scope)
-    with writing():
-        user.delete()
-        scrub_after_commit()
+
+
+@receiver(closing.handing_over)
+def _hand_over_assistants(user: User, heir: User, **_signal: object) -> None:
+    user.assistants.filter(shared=True).update(owner=heir)
 
 
 def _remove(conversation: Conversation, message: Message) -> None:

@@ -1,22 +1,18 @@
-"""Deleting all of an end user, or the whole account."""
+"""Deleting all of an end user."""
 
-from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
-from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from accounts import audit, logins
+from accounts import audit
 from accounts.authentication import principal_of
-from accounts.models import User
-from accounts.permissions import SignedIn
 from conversations import access
 from conversations.actions import deleting
-from conversations.api import inputs, outputs
+from conversations.api import outputs
 from conversations.models import ScopeKind
-from runtime.errors import Refusal, not_found
-from runtime.rest import PAGING, Pages, validated
+from runtime.errors import not_found
+from runtime.rest import PAGING, Pages
 
 
 class EndUsers(APIView):
@@ -40,28 +36,3 @@ class OneEndUser(APIView):
         deleting.delete_scope(scope)
         audit.record(request, "end_user_deleted", scope)
         return Response(status=204)
-
-
-class ConfirmationInput(inputs.Input):
-    password = serializers.CharField(
-        max_length=1024, trim_whitespace=False, help_text="For an account that has none, its username."
-    )
-
-
-class DeleteAccount(APIView):
-    permission_classes = (SignedIn,)
-
-    @extend_schema(request=ConfirmationInput, responses={204: None})
-    def post(self, request: Request) -> Response:
-        """Deletes the account and all that it owns, for good."""
-        user, password = principal_of(request).user, validated(ConfirmationInput, request.data)["password"]
-        if user.has_usable_password() or password != user.username:
-            logins.confirm_password(request._request, user, password)
-        others = User.objects.filter(is_active=True).exclude(pk=user.pk)
-        if user.is_superuser and others.exists() and not others.filter(is_superuser=True).exists():
-            raise Refusal("last_admin", _("You are the only administrator. Make someone else one first."), 409)
-        audit.record(request, "account_deleted", user)
-        deleting.delete_account(user)
-        response = Response(status=204)
-        logins.sign_out(request._request, response)
-        return response

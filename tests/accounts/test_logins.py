@@ -1,12 +1,15 @@
+import io
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from unittest import mock
 
 import pytest
+from django.core.management import call_command
 from django.utils import timezone
 from websockets.exceptions import ConnectionClosed
 
-from accounts import signup, tasks, tokens
-from accounts.models import ApiKey, Login, User
+from accounts import logins, signup, tasks, tokens
+from accounts.models import ApiKey, AuditEvent, Login, User
 from tests.support.clients import PASSWORD
 
 
@@ -156,3 +159,76 @@ def test_a_login_that_has_lapsed_unused_leaves_the_list_of_devices(site, alice):
     current = site.stranger().sign_in("alice")
     tasks.delete_what_has_lapsed()
     assert [each["current"] for each in current.get("/api/devices/")["results"]] == [True]
+
+
+def test_a_name_signs_in_in_any_case_unless_two_older_accounts_share_it(site):
+    site.person("émile")
+    assert site.stranger().sign_in("Émile").get("/api/auth/me/")["username"] == "émile"
+    register(site.stranger(), "ÉMILE", 409, invite=token_in(signup.create_invite(None)[1]))
+    for name in ("bob", "BOB"):
+        assert site.person(name).get("/api/auth/me/")["username"] == name
+    site.stranger().post("/api/auth/login/", {"username": "Bob", "password": PASSWORD}, 401)
+
+
+def by_reset_link(site, alice, admin):
+    body = {"token": token_in(signup.password_reset_path(User.objects.named("alice"))), "password": "another long one"}
+    site.stranger().post("/api/auth/reset/", body)
+
+
+def by_the_admins_form(site, alice, admin):
+    fields = {"password1": "another long one", "password2": "another long one", "usable_password": "true"}
+    admin.request("POST", f"/admin/accounts/user/{alice.user.pk}/password/", expect=302, data=fields)
+
+
+def by_command(site, alice, admin):
+    with mock.patch("getpass.getpass", return_value="another long one"):
+        call_command("changepassword", "alice", stdout=io.StringIO())
+
+
+def by_deactivation_that_is_undone(site, alice, admin):
+    for active in ({}, {"is_active": "on"}):
+        form = f"/admin/accounts/user/{alice.user.pk}/change/"
+        admin.request("POST", form, expect=302, data={"username": "alice", **active})
+
+
+def by_a_password_change(site, alice, admin):
+    alice.post("/api/auth/password/", {"current_password": PASSWORD, "password": "another long one"})
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    "end", [by_reset_link, by_the_admins_form, by_command, by_deactivation_that_is_undone, by_a_password_change]
+)
+def test_keys_logins_and_links_all_end(site, alice, admin, end):
+    program, phone, others_key = alice.with_key(), site.stranger().sign_in("alice"), admin.with_key()
+    links = signup.password_reset_path(User.objects.named("alice")), signup.create_invite(alice.user)[1]
+    socket = program.socket()
+    end(site, alice, admin)
+    assert_closed(socket)
+    program.get("/api/conversations/", 401)
+    phone.get("/api/auth/me/", 401)
+    assert all('"token_valid": false' in site.stranger().request("GET", link).text for link in links)
+    assert AuditEvent.objects.get(action="keys_revoked").target == f"user {alice.user.pk}"
+    others_key.get("/api/conversations/")
+
+
+def test_a_password_change_can_keep_the_keys_and_a_stronger_hash_ends_nothing(site, alice, monkeypatch):
+    program = alice.with_key()
+    alice.post("/api/auth/password/", {"current_password": PASSWORD, "password": "a long one", "revoke_keys": False})
+    monkeypatch.setattr("accounts.hashers.PasswordHasher.time_cost", 3)
+    site.stranger().sign_in("alice", "a long one")
+    assert "t=3" in User.objects.get().password
+    for caller in (program, alice):
+        caller.get("/api/auth/me/")
+
+
+def test_a_reset_that_lands_while_the_old_password_is_checked_wins(site, alice, monkeypatch):
+    def check_then_reset(*credentials):
+        user = check(*credentials)
+        signup.change_password(User.objects.get(), "another long one", revoke_keys=True)
+        return user
+
+    check = logins.check_password
+    monkeypatch.setattr(logins, "check_password", check_then_reset)
+    site.stranger().post("/api/auth/login/", {"username": "alice", "password": PASSWORD}, 401)
+    assert not Login.objects.exists()

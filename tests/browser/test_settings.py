@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from accounts.models import ApiKey, User
 from tests.support.browser import assert_accessible
-from tests.support.clients import PASSWORD, Caller
+from tests.support.clients import PASSWORD, Caller, eventually
 
 
 def press(within, name):
@@ -57,12 +57,20 @@ def test_a_key_is_shown_once_and_works_until_it_is_revoked(page, site):
     program.get("/api/conversations/", expect=401)
 
 
-def test_other_devices_are_signed_out_singly_or_by_a_new_password(page, site):
+def test_a_key_is_changed_and_devices_are_signed_out_singly_or_with_the_keys_by_a_new_password(page, site):
     phone, laptop = site.stranger(), site.stranger()
     phone.session.headers["User-Agent"] = "Mozilla/5.0 (iPhone) AppleWebKit/605.1.15 Mobile/15E148 Safari/604.1"
     phone.sign_in("alice")
-    laptop.sign_in("alice")
+    program = laptop.sign_in("alice").with_key(name="Shop", end_user="bob")
+    laptop.post("/api/assistants/", {"name": "Porter"})
+    laptop.patch(f"/api/keys/{program.key_id}/", {"enabled": False})
     page.goto("/settings")
+    press(page, "Turn on")
+    expect(page.get_by_text("Switched off", exact=True)).to_have_count(0)
+    press(page, "Assistants")
+    page.get_by_label("Porter").check()
+    press(page.get_by_role("dialog"), "Save")
+    eventually(lambda: program.get("/api/assistants/")["results"])
     devices = page.get_by_role("list", name="Signed-in devices").get_by_role("listitem")
     press(devices.filter(has_text="Safari · iPhone"), "Sign out")
     expect(devices).to_have_count(2)
@@ -73,6 +81,7 @@ def test_other_devices_are_signed_out_singly_or_by_a_new_password(page, site):
     press(page, "Save password")
     expect(devices).to_have_text([re.compile("This device")])
     laptop.get("/api/auth/me/", expect=401)
+    expect(page.get_by_text("Shop")).to_have_count(0)
 
 
 def test_deleting_the_account_needs_its_password(browser, page, alice):

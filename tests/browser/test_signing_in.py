@@ -5,8 +5,9 @@ from playwright.sync_api import expect
 from accounts import signup, tokens
 from accounts.models import User
 from tests.browser.chat_page import ChatPage
+from tests.support.authenticator import App
 from tests.support.browser import assert_accessible
-from tests.support.clients import PASSWORD
+from tests.support.clients import PASSWORD, eventually
 
 
 def submit(page, **fields):
@@ -91,3 +92,41 @@ def test_a_tab_left_open_follows_a_change_of_user_and_a_sign_out_in_another(brow
     expect(chat.questions).to_have_count(0)
     second.pick("Account: bob", "Sign out")
     expect(chat.page).to_have_url(re.compile("/login/"))
+
+
+def test_two_factor_sign_in_is_set_up_on_the_way_in_then_asked_for_and_renewed_in_settings(browser, alice):
+    browser.allow("/api/auth/login/")
+    User.objects.update(two_factor_required=True)
+    page = browser.open(path="/settings")
+    submit(page, username="Alice", password=PASSWORD)
+    expect(page.get_by_role("img", name="Open in an authenticator app")).to_be_visible()
+    assert_accessible(page)
+    submit(page, code=(app := App(page.locator("code").inner_text().replace(" ", ""))).next_code())
+    expect(codes := page.locator(".recovery-codes span")).to_have_count(10)
+    recovery_code = codes.first.inner_text()
+    page.get_by_role("button", name="I have saved them").click()
+    expect(page.get_by_text("10 recovery codes left")).to_be_visible()
+
+    page.context.clear_cookies()
+    page.reload()
+    submit(page, username="alice", password=PASSWORD)
+    submit(page, code=recovery_code)
+    expect(page.get_by_text("9 recovery codes left")).to_be_visible()
+    page.get_by_role("button", name="New recovery codes").click()
+    submit(page, password=PASSWORD, current_code=app.next_code())
+    page.get_by_role("button", name="I have saved them").click()
+    expect(page.get_by_text("10 recovery codes left")).to_be_visible()
+
+
+def test_a_deleted_accounts_drafts_leave_its_other_devices_whether_open_or_closed(browser, chat, alice):
+    browser.allow("status of 401", "WebSocket connection")
+    closed = ChatPage(browser.open(alice, "/"))
+    for device in (chat.visit(), closed):
+        device.box.fill("A private draft")
+        assert "A private draft" in device.page.evaluate("JSON.stringify(localStorage)")
+    closed.page.goto("/healthz")
+    alice.post("/api/auth/delete/", {"password": PASSWORD})
+    closed.page.goto("/")
+    for device in (chat, closed):
+        expect(device.page).to_have_url(re.compile("/login/"))
+        eventually(lambda device=device: device.page.evaluate("localStorage.length") == 0)

@@ -5,7 +5,7 @@ import pytest
 from django.core.files.storage import default_storage
 from django.core.management import call_command
 
-from conversations.actions.deleting import delete_account
+from accounts.closing import delete_account
 from jobs import files
 from knowledge import reading, tasks
 from knowledge.models import Document, Passage, Status, partition_of

@@ -9,6 +9,7 @@ from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 from PIL import Image
 
+from accounts import signup
 from chatsite.backups import tables
 from conversations.models import Message
 from retrieval.models import Embedding
@@ -60,7 +61,9 @@ def contents(path):
 @pytest.mark.timeout(400)
 def test_a_backup_takes_the_place_of_a_running_site_which_then_serves_it(site, alice, provider, tmp_path):
     attachment, image, deleted_id = fill(site, alice)
-    key, before = alice.with_key(personal=True).key, alice.messages("chat")
+    key, before = alice.with_key(personal=True), alice.messages("chat")
+    alice.user.refresh_from_db()
+    links = signup.password_reset_path(alice.user), signup.create_invite(None)[1]
     backup = back_up(tmp_path / "site.zip")
     assert backup.stat().st_mode & 0o777 == 0o600
 
@@ -71,13 +74,17 @@ def test_a_backup_takes_the_place_of_a_running_site_which_then_serves_it(site, a
         assert "accounts: 1, messages: 5, files: 2" in succeed(tmp_path, "restore", backup, "--replace")
         eventually(lambda: server.log.read_text().count("invite=") > 1, 90)
         eventually(server._is_up, 90)
-        program = Caller(server.url, key)
+        program, browser = Caller(server.url, key.key), Caller(server.url)
+        browser.session.cookies.update(alice.session.cookies)
+        browser.get("/api/auth/me/", 401)
+        assert all('"token_valid": false' in browser.request("GET", link).text for link in links)
+        assert program.get("/api/auth/me/", 401)["error"]["code"] == "key_off"
+        browser.sign_in("alice").patch(f"/api/keys/{key.key_id}/", {"enabled": True})
         assert program.messages("chat") == before
         assert program.request("GET", f"/api/attachments/{attachment}/").content == image
         assert program.get("/api/search/", q="Porto")["results"]
         assert not program.get("/api/search/", q="Replaced")["results"]
         assert program.ask("Chat", "And on it goes")["id"] > deleted_id + 1
-        Caller(server.url).sign_in("alice")
 
 
 @pytest.mark.services
@@ -88,11 +95,11 @@ def test_a_site_moves_between_sqlite_and_mysql_with_nothing_lost(site, alice, tm
     first = back_up(tmp_path / "first.zip")
     (embedded := tmp_path / "embedded").mkdir()
     (served := tmp_path / "served").mkdir()
-    succeed(embedded, "restore", first)
+    succeed(embedded, "restore", first, "--keep-credentials")
     succeed(embedded, "backup", second := tmp_path / "second.zip")
     mysql = empty_database("moved")
     try:
-        succeed(served, "restore", second, **mysql)
+        succeed(served, "restore", second, "--keep-credentials", **mysql)
         succeed(served, "backup", third := tmp_path / "third.zip", **mysql)
     finally:
         drop_database(mysql)

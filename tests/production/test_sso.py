@@ -8,6 +8,7 @@ import requests
 from accounts import signup
 from accounts.models import User
 from tests.production.identity_provider import CLIENT, IdentityProvider, new_key
+from tests.support.authenticator import turn_on
 from tests.support.clients import PASSWORD
 from tests.support.process import free_port
 
@@ -16,6 +17,7 @@ PEOPLE = {
     "unverified": {"email": "boss@example.com", "email_verified": False},
     "elsewhere": {"email": "eve@notexample.com", "email_verified": True},
     "emile": {"email": "emile@example.com", "email_verified": True, "preferred_username": "Émile"},
+    "entra": {"email": "ana@example.com", "name": "Ana"},
     "namesake": {"email": "alice@example.com", "email_verified": True, "preferred_username": "alice"},
 }
 
@@ -152,6 +154,12 @@ def test_a_wrong_issuer_is_logged_with_what_it_answered(site, settings, caplog):
     assert "Cannot reach OIDC_ISSUER: 404" in caplog.text
 
 
+def test_an_alias_for_the_issuer_is_logged_with_the_fix(site, issuer, settings, caplog):
+    settings.OIDC_ISSUER = issuer.url.replace("http", "HTTP")
+    site.stranger().request("GET", "/sso/start/", expect=403)
+    assert "goes by another name than OIDC_ISSUER" in caplog.text
+
+
 def test_a_provider_that_is_down_is_named(site, settings):
     settings.OIDC_ISSUER = f"http://127.0.0.1:{free_port()}"
     assert "Example ID cannot be reached" in site.stranger().request("GET", "/sso/start/", expect=502).text
@@ -165,3 +173,34 @@ def test_an_account_is_connected_and_disconnected_with_its_password(site, alice,
     assert browser.get("/api/auth/me/")["username"] == "alice"
     link_form(alice, unlink="")
     assert sign_on(site.stranger(), "elsewhere").status_code == 403
+
+
+@pytest.mark.parametrize(("vouched", "status"), [({"xms_edov": True}, 302), ({"xms_edov": False}, 403), ({}, 403)])
+def test_entra_id_admits_by_domain_when_it_vouches_for_the_address(site, issuer, monkeypatch, caplog, vouched, status):
+    monkeypatch.setattr(issuer, "spoil", {"tid": "tenant", "email": "ana@Example.com", **vouched})
+    assert sign_on(site.stranger(), "entra").status_code == status
+    assert ("add the optional claims" in caplog.text) == (not vouched)
+
+
+@pytest.mark.parametrize(
+    ("claims", "status"),
+    [
+        ({"email": "ana@second.example", "hd": "example.com"}, 302),
+        ({"iss": "accounts.google.com", "email": "ana@example.com", "hd": "example.com"}, 302),
+        ({"email": "ana@example.com"}, 403),
+    ],
+)
+def test_google_admits_by_organisation_and_not_by_address(site, issuer, monkeypatch, claims, status):
+    monkeypatch.setattr("accounts.sso.provider.GOOGLE", issuer.url)
+    monkeypatch.setattr(issuer, "spoil", {"email_verified": True, **claims})
+    answer = sign_on(site.stranger(), "ana")
+    assert (answer.status_code, "did not confirm" in answer.text) == (status, False)
+
+
+def test_single_sign_on_asks_for_the_second_factor_too(site):
+    sign_on(first := site.stranger(), "ana")
+    app = turn_on(first)
+    second = site.stranger()
+    assert sign_on(second, "ana", next="/c/chat").headers["Location"] == "/code/?next=%2Fc%2Fchat"
+    second.get("/api/auth/me/", 401)
+    assert second.post("/api/auth/code/", {"code": app.next_code()})["username"] == "Ana-María"

@@ -8,8 +8,8 @@ from django.core.management import CommandError, call_command
 from markdown_it import MarkdownIt
 from PIL import Image
 
+from accounts.closing import delete_account
 from conversations.actions import summaries
-from conversations.actions.deleting import delete_account
 from conversations.actions.history.storing import restore_sources
 from conversations.models import Attachment, Message
 from knowledge.models import Document

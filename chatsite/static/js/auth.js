@@ -1,15 +1,22 @@
-// Signing in, signing up and choosing a new password.
+// Signing in, its second factor, signing up and choosing a new password.
 import { request } from "./lib/api.js";
 import { ErrorNotice, Field, Form } from "./lib/controls.js";
+import { clearDeletedAccounts } from "./lib/deleted-accounts.js";
 import { _, language, LANGUAGES } from "./lib/i18n.js";
 import { showLanguage } from "./lib/preferences.js";
-import { boot, html, render } from "./lib/view.js";
+import { boot, html, render, useState } from "./lib/view.js";
+import { CodeField, NewAuthenticator, RecoveryCodes } from "./settings/authenticator.js";
 
-const submitTo = (route, extra) => async (values) => {
-  await request("POST", `/api/auth/${route}/`, { ...values, ...extra });
+function goOn() {
   const next = new URL(boot.next || "/", location.origin);
   location.replace(next.origin === location.origin ? next : "/");
-};
+}
+
+const submitTo = (route, extra) => (values) =>
+  request("POST", `/api/auth/${route}/`, { ...values, ...extra }).then(goOn, (error) => {
+    if (!["code_required", "authenticator_required"].includes(error.code)) throw error;
+    location.replace(`/code/?${new URLSearchParams({ next: boot.next })}`);
+  });
 
 const Username = () =>
   html`<${Field} label=${_("Username")} name="username" autocomplete="username" autocapitalize="none" required autofocus />`;
@@ -71,6 +78,25 @@ function Reset() {
   </div>`;
 }
 
+const StartAgain = () => html`<p class="centered"><a href="/login/">${_("Start again")}</a></p>`;
+
+function Code() {
+  return html`<div class="card">
+      <${Form} submit=${_("Sign in")} onSubmit=${submitTo("code")}>
+        <${CodeField} label=${_("Verification code")} autofocus
+          hint=${_("Lost your phone? Type a recovery code, or ask your administrator to reset this.")} />
+      <//>
+    </div>
+    <${StartAgain} />`;
+}
+
+function SetUp() {
+  const [codes, setCodes] = useState(null);
+  const finish = async (values) => setCodes((await request("POST", "/api/auth/code/", values)).recovery_codes);
+  if (codes) return html`<div class="card"><${RecoveryCodes} codes=${codes} onDone=${goOn} /></div>`;
+  return html`<div class="card"><${NewAuthenticator} onSubmit=${finish} /></div><${StartAgain} />`;
+}
+
 const Languages = () =>
   html`<div class="tabs small">
     ${Object.entries(LANGUAGES).map(
@@ -79,5 +105,6 @@ const Languages = () =>
     )}
   </div>`;
 
-render(html`<${{ login: SignIn, signup: SignUp, reset: Reset }[boot.mode]} />`, document.getElementById("app"));
+render(html`<${{ login: SignIn, signup: SignUp, reset: Reset, code: Code, set_up: SetUp }[boot.mode]} />`, document.getElementById("app"));
 render(html`<${Languages} />`, document.getElementById("languages"));
+clearDeletedAccounts();

@@ -47,13 +47,19 @@ export function request(method, url, body, onProgress) {
   });
 }
 
+async function showSignedOut() {
+  const deleted = await import("./deleted-accounts.js").then((module) => module.clearDeletedAccounts()).catch(() => []);
+  if (deleted.includes(boot.me?.id)) location.assign("/login/");
+  else askToSignIn();
+}
+
 let refreshing = null;
 
 /** Renews the login; callers at the same moment share one request. If it has ended, the user is asked to sign in. */
 export function refreshLogin() {
   refreshing ??= request("POST", "/api/auth/refresh/")
-    .catch((error) => {
-      if (error.status === 401) askToSignIn();
+    .catch(async (error) => {
+      if (error.status === 401) await showSignedOut();
       throw error;
     })
     .finally(() => (refreshing = null));

@@ -22,6 +22,11 @@ function keptIn(storage) {
 export const browserStorage = keptIn(localStorage);
 export const tabStorage = keptIn(sessionStorage);
 
+browserStorage.write("ticket", boot.ticket);
+if (Object.keys(localStorage).some((key) => key.endsWith(":ticket") && !key.startsWith(PREFIX))) {
+  import("./deleted-accounts.js").then((module) => module.clearDeletedAccounts());
+}
+
 /** The next person at this computer must not find the drafts. */
 export function leaveSite() {
   browserStorage.clear();

@@ -14,6 +14,7 @@ function DeleteAccount({ close }) {
   return html`<${Dialog} title=${_("Delete your account?")} close=${close}>
     <${Form} submit=${_("Delete for good")} danger onCancel=${close} onSubmit=${(values) => api.post("/api/auth/delete/", values).then(leaveSite)}>
       <p class="muted">${_("Your chats, memories, documents and keys are deleted at once. This cannot be undone.")}</p>
+      ${boot.me.is_staff && html`<p class="muted">${_("The assistants and collections that you shared go to another administrator, and your name stays in the audit log.")}</p>`}
       <${Field} name="password" required autofocus ...${proof} />
     <//>
   <//>`;

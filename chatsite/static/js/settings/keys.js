@@ -1,14 +1,25 @@
 // Listing and revoking API keys.
 import { api } from "../lib/api.js";
-import { Icon, IconButton, Loaded } from "../lib/controls.js";
-import { confirmDialog, openDialog } from "../lib/dialog.js";
+import { Form, Icon, IconButton, Loaded } from "../lib/controls.js";
+import { confirmDialog, Dialog, openDialog } from "../lib/dialog.js";
 import { _, formatDate, formatNumber } from "../lib/i18n.js";
 import { reporting } from "../lib/toast.js";
-import { html, useLoad } from "../lib/view.js";
+import { createStore, html, useLoad } from "../lib/view.js";
 import { Section, Setting } from "./layout.js";
-import { NewKey } from "./new-key.js";
+import { AssistantChoices, chosenAssistants, NewKey } from "./new-key.js";
 
-function Key({ apiKey: key, onRevoke }) {
+/** Set by another section that has changed the keys. */
+export const keyChanges = createStore({});
+
+function KeyAssistants({ apiKey: key, close }) {
+  const save = (_values, form) => api.patch(`/api/keys/${key.id}/`, { assistants: chosenAssistants(form) }).then(close);
+  return html`<${Dialog} title=${key.name} close=${close}>
+    <${Form} submit=${_("Save")} onSubmit=${save} onCancel=${close}><${AssistantChoices} chosen=${key.assistants} /><//>
+  <//>`;
+}
+
+function Key({ apiKey: key, onRevoke, onChange }) {
+  const turnOn = reporting(() => api.patch(`/api/keys/${key.id}/`, { enabled: true }).then(onChange));
   const expired = key.expires_at && Date.parse(key.expires_at) < Date.now();
   const badges = [key.personal ? _("Personal") : _("Integration"), key.read_only && _("Read-only"), key.remember && _("Remembers")];
   const details = [
@@ -24,15 +35,21 @@ function Key({ apiKey: key, onRevoke }) {
         <strong class="truncate">${key.name}</strong>
         ${badges.map((text) => text && html`<span class="badge">${text}</span>`)}
         ${expired && html`<span class="badge danger">${_("Expired")}</span>`}
+        ${!key.enabled && html`<span class="badge danger">${_("Switched off")}</span>`}
       </p>
       <p class="muted small plain-text"><code>${key.prefix}…</code> · ${details.filter(Boolean).join(" · ")}</p>
+      ${!key.enabled && html`<p class="muted small">${_("Keys are switched off when the site is restored from a backup. Turn it on only if you still trust it.")}</p>`}
+      <div class="row wrap key-actions">
+        ${!key.enabled && html`<button class="button small" onClick=${turnOn}>${_("Turn on")}</button>`}
+        ${key.end_user && html`<button class="button small" onClick=${() => openDialog(KeyAssistants, { apiKey: key }).then(onChange)}>${_("Assistants")}</button>`}
+      </div>
     </div>
     <${IconButton} icon="trash" label=${_("Revoke %(name)s", { name: key.name })} onClick=${onRevoke} />
   </li>`;
 }
 
 export function Keys() {
-  const keys = useLoad(() => api.all("/api/keys/"));
+  const keys = useLoad(() => api.all("/api/keys/"), [keyChanges.use()]);
   const revoke = reporting(async ({ id, name }) => {
     const question = { title: _("Revoke %(name)s?", { name }), text: _("Programs that use this key stop working at once."), action: _("Revoke") };
     if (await confirmDialog(question)) await api.delete(`/api/keys/${id}/`).then(keys.reload);
@@ -43,7 +60,7 @@ export function Keys() {
       <button class="button" onClick=${() => openDialog(NewKey).then(keys.reload)}><${Icon} name="plus" />${_("New key")}</button>
     <//>
     <${Loaded} result=${keys}>${(all) => all.length > 0 && html`<ul class="list">
-      ${all.map((key) => html`<${Key} key=${key.id} apiKey=${key} onRevoke=${() => revoke(key)} />`)}
+      ${all.map((key) => html`<${Key} key=${key.id} apiKey=${key} onRevoke=${() => revoke(key)} onChange=${keys.reload} />`)}
     </ul>`}<//>
   <//>`;
 }

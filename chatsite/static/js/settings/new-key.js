@@ -1,22 +1,33 @@
 // Making an API key, and showing it that once.
 import { api } from "../lib/api.js";
-import { CopyButton, Field, Form } from "../lib/controls.js";
+import { CopyButton, Field, Form, Loaded } from "../lib/controls.js";
 import { Dialog } from "../lib/dialog.js";
 import { _, ngettext } from "../lib/i18n.js";
-import { html, useState } from "../lib/view.js";
+import { html, useLoad, useState } from "../lib/view.js";
+import { Choice } from "./layout.js";
 
 const DAY_MS = 24 * 3600 * 1000;
 const LIFETIMES_IN_DAYS = [7, 30, 90, 365];
 
-function Choice({ label, hint, ...input }) {
-  return html`<label class="choice"><input ...${input} /><span>${label}<small>${hint}</small></span></label>`;
+/** Tick boxes for the assistants that a key with an end user reaches. `chosenAssistants(form)` reads them. */
+export function AssistantChoices({ chosen = [] }) {
+  return html`<${Loaded} result=${useLoad(() => api.all("/api/assistants/"))}>${(all) => html`
+    <div class="field" role="group" aria-label=${_("Assistants")}>
+      <strong>${_("Assistants")}</strong>
+      <small>${all.length ? _("The key can use only these, with their instructions and documents.") : _("You have no assistants.")}</small>
+      ${all.map(({ id, name }) => html`<${Choice} type="checkbox" name="assistants" value=${id} defaultChecked=${chosen.includes(id)} label=${name} />`)}
+    </div>`}<//>`;
 }
+
+export const chosenAssistants = (form) => new FormData(form).getAll("assistants").map(Number);
 
 function KeyForm({ onMade, onCancel }) {
   // Neither kind is chosen beforehand: a personal key given to an app by accident would open every chat to it.
   const [personal, setPersonal] = useState(null);
-  async function create({ name, end_user = "", read_only, remember, days, daily_tokens }) {
+  const [endUser, setEndUser] = useState("");
+  async function create({ name, end_user = "", read_only, remember, days, daily_tokens }, form) {
     const limits = {
+      assistants: chosenAssistants(form),
       expires_at: days ? new Date(Date.now() + days * DAY_MS).toISOString() : null,
       daily_tokens: daily_tokens ? Number(daily_tokens) : null,
     };
@@ -30,7 +41,9 @@ function KeyForm({ onMade, onCancel }) {
       <${Choice} type="radio" name="kind" onChange=${() => setPersonal(false)}
         label=${_("Integration")} hint=${_("Serves your app’s users, each with a separate memory. Cannot see yours.")} />
     </div>
-    ${personal === false && html`<${Field} label=${_("Only for this end user")} name="end_user" maxlength="128" autocomplete="off" placeholder=${_("Any")} />`}
+    ${personal === false && html`<${Field} label=${_("Only for this end user")} name="end_user" maxlength="128" autocomplete="off" placeholder=${_("Any")}
+      value=${endUser} onInput=${({ target }) => setEndUser(target.value)} />
+      ${endUser && html`<${AssistantChoices} />`}`}
     <div class="columns">
       <${Field} label=${_("Expires")} name="days" as="select">
         <option value="">${_("Never")}</option>

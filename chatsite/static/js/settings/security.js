@@ -6,7 +6,9 @@ import { _, formatDateTime } from "../lib/i18n.js";
 import { signOut } from "../lib/storage.js";
 import { reporting, toast } from "../lib/toast.js";
 import { boot, html, useLoad } from "../lib/view.js";
-import { Section, Setting } from "./layout.js";
+import { keyChanges } from "./keys.js";
+import { Choice, Section, Setting } from "./layout.js";
+import { TwoFactor } from "./two-factor.js";
 
 // In this order, since each browser also claims to be those after it.
 const BROWSERS = { Edge: /Edg/, Opera: /OPR/, Firefox: /Firefox|FxiOS/, Chrome: /Chrome|CriOS/, Safari: /Safari/ };
@@ -19,7 +21,8 @@ function deviceName(agent) {
 
 function ChangePassword({ close }) {
   async function save(values) {
-    await api.post("/api/auth/password/", values);
+    await api.post("/api/auth/password/", { ...values, revoke_keys: Boolean(values.revoke_keys) });
+    keyChanges.set({});
     close();
     toast(_("Password changed"));
   }
@@ -29,6 +32,8 @@ function ChangePassword({ close }) {
       <${Field} label=${_("Current password")} name="current_password" type="password" autocomplete="current-password" required autofocus />
       <${Field} label=${_("New password")} name="password" type="password" autocomplete="new-password" required
         hint=${_("At least 8 characters, and not a common one.")} />
+      <${Choice} type="checkbox" name="revoke_keys" defaultChecked label=${_("Revoke my API keys too")}
+        hint=${_("Anyone who knew the old password could have made one.")} />
     <//>
   <//>`;
 }
@@ -56,6 +61,7 @@ export function Security() {
     <${Setting} title=${_("Password")} hint=${hint}>
       ${boot.has_password && html`<button class="button" onClick=${() => openDialog(ChangePassword).then(devices.reload)}>${_("Change password")}</button>`}
     <//>
+    <${TwoFactor} onChange=${devices.reload} />
     ${boot.sso && html`<${Setting} title=${_("Single sign-on")} hint=${_("Sign in to this account with %(name)s.", { name: boot.sso.label })}>
       <a class="button" href="/sso/link/">${_("Manage")}</a>
     <//>`}
