@@ -186,6 +186,10 @@ def fill_documents(owner, ana):
     ana.post("/api/conversations/", {"id": "with-file"})
     upload(ana, "/api/conversations/with-file/documents/", "lease.txt", "The lease ends on 30 June.")
     ana.ask("with-file", "When does the lease end?")
+    ana.ask("with-file", "\n".join(f"Clause {number}: the tenant keeps the garden tidy." for number in range(20)))
+    upload(ana, "/api/conversations/with-file/documents/", "rent.txt", "The rent is 900 euros.")
+    ana.ask("with-file", "And the rent?")
+    ana.ask("with-file", "What is the rent?", replaces=5)
 
     ana.post("/api/assistants/", {"name": "Diary", "instructions": "Private: be gentle."})
     options = {

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from django.db import connection
 
-from tests.support.clients import Caller, eventually
+from tests.support.clients import PASSWORD, Caller, eventually
 from tests.support.process import ServerProcess, command, drop_database, empty_database
 from tests.upgrade import content
 
@@ -69,6 +69,21 @@ def assert_serves_it_all(folder, stores, provider, recorded):
         Caller(server.url, handles["keys"]["app"]).post("/v1/responses", follow_up)
         assert all(text in str(provider.requests[-1]) for text in ("Answer in French.", "And then?"))
 
+        with_files = [[file["name"] for file in each["documents"]] for each in program.messages("with-file")[::2]]
+        assert with_files == [["lease.txt"], [], ["rent.txt"]]
+        covered = program.ask("with-file", "Who keeps the garden?")["coverage"]
+        assert sorted((each["kind"], each["share"]) for each in covered) == [("file", 1), ("file", 1), ("pasted", 1)]
+
+        (dotted,) = (owner := Caller(server.url).sign_in("dotted")).get("/api/conversations/")["results"]
+        assert owner.messages(dotted["id"])[0]["content"] == "Under an id of two dots"
+        left = Caller(server.url, handles["keys"]["of a deactivated account"])
+        assert left.get("/api/auth/me/", 401)["error"]["code"] == "key_off"
+        bobs_assistants = Caller(server.url, handles["keys"]["bound"]).get("/api/assistants/")["results"]
+        assert [each["name"] for each in bobs_assistants] == ["Porter"]
+        Caller(server.url).sign_in("ANA").post("/api/auth/delete/", {"password": PASSWORD})
+        invites = Caller(server.url).sign_in("owner").request("GET", "/admin/accounts/invite/").text
+        assert ("For ana" in invites, "For left" in invites) == (False, True)
+
 
 def portable(value, name=""):
     """Without what belongs to the site that made an export. Of a row's number, only that there is one."""
@@ -91,7 +106,7 @@ def test_a_released_site_opens_whole(release, recorded, stores, provider, tmp_pa
 
 
 def test_a_released_backup_restores_whole(release, recorded, stores, provider, tmp_path):
-    done = command(tmp_path, "restore", release / "backup.zip", **stores)
+    done = command(tmp_path, "restore", release / "backup.zip", "--keep-credentials", **stores)
     assert done.returncode == 0, done.stderr
     assert not list(tmp_path.glob("restoring-*"))
     assert_serves_it_all(tmp_path, stores, provider, recorded)
