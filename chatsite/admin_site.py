@@ -1,16 +1,19 @@
 """The admin site: the product's own logins, the audit log in place of Django's history, and the dashboard."""
 
+from functools import partial
 from typing import Any
 
 from django import forms
 from django.contrib import admin
 from django.contrib.admin.forms import AdminAuthenticationForm
 from django.contrib.auth.views import LoginView
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from accounts import audit, logins
+from chatsite.admin_forms import RefusesStaleForms
 from chatsite.dashboard import figures_for
 from runtime.errors import Refusal
 
@@ -27,6 +30,13 @@ class Audited:
     def log_deletions(self, request: HttpRequest, queryset: Any) -> None:
         for each in queryset:
             audit.record(request, "deleted", each)
+
+
+class DeletesAfterCommit:
+    """Outside Django's one transaction around the view, in which a large deletion would hold up every chat."""
+
+    def delete_model(self, request: HttpRequest, obj: Any) -> None:
+        transaction.on_commit(partial(super().delete_model, request, obj))  # type: ignore[misc]
 
 
 class SignInForm(AdminAuthenticationForm):
@@ -67,7 +77,11 @@ class Site(admin.AdminSite):
     def register(self, model_or_iterable: Any, admin_class: Any = None, **options: Any) -> None:
         base = admin_class or admin.ModelAdmin
         super().register(
-            model_or_iterable, type(base.__name__, (Audited, base), {"__module__": base.__module__}), **options
+            model_or_iterable,
+            type(
+                base.__name__, (Audited, DeletesAfterCommit, RefusesStaleForms, base), {"__module__": base.__module__}
+            ),
+            **options,
         )
 
     def index(self, request: HttpRequest, extra_context: Any = None) -> Any:

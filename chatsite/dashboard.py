@@ -17,6 +17,7 @@ from jobs import registry
 
 PERIODS = (7, 14, 30)
 TOP = 8
+COMPLAINT = ("conversation_id", "conversation__public_id", "seq_id", "model", "rating_comment")
 RECENT_REPLIES = 5000
 # A busy site's sums are kept for a minute; a quiet one's are always fresh.
 SLOW_SECONDS, KEPT_SECONDS = 0.2, 60
@@ -48,7 +49,7 @@ def figures_for(period: str) -> Row:
         "charts": [_chart(title, usage["days"], name) for title, name in charts],
         "backlog": registry.queue.backlog() if registry.queue else 0,
         "rated_down": rated_down.count(),
-        "complaints": rated_down.order_by("-pk").values("conversation_id", "seq_id", "model", "rating_comment")[:TOP],
+        "complaints": rated_down.order_by("-pk").values(*COMPLAINT)[:TOP],
     }
 
 

@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
+from django.db.models import Count, F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.template.response import TemplateResponse
@@ -18,12 +19,12 @@ from conversations.actions import conversations, deleting
 from conversations.admin.privacy import may_read
 from conversations.api import inputs
 from conversations.context import sources, window
-from conversations.models import Conversation, Scope, ScopeKind
+from conversations.models import Conversation, Message, Scope, ScopeKind
 from runtime.admin import LargeTable, NoAdding, ReadOnly, ThroughActions
 from runtime.rest import refusal_for, validated
 
 TRANSCRIPT_PAGE = 50
-OPEN_FIELDS = ["account", "last_seq", "model", "created_at", "updated_at", "expires_at"]
+OPEN_FIELDS = ["account", "message_count", "model", "created_at", "updated_at", "expires_at"]
 
 
 class ConversationForm(forms.ModelForm):
@@ -47,9 +48,22 @@ class ConversationAdmin(LargeTable, ThroughActions, NoAdding):
     list_select_related = ["account", "scope"]
     readonly_fields = ["transcript", "public_id", "scope_name", *OPEN_FIELDS]
 
+    def get_queryset(self, request: HttpRequest) -> Any:
+        """A client may have made an id of a name or an address, so other staff see the row's number."""
+        rows = super().get_queryset(request)
+        return rows.annotate(shown_id=F("public_id")) if may_read(request) else rows
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        listing = super().get_changelist_instance(request)
+        messages = Message.objects.filter(conversation__in=[each.pk for each in listing.result_list])
+        counts = dict(messages.values_list("conversation").annotate(Count("pk")))
+        for each in listing.result_list:
+            each.counted = counts.get(each.pk, 0)
+        return listing
+
     def get_list_display(self, request: HttpRequest) -> Any:
         private = ["title", "scope", "transcript"] if may_read(request) else []
-        return ["__str__", "account", *private, "last_seq", "updated_at"]
+        return ["__str__", "account", *private, "message_count", "updated_at"]
 
     def get_search_fields(self, request: HttpRequest) -> Any:
         private = ["title", "public_id", "tags", "metadata", "scope__end_user"] if may_read(request) else []
@@ -84,6 +98,10 @@ class ConversationAdmin(LargeTable, ThroughActions, NoAdding):
     def delete_model(self, request: HttpRequest, obj: Conversation) -> None:
         deleting.delete_conversation(obj)
 
+    @admin.display(description=_("messages"))
+    def message_count(self, conversation: Any) -> int:
+        return conversation.counted if hasattr(conversation, "counted") else conversation.messages.count()
+
     @admin.display(description=_("transcript"))
     def transcript(self, conversation: Conversation) -> str:
         address = reverse("admin:conversations_transcript", args=[conversation.pk])
@@ -101,7 +119,7 @@ class ConversationAdmin(LargeTable, ThroughActions, NoAdding):
     def transcript_view(self, request: HttpRequest, pk: int) -> HttpResponse:
         if not (may_read(request) and self.has_view_permission(request)):
             raise PermissionDenied
-        conversation = get_object_or_404(Conversation.objects.select_related("account", "scope"), pk=pk)
+        conversation = get_object_or_404(self.get_queryset(request).select_related("account", "scope"), pk=pk)
         audit.record(request, "transcript_read", conversation)
         given = {name: request.GET.get(name, "") for name in ("before", "after", "around")}
         position = {name: int(seq) for name, seq in given.items() if seq.isdecimal() and len(seq) < 10}

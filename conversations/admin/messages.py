@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Max
+from django.db.models import F, Max
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.html import format_html
@@ -53,6 +53,9 @@ class MessageAdmin(LargeTable, ThroughActions, NoAdding):
     ]
     fields = ["place", "content", "pinned", *readonly_fields[1:]]
 
+    def get_queryset(self, request: HttpRequest) -> Any:
+        return super().get_queryset(request).annotate(shown_id=F("conversation__public_id"))
+
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return may_read(request) and super().has_view_permission(request, obj)
 
@@ -87,8 +90,6 @@ class MessageAdmin(LargeTable, ThroughActions, NoAdding):
         return past.excerpt(message.content) or "—"
 
     @admin.display(description=_("conversation"))
-    def place(self, message: Message) -> str:
+    def place(self, message: Any) -> str:
         address = reverse("admin:conversations_transcript", args=[message.conversation_id])
-        return format_html(
-            '<a href="{0}?around={1}#m{1}">#{2} · {1}</a>', address, message.seq_id, message.conversation_id
-        )
+        return format_html('<a href="{0}?around={1}#m{1}">{2} · {1}</a>', address, message.seq_id, message.shown_id)

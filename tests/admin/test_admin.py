@@ -7,7 +7,7 @@ from django.urls import reverse
 
 from accounts import quotas, signup
 from accounts.days import midnight
-from accounts.models import AuditEvent, SiteLimits, UsageBucket, User
+from accounts.models import AuditEvent, SignInRules, SiteLimits, UsageBucket, User
 from conversations.models import Assistant, Conversation, Message
 from providers.models import ChatModel, Provider
 from tests.support.clients import PASSWORD
@@ -74,7 +74,8 @@ def test_no_list_makes_more_queries_for_more_rows(site, admin, queries, provider
         return sum(not sql.startswith("INSERT") for sql in made)
 
     grow("ana")
-    count(SiteLimits)  # The first visit makes its row.
+    for model in (SiteLimits, SignInRules):
+        count(model)  # The first visit makes its row.
     before = {model: count(model) for model in django_admin.site._registry}
     grow("bo")
     assert {model: count(model) for model in before} == before
@@ -247,3 +248,58 @@ def test_the_dashboard_adds_up_usage_errors_and_ratings(site, admin, alice, prov
     assert text.count('role="img"') == 4 * days
     assert all(part in text for part in ("12,345", "<td>auth</td>", "Too &lt;short&gt;", "100.0%", ">alice<"))
     assert "12,345" not in page(staff(site, "view_user"), "/admin/")
+
+
+def opened(caller, path):
+    """The hidden field that a browser would send back."""
+    return {"_version": re.search(r'name="_version" value="(\w+)"', page(caller, path))[1]}
+
+
+def test_a_form_from_before_a_lock_out_is_a_conflict_and_overwrites_nothing(site, admin, alice):
+    path = f"/admin/accounts/user/{alice.user.pk}/change/"
+    stale = {**opened(admin, path), "username": "alice", "is_active": "on", "daily_tokens": 12345}
+    site.stranger().sign_in("alice")  # Changes nothing that the form can.
+    submit(admin, path, _version=stale["_version"], username="alice")
+    conflict = submit(admin, path, 409, **stale).text
+    assert all(part in conflict for part in ("changed after you opened it", "12345", stale["_version"]))
+    assert User.objects.values_list("is_active", "daily_tokens").get(username="alice") == (False, None)
+    submit(admin, path, **stale | opened(admin, path))
+
+
+def test_every_form_notices_a_change_to_its_fields_its_groups_or_its_inline_rows(site, admin, alice, provider):
+    alice.store("chat", "Hi")
+    stored = Provider.objects.create(name="Stored", base_url=provider.url)
+    changes = {
+        Conversation.objects.get(): lambda: alice.patch("/api/conversations/chat/", {"remember": False}),
+        Message.objects.get(): lambda: alice.patch("/api/conversations/chat/messages/1/", {"content": "Edited"}),
+        alice.user: lambda: alice.user.groups.add(Group.objects.create(name="Desk")),
+        stored: lambda: ChatModel.objects.create(name="small", provider=stored),
+    }
+    site.settle()
+    for row, change in changes.items():
+        path = reverse(f"admin:{row._meta.app_label}_{row._meta.model_name}_change", args=[row.pk])
+        stale = opened(admin, path)
+        assert stale == opened(admin, path)
+        change()
+        submit(admin, path, 409, **stale)
+
+
+def test_a_rename_cannot_differ_from_another_name_by_case_alone(site, admin, alice):
+    path = f"/admin/accounts/user/{alice.user.pk}/change/"
+    assert "already exists" in submit(admin, path, 200, username="Root", is_active="on").text
+    submit(admin, path, username="Alicia", is_active="on")
+    site.stranger().sign_in("alicia")
+
+
+def test_a_conversation_shows_its_id_to_readers_and_counts_the_messages_that_it_has(site, admin, alice):
+    for text in ("One", "Two", "Three"):
+        alice.store("ticket-42", text)
+    alice.delete("/api/conversations/ticket-42/messages/2/")
+    alice.patch("/api/conversations/ticket-42/messages/3/", {"rating": -1})
+    chats, row = "/admin/conversations/conversation/", Conversation.objects.get().pk
+    assert 'field-message_count">2<' in page(admin, chats)
+    clerk = staff(site, "view_conversation", "delete_conversation", "view_usagerecord")
+    for path in ("/admin/", chats, f"{chats}{row}/change/", f"{chats}{row}/delete/"):
+        assert [mark in page(admin, path) for mark in ("ticket-42", f"#{row}")] == [True, False], path
+        assert [mark in page(clerk, path) for mark in ("ticket-42", f"#{row}")] == [False, True], path
+    assert "ticket-42 · 3" in page(admin, "/admin/conversations/message/")
