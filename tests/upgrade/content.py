@@ -5,7 +5,6 @@ import io
 import json
 import re
 import zipfile
-from datetime import UTC, datetime
 
 from tests.support.clients import Caller, eventually
 
@@ -13,7 +12,6 @@ from tests.support.clients import Caller, eventually
 PROVIDER_URL = "http://provider.test/v1"
 PROVIDER_KEY = "sk-stored-by-the-release"
 ADMIN_FORMS = ["accounts/sitelimits/1", "accounts/invite/4", "auth/group/1", "providers/chatmodel/1"]
-STARTED = datetime.now(UTC).isoformat()
 
 
 def environment(provider):
@@ -37,7 +35,8 @@ def read_site(url, handles):
         "keys": ana.get("/api/keys/")["results"],
         "models": {each["name"]: each for each in ana.get("/api/models/")["results"]},
         "responses": [[program.get(path), program.get(f"{path}/input_items")] for path in responses],
-        "usage": [call for call in _exported(ana, "usage.jsonl") if not _is_embedding_again(call)],
+        # Searching embeds, and so does an upgrade that reads documents again.
+        "usage": [call for call in _exported(ana, "usage.jsonl") if call["purpose"] != "embedding"],
         "earlier summaries": _exported(ana, "summaries.jsonl"),
         "admin": {form: form_values(owner, f"/admin/{form}/change/") for form in ADMIN_FORMS},
     }
@@ -114,11 +113,6 @@ def _message(caller, chat_path, message):
     cited = caller.get(f"{path}sources/")["results"] if message["sources"] else []
     saw = caller.get(f"{path}prompt/") if message["model"] else None
     return {**message, "images": images, "cited": cited, "saw": saw}
-
-
-def _is_embedding_again(call):
-    """An upgrade may read documents again, and then embeds them again."""
-    return call["purpose"] == "embedding" and STARTED < call["created_at"] < datetime.now(UTC).isoformat()
 
 
 def _documents(caller, path):
