@@ -31,6 +31,7 @@ def end_credentials(user: User | None, keys: Keys) -> None:
         if keys != "keep":
             theirs(Invite, "created_by").filter(used_at=None, expires_at__gt=now).update(expires_at=now)
         if keys == "switch off":
+            theirs(ApiKey, "user").filter(prefix=ApiKey.GRANT_PREFIX).delete()  # Such an app asks again by itself.
             theirs(ApiKey, "user").update(enabled=False)
         elif keys == "revoke" and theirs(ApiKey, "user").delete()[0]:
             AuditEvent.objects.create(action="keys_revoked", target=audit.label(user))

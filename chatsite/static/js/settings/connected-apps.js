@@ -5,6 +5,7 @@ import { confirmDialog } from "../lib/dialog.js";
 import { _, formatDate } from "../lib/i18n.js";
 import { reporting } from "../lib/toast.js";
 import { html, useLoad } from "../lib/view.js";
+import { keyChanges } from "./keys.js";
 import { Section, Setting } from "./layout.js";
 
 function App({ grant, onRevoke }) {
@@ -26,7 +27,7 @@ function App({ grant, onRevoke }) {
 }
 
 export function ConnectedApps() {
-  const grants = useLoad(() => api.all("/api/grants/"));
+  const grants = useLoad(() => api.all("/api/grants/"), [keyChanges.use()]);
   const revoke = reporting(async ({ id, name }) => {
     const question = { title: _("Revoke %(name)s?", { name }), text: _("It loses access to your memory at once."), action: _("Revoke") };
     if (await confirmDialog(question)) await api.delete(`/api/grants/${id}/`).then(grants.reload);

@@ -32,7 +32,7 @@ function ChangePassword({ close }) {
       <${Field} label=${_("Current password")} name="current_password" type="password" autocomplete="current-password" required autofocus />
       <${Field} label=${_("New password")} name="password" type="password" autocomplete="new-password" required
         hint=${_("At least 8 characters, and not a common one.")} />
-      <${Choice} type="checkbox" name="revoke_keys" defaultChecked label=${_("Revoke my API keys too")}
+      <${Choice} type="checkbox" name="revoke_keys" defaultChecked label=${_("Revoke my API keys and connected apps too")}
         hint=${_("Anyone who knew the old password could have made one.")} />
     <//>
   <//>`;
