@@ -11,6 +11,6 @@ def rename_dots(apps, schema_editor):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("conversations", "0003_material")]
+    dependencies = [("conversations", "0004_reasoning_effort")]
 
     operations = [migrations.RunPython(rename_dots, migrations.RunPython.noop)]
