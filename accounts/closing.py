@@ -9,12 +9,10 @@ from django.db.models import Q, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
-from accounts import audit, quotas
+from accounts import audit, quotas, sharing
 from accounts.models import AuditEvent, UsageBucket, UsageRecord, User
 from runtime.database import batches, scrub_after_commit, writing
 
-# user, heir: what the user shared as an administrator belongs to the site, and goes to the heir.
-handing_over = Signal()
 # user: sent outside any transaction, for receivers to delete a part at a time what is too much for one.
 emptying = Signal()
 
@@ -47,8 +45,7 @@ def _close(user: User) -> None:
         UsageBucket.objects.filter(meter__in=list(meters)).delete()
         user.is_active, user.closed_at = False, user.closed_at or timezone.now()
         user.save(update_fields=["is_active", "closed_at"])
-        if heir := User.objects.filter(is_superuser=True, is_active=True).order_by("pk").first():
-            handing_over.send(User, user=user, heir=heir)
+        sharing.hand_over(user)
 
 
 def _erase(user: User) -> None:

@@ -4,8 +4,7 @@ from contextlib import suppress
 
 from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.shortcuts import get_object_or_404
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import cache_control
 from django.views.decorators.gzip import gzip_page
@@ -19,9 +18,9 @@ from accounts.sso.button import sign_on_button
 from chatsite import provider_api, static_files
 from chatsite.templatetags.script_texts import catalogue, script_texts_url
 from conversations import access
+from conversations.actions import share_readers
 from conversations.api.conversations import detail_json, list_conversations
 from conversations.api.messages import page_json
-from conversations.models import Conversation, Share, TitleState
 from conversations.presenting import Json, conversation_json
 from runtime.errors import Refusal
 
@@ -83,15 +82,11 @@ def auth(request: HttpRequest, mode: str) -> HttpResponse:
 
 @require_safe
 def shared(request: HttpRequest, token: str) -> HttpResponse:
-    visible = Conversation.objects.unexpired().filter(account__is_active=True)
-    share = get_object_or_404(Share, token=token, conversation__in=visible)
-    rows = share.messages.order_by("pk").values_list("message__seq_id", "message__role", "content")
-    messages = {seq_id: {"role": role, "content": content} for seq_id, role, content in rows}
-    # A title may have been made from a later message than the link shows.
-    conversation = share.conversation
-    is_shared = conversation.title_state == TitleState.GIVEN or conversation.title_seq <= max(messages, default=0)
-    title = conversation.title if is_shared else ""
-    return render_page(request, "share.html", {"title": title, "messages": list(messages.values())})
+    if (share := share_readers.live_share(token)) is None:
+        raise Http404
+    if share.members_only and not request.user.is_authenticated:
+        return redirect_to_login(request.path)
+    return render_page(request, "share.html", {"token": token, **share_readers.snapshot_of(share)._asdict()})
 
 
 @require_safe

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from accounts.principal import Principal
@@ -80,7 +80,7 @@ def check_settings(principal: Principal, settings: Mapping[str, Any]) -> None:
 
 
 def assistants_for(principal: Principal) -> QuerySet[Assistant]:
-    usable = Assistant.objects.filter(Q(owner=principal.user) | Q(shared=True))
+    usable = Assistant.objects.usable_by(principal.user.pk)
     return usable if principal.only_assistants is None else usable.filter(pk__in=principal.only_assistants)
 
 

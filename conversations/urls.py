@@ -1,8 +1,7 @@
-from typing import Any
-
 from django.urls import URLPattern, URLResolver, include, path
 
 from conversations.api import assistants, attachments, conversations, forgetting, messages, shares, turns
+from conversations.api.saved_prompts import SavedPrompts
 
 _message = [
     path("", messages.OneMessage.as_view()),
@@ -22,14 +21,14 @@ _conversation: list[URLPattern | URLResolver] = [
     path("shares/", shares.Shares.as_view()),
     path("shares/<int:share_id>/", shares.OneShare.as_view()),
 ]
-_one_assistant: dict[str, Any] = {"get": "retrieve", "patch": "partial_update", "delete": "destroy"}
 
 urlpatterns = [
     path("api/conversations/", conversations.Conversations.as_view()),
     path("api/conversations/<str:id>/", include(_conversation)),
     path("api/tags/", conversations.Tags.as_view()),
-    path("api/assistants/", assistants.Assistants.as_view({"get": "list", "post": "create"})),
-    path("api/assistants/<int:pk>/", assistants.Assistants.as_view(_one_assistant)),
+    path("api/shares/<str:token>/continue/", shares.ContinueShared.as_view()),
+    *assistants.Assistants.routes("api/assistants/"),
+    *SavedPrompts.routes("api/prompts/"),
     path("api/attachments/", attachments.Attachments.as_view()),
     path("api/attachments/<uuid:id>/", attachments.OneAttachment.as_view()),
     path("api/end-users/", forgetting.EndUsers.as_view()),

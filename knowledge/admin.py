@@ -11,9 +11,10 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
 from accounts import audit
+from accounts.admin.grants import GrantInline, shared_with
 from conversations.admin.privacy import may_read
 from knowledge import actions
-from knowledge.models import Collection, Document, Status, UnansweredQuestion
+from knowledge.models import Collection, CollectionGrant, Document, Status, UnansweredQuestion
 from runtime.admin import ReadOnly, ThroughActions
 from runtime.database import writing
 from runtime.errors import Refusal
@@ -27,21 +28,21 @@ class DeletesInTurn(ThroughActions):
             obj.delete()
 
 
+class Grants(GrantInline):
+    model = CollectionGrant
+
+
 @admin.register(Collection)
 class CollectionAdmin(DeletesInTurn):
-    list_display = ["name", "owner", "shared_with", "documents", "created_at"]
-    list_filter = ["groups"]
+    list_display = ["name", "owner", shared_with, "documents", "created_at"]
+    list_filter = ["grants__group"]
     search_fields = ["name", "owner__username"]
     raw_id_fields = ["owner"]
-    filter_horizontal = ["groups"]
+    inlines = [Grants]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Collection]:
         counted = NAMED.annotate(document_count=Count("documents", distinct=True))
-        return counted.select_related("owner").prefetch_related("groups").order_by("name")
-
-    @admin.display(description=_("shared with"))
-    def shared_with(self, collection: Collection) -> str:
-        return ", ".join(group.name for group in collection.groups.all())
+        return counted.select_related("owner").prefetch_related("grants__user", "grants__group").order_by("name")
 
     @admin.display(description=_("documents"), ordering="document_count")
     def documents(self, collection: Any) -> str:

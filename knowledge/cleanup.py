@@ -5,8 +5,6 @@ from typing import Any
 from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 
-from accounts.closing import handing_over
-from accounts.models import User
 from jobs import files
 from knowledge.index import mark_changed
 from knowledge.models import Collection, Document, partition_of
@@ -35,9 +33,3 @@ def discard_passages(document: Document) -> None:
 def discard_index(instance: Collection, **_signal: Any) -> None:
     vector_store().remove(partition_of(instance.pk))
     warmer.purge_everywhere(instance.pk, whole=True)
-
-
-@receiver(handing_over)
-def keep_what_staff_shared(user: User, heir: User, **_signal: Any) -> None:
-    if user.is_staff:
-        user.collections.exclude(groups=None).update(owner=heir)

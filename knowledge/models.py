@@ -1,36 +1,28 @@
 import uuid
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 from django.conf import settings
-from django.contrib.auth.models import Group
 from django.db import models
-from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from accounts.models import User
+from accounts.models.grants import Grant, Shareable, SharedQuerySet
 from knowledge import failures
 
 
-class CollectionQuerySet(models.QuerySet["Collection"]):
+class CollectionQuerySet(SharedQuerySet["Collection"]):
     def readable_by(self, user_id: int) -> "CollectionQuerySet":
-        return self.filter(_readable(user_id))
+        return self.usable_by(user_id).filter(conversation=None)
 
     def of_chat(self, user_id: int, conversation_id: int | None, chosen: Iterable[int]) -> "CollectionQuerySet":
         """What a chat may draw on now: its own files, and those chosen that its account can read."""
-        own_files = Q(conversation_id=conversation_id) if conversation_id else Q()
-        return self.filter(own_files | (Q(pk__in=chosen) & _readable(user_id)))
+        readable = self.readable_by(user_id).filter(pk__in=chosen)
+        return readable | self.filter(conversation_id=conversation_id) if conversation_id else readable
 
 
-def _readable(user_id: int) -> Q:
-    """Being an administrator gives no access: documents must not turn up in chats that they were not shared with."""
-    shared = Collection.groups.through.objects.filter(group__user=user_id).values("collection_id")
-    return Q(conversation=None) & (Q(owner_id=user_id) | Q(pk__in=shared))
-
-
-class Collection(models.Model):
+class Collection(Shareable):
     """With a conversation, it holds the files dropped into that chat, and is listed nowhere else."""
 
     name = models.CharField(_("name"), max_length=100)
@@ -38,7 +30,6 @@ class Collection(models.Model):
     owner = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.CASCADE, related_name="collections", verbose_name=_("owner")
     )
-    groups = models.ManyToManyField(Group, blank=True, related_name="collections", verbose_name=_("shared with"))
     conversation = models.OneToOneField(
         "conversations.Conversation", models.CASCADE, null=True, editable=False, related_name="files"
     )
@@ -46,7 +37,7 @@ class Collection(models.Model):
     version = models.PositiveIntegerField(default=0, editable=False)
     created_at = models.DateTimeField(_("created"), auto_now_add=True)
 
-    objects = CollectionQuerySet.as_manager()
+    objects: ClassVar[Any] = CollectionQuerySet.as_manager()
 
     class Meta:
         verbose_name = _("collection")
@@ -61,15 +52,12 @@ class Collection(models.Model):
         super().save(*args, **options)
 
 
+class CollectionGrant(Grant):
+    target = models.ForeignKey(Collection, models.CASCADE, related_name="grants")
+
+
 def partition_of(collection_id: int) -> str:
     return f"collection-{collection_id}"
-
-
-def groups_open_to(user: User) -> models.QuerySet[Group]:
-    """The groups that a user may share with, and those that their collections are shared with already."""
-    if user.is_superuser:
-        return Group.objects.all()
-    return Group.objects.filter(Q(pk__in=user.groups.all()) | Q(pk__in=user.collections.values("groups")))
 
 
 def random_path(_document: "Document", _name: str) -> str:

@@ -1,6 +1,7 @@
 """Gives a turn its documents, or the passages of them that answer it, and shows those again behind a citation."""
 
 from collections.abc import Collection as Ids
+from collections.abc import Iterable
 
 from django.db.models import Q
 
@@ -33,6 +34,9 @@ class DocumentSource:
 
     def files(self, user: User, conversation: Conversation, budget: Budget) -> list[File]:
         return whole_files.files_for(user, conversation, budget)
+
+    def readable_collections(self, user: User, ids: Iterable[int]) -> set[int]:
+        return set(Collection.objects.readable_by(user.pk).filter(pk__in=ids).values_list("pk", flat=True))
 
     def deadline(self, question: Question) -> float | None:
         searches = question.material.long_files or (question.text and question.conversation.chosen_collections)

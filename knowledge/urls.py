@@ -1,6 +1,7 @@
 from django.urls import URLPattern, include, path, re_path
 
 from knowledge import pages
+from knowledge.api.assistants import CollectionGaps
 from knowledge.api.collections import Collections, Groups
 from knowledge.api.documents import ChatDocuments, Documents
 
@@ -18,13 +19,11 @@ def _documents(view: type[Documents]) -> list[URLPattern]:
     ]
 
 
-_collection = Collections.as_view({"get": "retrieve", "patch": "partial_update", "delete": "destroy"})
-
 urlpatterns = [
     re_path(r"^knowledge/?$", pages.knowledge),
-    path("api/collections/", Collections.as_view({"get": "list", "post": "create"})),
+    *Collections.routes("api/collections/"),
+    path("api/assistants/<int:pk>/collections/", CollectionGaps.as_view()),
     path("api/collections/groups/", Groups.as_view({"get": "list"})),
-    path("api/collections/<int:pk>/", _collection),
     path("api/collections/<int:pk>/search/", Collections.as_view({"get": "search"})),
     path("api/collections/<int:collection>/documents/", include(_documents(Documents))),
     path("api/conversations/<str:conversation>/documents/", include(_documents(ChatDocuments))),

@@ -5,6 +5,7 @@ from transfer.formats import longthread_fields as fields
 MANIFEST = "longthread.json"
 COLLECTIONS = "collections.jsonl"
 ASSISTANTS = "assistants.jsonl"
+PROMPTS = "prompts.jsonl"
 CONVERSATIONS = "conversations.jsonl"
 FACTS = "facts.jsonl"
 CITATIONS = "citations.jsonl"
@@ -21,6 +22,8 @@ ASSISTANT = (
     *("reasoning_effort", "created_at"),
 )
 PASSAGE = ("text", "heading", "columns", "path", "page", "unit", "first", "last")
+SHARE = ("members_only", "expires_at", "created_at")
+PROMPT = ("name", "text", "created_at")
 MODEL_CALL = ("created_at", "purpose", "model", "prompt_tokens", "completion_tokens", "cached_tokens", "cost", "error")
 
 # For the tables whose fields this package lists: those that travel, and those that the receiving site sets.
@@ -33,7 +36,8 @@ EXPORTED_BY_FIELD = {
         {*fields.MESSAGE, *fields.MESSAGE_TEXTS, "conversation", "sources", "seen"},
         {"id", "scope", "clock", "backlog", "is_material"},
     ),
-    "conversations.Assistant": (set(ASSISTANT), {"id", "owner", "shared"}),
+    "conversations.Assistant": (set(ASSISTANT), {"id", "owner"}),
+    "conversations.SavedPrompt": (set(PROMPT), {"id", "owner"}),
     "knowledge.Collection": ({*COLLECTION, "conversation"}, {"id", "owner", "version"}),
 }
 EXPORTED = {
@@ -91,7 +95,10 @@ THE_SITES = {
     "auth.Group",
     "auth.Permission",
     "contenttypes.ContentType",
+    "conversations.AssistantGrant",
+    "conversations.SavedPromptGrant",
     "gateway.StoredResponse",
+    "knowledge.CollectionGrant",
     "providers.ChatModel",
     "providers.Provider",
 }

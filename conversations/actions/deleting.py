@@ -60,11 +60,6 @@ def _delete_scopes(user: User, **_signal: object) -> None:
         delete_scope(scope)
 
 
-@receiver(closing.handing_over)
-def _hand_over_assistants(user: User, heir: User, **_signal: object) -> None:
-    user.assistants.filter(shared=True).update(owner=heir)
-
-
 def _remove(conversation: Conversation, message: Message) -> None:
     if message.status in RUNNING:
         _cancel(conversation, message)

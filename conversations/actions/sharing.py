@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Collection
-from datetime import datetime
 
 from django.db import connection
 from django.db.models import QuerySet, Value
@@ -16,21 +15,21 @@ from runtime.errors import Refusal
 MOST_LINKS = 20
 
 
-def share_conversation(conversation: Conversation) -> Share:
+def share_conversation(conversation: Conversation, **limits: object) -> Share:
     with changing(conversation) as conversation:
-        share = _new_share(conversation)
+        share = _new_share(conversation, **limits)
         _show(share, conversation.messages.filter(on_branch=True))
     return share
 
 
-def restore_share(conversation: Conversation, seq_ids: Collection[int], created_at: datetime) -> None:
+def restore_share(conversation: Conversation, seq_ids: Collection[int], **fields: object) -> None:
     with changing(conversation) as conversation:
-        share = _new_share(conversation, created_at=created_at)
+        share = _new_share(conversation, **fields)
         for batch in batches(sorted(set(seq_ids))):
             _show(share, conversation.messages.filter(seq_id__in=batch))
 
 
-def _new_share(conversation: Conversation, **fields: datetime) -> Share:
+def _new_share(conversation: Conversation, **fields: object) -> Share:
     if conversation.shares.count() >= MOST_LINKS:
         raise Refusal("too_many_links", _("This chat has 20 links already. Revoke one first."))
     return Share.objects.create(conversation=conversation, token=secrets.token_urlsafe(24), **fields)

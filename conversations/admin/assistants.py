@@ -5,8 +5,9 @@ from django.contrib import admin
 from django.db.models import Q
 from rest_framework.exceptions import ValidationError
 
+from accounts.admin.grants import GrantInline, shared_with
 from conversations.api.assistants import ParametersSerializer
-from conversations.models import Assistant
+from conversations.models import Assistant, AssistantGrant
 from runtime.rest import refusal_for, validated
 
 
@@ -18,21 +19,27 @@ class AssistantForm(forms.ModelForm):
             raise forms.ValidationError(refusal_for(error).message) from None
 
 
+class Grants(GrantInline):
+    model = AssistantGrant
+
+
 @admin.register(Assistant)
 class AssistantAdmin(admin.ModelAdmin):
-    """Shared assistants and one's own. Other people's stay private."""
+    """One's own assistants, and those shared with everyone. The others are as private as their users' chats."""
 
     form = AssistantForm
-    list_display = ["name", "owner", "model", "strategy", "shared"]
-    list_filter = ["shared"]
+    list_display = ["name", "owner", "model", "strategy", shared_with]
+    inlines = [Grants]
     search_fields = ["name"]
     fields = [
         *("name", "instructions", "model", "reasoning_effort", "parameters"),
-        *("strategy", "window_turns", "rewrite_queries", "shared"),
+        *("strategy", "window_turns", "rewrite_queries"),
     ]
 
     def get_queryset(self, request: Any) -> Any:
-        return Assistant.objects.filter(Q(shared=True) | Q(owner=request.user)).select_related("owner")
+        public = AssistantGrant.objects.filter(user=None, group=None).values("target")
+        listed = Assistant.objects.filter(Q(pk__in=public) | Q(owner=request.user))
+        return listed.select_related("owner").prefetch_related("grants__user", "grants__group")
 
     def save_model(self, request: Any, obj: Assistant, form: Any, change: bool) -> None:
         if not change:

@@ -4,16 +4,19 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
-from rest_framework import exceptions, serializers, viewsets
+from rest_framework import serializers
 from rest_framework.permissions import SAFE_METHODS
 
+from accounts import sharing
+from accounts.api.sharing import SharedSerializer, SharedThings
 from accounts.authentication import principal_of
+from accounts.models.grants import EVERYONE
 from accounts.permissions import Owner
 from conversations import access
 from conversations.actions.conversations import named_model
 from conversations.api import inputs
+from conversations.context import sources
 from conversations.models import Assistant
-from runtime.database import writing
 
 
 class ParametersSerializer(inputs.Input):
@@ -33,34 +36,35 @@ class ParametersSerializer(inputs.Input):
         return super().to_internal_value(data)
 
 
-class AssistantSerializer(serializers.ModelSerializer[Assistant]):
+class AssistantSerializer(SharedSerializer):
     parameters = ParametersSerializer(required=False)
     collections = inputs.collections()
-    editable = serializers.SerializerMethodField()
+    shared = serializers.BooleanField(required=False, help_text="With everyone.")
+    editable = serializers.SerializerMethodField("get_can_edit")
 
     class Meta:
         model = Assistant
         fields = [
-            *("id", "name", "instructions", "model", "parameters", "strategy", "window_turns", "collections"),
+            *SharedSerializer.FIELDS,
+            *("instructions", "model", "parameters", "strategy", "window_turns", "collections"),
             *("reasoning_effort", "rewrite_queries", "shared", "editable"),
         ]
         extra_kwargs = {"reasoning_effort": {"allow_blank": False}}
-
-    def get_editable(self, assistant: Assistant) -> bool:
-        return assistant.owner_id == self.context["request"].user.pk
 
     def validate_model(self, name: str) -> str:
         named_model(name)
         return name
 
-    def validate_shared(self, shared: bool) -> bool:
-        if shared and not self.context["request"].user.is_staff:
-            raise exceptions.PermissionDenied(_("Only an administrator can share an assistant."))
-        return shared
+    def validate_collections(self, ids: list[int]) -> list[int]:
+        """Else an editor could have others' chats draw on documents that the editor cannot read."""
+        added = set(ids).difference(self.instance.collections if self.instance else ())
+        if added - sources.file_source().readable_collections(self.context["request"].user, added):
+            raise serializers.ValidationError(_("Choose collections that you can read."))
+        return ids
 
 
-class Assistants(viewsets.ModelViewSet[Assistant]):
-    """One's own assistants and those that an administrator shares."""
+class Assistants(SharedThings):
+    """One's own assistants, and those that others share."""
 
     queryset = Assistant.objects.none()
     serializer_class = AssistantSerializer
@@ -69,21 +73,10 @@ class Assistants(viewsets.ModelViewSet[Assistant]):
         return super().get_permissions() if self.request.method in SAFE_METHODS else [Owner()]
 
     def get_queryset(self) -> QuerySet[Assistant]:
-        principal = principal_of(self.request)
-        return (
-            access.assistants_for(principal) if self.request.method in SAFE_METHODS else principal.user.assistants.all()
-        )
+        if self.request.method in SAFE_METHODS:
+            return access.assistants_for(principal_of(self.request))
+        return Assistant.objects.editable_by(self.user.pk)
 
-    def perform_create(self, serializer: Any) -> None:
-        serializer.instance = Assistant(owner=principal_of(self.request).user)
-        self.perform_update(serializer)
-
-    def perform_update(self, serializer: Any) -> None:
-        for name, value in serializer.validated_data.items():
-            setattr(serializer.instance, name, value)
-        with writing():
-            serializer.instance.save()
-
-    def perform_destroy(self, assistant: Assistant) -> None:
-        with writing():
-            assistant.delete()
+    def share(self, thing: Assistant, **fields: Any) -> None:
+        if "shared" in fields:
+            sharing.share_for_use(thing, self.user, [EVERYONE] * fields["shared"], removed=[EVERYONE])

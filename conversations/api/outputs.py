@@ -156,6 +156,8 @@ class SeenOutput(Output):
 class ShareOutput(Output):
     id = s.IntegerField()
     url = s.CharField()
+    members_only = s.BooleanField()
+    expires_at = s.DateTimeField(allow_null=True)
     created_at = s.DateTimeField()
 
 

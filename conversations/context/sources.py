@@ -95,6 +95,8 @@ class FileSource(Protocol):
     def files(self, user: User, conversation: Conversation, budget: Budget) -> list[File]:
         """The chat's own, and those of its collections if they are few enough to be given whole."""
 
+    def readable_collections(self, user: User, ids: Collection[int]) -> set[int]: ...
+
 
 class Gathering:
     """The sources at work on a question, side by side."""

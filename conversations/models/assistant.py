@@ -1,9 +1,13 @@
+from functools import cached_property
+
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import User
+from accounts.models.grants import Grant, Shareable
+from runtime.prepared import Prepared
 
 MOST_TURNS = 50
 
@@ -36,7 +40,7 @@ def window_turns_field() -> "models.PositiveSmallIntegerField[int | None, int | 
     )
 
 
-class Assistant(models.Model):
+class Assistant(Shareable):
     owner = models.ForeignKey(User, models.CASCADE, related_name="assistants", verbose_name=_("owner"))
     name = models.CharField(_("name"), max_length=100)
     instructions = models.TextField(_("instructions"), blank=True, max_length=32_000)
@@ -47,7 +51,6 @@ class Assistant(models.Model):
     window_turns = window_turns_field()
     collections = models.JSONField(_("collections"), default=list, blank=True)
     rewrite_queries = models.BooleanField(_("rewrite follow-up questions"), default=False)
-    shared = models.BooleanField(_("shared"), default=False)
     created_at = models.DateTimeField(_("created"), default=timezone.now, editable=False)
 
     class Meta:
@@ -58,4 +61,20 @@ class Assistant(models.Model):
         return self.name
 
     def is_open_to(self, account_id: int) -> bool:
-        return self.shared or self.owner_id == account_id
+        """Asks the database once for each instance, which lasts for one request or reply."""
+        if account_id not in self._open_to:
+            self._open_to[account_id] = self.owner_id == account_id or bool(_usable.first(self.pk, account_id))
+        return self._open_to[account_id]
+
+    @cached_property
+    def _open_to(self) -> dict[int, bool]:
+        return {}
+
+
+class AssistantGrant(Grant):
+    target = models.ForeignKey(Assistant, models.CASCADE, related_name="grants")
+
+
+@Prepared
+def _usable(assistant_id: int, account_id: int) -> "models.QuerySet[Assistant, int]":
+    return Assistant.objects.usable_by(account_id).filter(pk=assistant_id).values_list("pk", flat=True)

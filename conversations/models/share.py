@@ -9,6 +9,8 @@ from runtime.fields import ExactCharField
 class Share(models.Model):
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="shares")
     token = ExactCharField(max_length=32, unique=True)
+    members_only = models.BooleanField(default=False)
+    expires_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
 
 

@@ -7,17 +7,16 @@ from django.db.models import Count, QuerySet
 from django.utils.translation import gettext_lazy as _
 from drf_spectacular.utils import extend_schema, inline_serializer
 from rest_framework import mixins, serializers, viewsets
-from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from accounts import sharing
+from accounts.api.sharing import MOST_GRANTS, SharedSerializer, SharedThings
 from accounts.authentication import principal_of
 from accounts.permissions import Authenticated
-from knowledge.models import Collection, groups_open_to
+from knowledge.models import Collection
 from knowledge.search import search
 from knowledge.source import passage_json
-from runtime.database import writing
-from runtime.errors import Refusal
 from runtime.rest import PAGE_LIMIT, validated
 
 
@@ -28,28 +27,20 @@ class WholeAccount(Authenticated):
         return super().has_permission(request, view) and not principal_of(request).only_end_user
 
 
-def require_ownership_to_write(request: Request, collection: Collection) -> None:
-    if request.method not in SAFE_METHODS and collection.owner_id != request.user.pk:
-        raise Refusal("not_owner", str(_("Only the owner of a collection can change it.")), 403)
+class GroupIds(serializers.ListField):
+    child = serializers.IntegerField()
+
+    def get_attribute(self, collection: Collection) -> list[int]:
+        return [grant.group_id for grant in collection.grants.all() if grant.group_id]
 
 
-class GroupChoice(serializers.PrimaryKeyRelatedField[Group]):
-    def get_queryset(self) -> QuerySet[Group]:
-        return groups_open_to(self.context["request"].user)
-
-
-class CollectionSerializer(serializers.ModelSerializer[Collection]):
-    owner = serializers.CharField(source="owner.username", read_only=True)
-    groups = GroupChoice(many=True, required=False, pk_field=serializers.IntegerField())
-    can_edit = serializers.SerializerMethodField()
+class CollectionSerializer(SharedSerializer):
+    groups = GroupIds(required=False, max_length=MOST_GRANTS, help_text="The groups among its grants.")
     document_count = serializers.IntegerField(read_only=True, default=0)
 
     class Meta:
         model = Collection
-        fields = ["id", "name", "description", "owner", "groups", "can_edit", "document_count", "created_at"]
-
-    def get_can_edit(self, collection: Collection) -> bool:
-        return collection.owner_id == self.context["request"].user.pk
+        fields = [*SharedSerializer.FIELDS, "description", "groups", "document_count", "created_at"]
 
 
 class SearchQuery(serializers.Serializer[Any]):
@@ -71,33 +62,21 @@ class PassageSerializer(serializers.Serializer[Any]):
     text = serializers.CharField()
 
 
-class Collections(viewsets.ModelViewSet[Collection]):
-    """The account's collections of documents, and those shared with its groups."""
+class Collections(SharedThings):
+    """The account's collections of documents, and those that others share with it."""
 
     queryset = Collection.objects.none()
     serializer_class = CollectionSerializer
     permission_classes = (WholeAccount,)
 
     def get_queryset(self) -> QuerySet[Collection]:
-        readable = Collection.objects.readable_by(principal_of(self.request).user.pk)
-        if self.action == "search":
-            return readable
-        return readable.select_related("owner").prefetch_related("groups").annotate(document_count=Count("documents"))
+        readable = Collection.objects.readable_by(self.user.pk)
+        return readable if self.action == "search" else readable.annotate(document_count=Count("documents"))
 
-    def check_object_permissions(self, request: Request, collection: Collection) -> None:
-        require_ownership_to_write(request, collection)
-
-    def perform_create(self, serializer: serializers.BaseSerializer[Collection]) -> None:
-        with writing():
-            serializer.save(owner=self.request.user)
-
-    def perform_update(self, serializer: serializers.BaseSerializer[Collection]) -> None:
-        with writing():
-            serializer.save()
-
-    def perform_destroy(self, collection: Collection) -> None:
-        with writing():
-            collection.delete()
+    def share(self, thing: Collection, **fields: Any) -> None:
+        if "groups" in fields:
+            before = [audience for audience in sharing.grants_of(thing) if audience[1]]
+            sharing.share_for_use(thing, self.user, [(None, pk) for pk in fields["groups"]], removed=before)
 
     @extend_schema(
         parameters=[SearchQuery], responses=inline_serializer("Passages", {"results": PassageSerializer(many=True)})
@@ -123,4 +102,4 @@ class Groups(mixins.ListModelMixin, viewsets.GenericViewSet[Group]):
     permission_classes = (WholeAccount,)
 
     def get_queryset(self) -> QuerySet[Group]:
-        return groups_open_to(principal_of(self.request).user)
+        return sharing.groups_open_to(principal_of(self.request).user)

@@ -15,13 +15,14 @@ from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from accounts.api.sharing import require_editor_to_write
 from accounts.authentication import principal_of
 from accounts.permissions import Authenticated
 from conversations.access import get_conversation
 from conversations.api.base import end_user_of
 from conversations.models import Conversation
 from knowledge import actions
-from knowledge.api.collections import WholeAccount, require_ownership_to_write
+from knowledge.api.collections import WholeAccount
 from knowledge.failures import explain
 from knowledge.models import Collection, Document, Passage
 from knowledge.parsing.decoding import ENCODINGS
@@ -74,7 +75,7 @@ class Documents(
     def get_collection(self) -> Collection:
         readable = Collection.objects.readable_by(principal_of(self.request).user.pk)
         collection = readable.get(pk=self.kwargs["collection"])
-        require_ownership_to_write(self.request, collection)
+        require_editor_to_write(self.request, collection)
         return collection
 
     def get_queryset(self) -> QuerySet[Document]:

@@ -61,7 +61,7 @@ def test_no_list_makes_more_queries_for_more_rows(site, admin, queries, provider
         person.post("/api/memory/facts/", {"text": "I like tea"})
         collection = person.post("/api/collections/", {"name": name})["id"]
         person.post(f"/api/collections/{collection}/documents/", files={"file": ("notes.txt", "A note.")})
-        Assistant.objects.create(name=name, owner=person.user, shared=True)
+        Assistant.objects.create(name=name, owner=person.user).grants.create()
         Group.objects.create(name=name)
         signup.create_invite(person.user)
         ChatModel.objects.create(name=name, provider=Provider.objects.create(name=name, base_url=provider.url))

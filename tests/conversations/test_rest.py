@@ -167,11 +167,10 @@ def test_the_schema_describes_what_is_sent(alice):
     assert "/api/conversations/{id}/turns/" in alice.get("/api/schema/")["paths"]
 
 
-def test_an_assistant_is_private_until_an_admin_shares_it(alice, admin, provider):
+def test_an_assistant_is_private_until_its_owner_shares_it(alice, admin, provider):
     wanted = {"name": "Poet", "instructions": "Answer in verse.", "parameters": {"temperature": 0.3}}
     poet = admin.post("/api/assistants/", wanted, 201)["id"]
     alice.post("/api/conversations/", {"id": "chat", "assistant": poet}, 400)
-    alice.post("/api/assistants/", {"name": "Mine", "shared": True}, 403)
     alice.post("/api/assistants/", {"name": "Mine", "parameters": {"n": 50}}, 400)
     admin.patch(f"/api/assistants/{poet}/", {"shared": True})
     alice.patch(f"/api/assistants/{poet}/", {"name": "Taken"}, 404)

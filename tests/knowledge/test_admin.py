@@ -56,9 +56,13 @@ def test_an_admin_uploads_replaces_and_deletes_documents_and_sees_why_one_failed
 
 def test_an_admin_shares_a_collection_and_deletes_it(site, alice, handbook, team, admin):
     assert "Handbook" in page(admin, "collection/")
-    form = {"name": "Rules", "owner": alice.user.pk, "groups": team.pk}
+    form = {"name": "Rules", "owner": alice.user.pk, "grants-TOTAL_FORMS": 2, "grants-INITIAL_FORMS": 0}
+    form |= {"grants-0-group": team.pk, "grants-1-can_edit": "on"}
+    admin.request("POST", f"{ADMIN}/collection/{handbook.id}/change/", data=form, expect=200)
+    del form["grants-1-can_edit"]
     admin.request("POST", f"{ADMIN}/collection/{handbook.id}/change/", data=form, expect=302)
     assert alice.get(handbook.url)["groups"] == [team.pk]
+    assert len(alice.get(f"{handbook.url}grants/")["grants"]) == 1
     admin.request("POST", f"{ADMIN}/collection/{handbook.id}/delete/", data={"post": "yes"}, expect=302)
     assert not Collection.objects.exists()
 

@@ -75,9 +75,11 @@ def test_a_file_added_to_a_new_chat_is_answered_from_and_a_locked_one_says_why_n
 
 def test_an_owner_shares_searches_replaces_previews_and_deletes_on_a_phone(browser, alice, handbook, team):
     page = browser.open(alice, f"/knowledge#{handbook.id}", **PHONE)
-    page.get_by_role("button", name="Edit collection").click()
-    page.get_by_role("checkbox", name="Team").check()
-    page.get_by_role("button", name="Save").click()
+    page.get_by_role("button", name="Share “Handbook”").click()
+    page.get_by_label("Share with", exact=True).select_option("Team")
+    page.get_by_role("button", name="Share", exact=True).click()
+    expect(page.get_by_role("list", name="Shared with")).to_contain_text("Team")
+    page.get_by_role("button", name="Close").click()
     expect(page.get_by_text("Shared", exact=True)).to_be_visible()
     assert_accessible(page)
 

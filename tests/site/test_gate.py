@@ -11,6 +11,7 @@ from accounts.gate import is_public
 from tests.support.clients import Caller
 
 METHODS = ("GET", "POST", "PATCH", "PUT", "DELETE")
+KINDS = ("assistants", "collections", "prompts")
 SECRET = "walrus-in-the-attic"
 
 
@@ -65,7 +66,8 @@ def test_a_revoked_key_is_refused_before_a_large_body_is_read(site, alice):
 def test_an_outsider_gets_nothing_from_any_route_or_frame(site, alice, outsider, provider):
     alice.ask("chat", f"Remember: {SECRET}")
     alice.patch("/api/conversations/chat/", {"tags": [SECRET], "metadata": {"note": SECRET}})
-    assistant = alice.post("/api/assistants/", {"name": SECRET})
+    things = {kind: alice.post(f"/api/{kind}/", {"name": SECRET, "text": SECRET})["id"] for kind in KINDS}
+    kept = [alice.get(f"/api/{kind}/") for kind in KINDS]
     alice.post("/api/conversations/chat/shares/")
     site.settle()
     before = alice.messages("chat"), alice.get("/api/conversations/chat/"), len(provider.requests)
@@ -75,14 +77,15 @@ def test_an_outsider_gets_nothing_from_any_route_or_frame(site, alice, outsider,
     for kind in ("subscribe", "stop", "regenerate", "continue"):
         watching.send(kind, conversation="chat", after_seq=0, seq_id=2)
         assert watching.receive()["code"] == "not_found"
-    for path in paths(assistant["id"]):
+    for path in dict.fromkeys(path for number in things.values() for path in paths(number)):
         for method in METHODS if not path.startswith("/api/auth/") else ["GET"]:
             response = outsider.request(method, path, {}, params={"q": "walrus attic"})
             assert response.status_code < 500, (method, path)
             assert SECRET not in response.text, (method, path)
             assert not (response.ok and path.startswith("/api/conversations/chat/")), (method, path)
+            assert not (response.ok and re.match(rf"/api/({'|'.join(KINDS)})/\d", path)), (method, path)
     assert (alice.messages("chat"), alice.get("/api/conversations/chat/"), len(provider.requests)) == before
-    assert alice.get(f"/api/assistants/{assistant['id']}/") == assistant
+    assert [alice.get(f"/api/{kind}/") for kind in KINDS] == kept
 
     outsider.ask("chat", "What is in the attic? A walrus?")
     assert SECRET not in str(provider.requests[-1])

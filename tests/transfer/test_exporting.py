@@ -47,6 +47,7 @@ def fill(site, person):
     person.post("/api/conversations/", {"id": "pets", "tags": ["家"], "metadata": {"a": [1]}, **settings})
     person.patch(f"/api/assistants/{settings['assistant']}/", {"reasoning_effort": "low"})
     person.patch("/api/conversations/pets/", {"reasoning_effort": "high"})
+    person.post("/api/prompts/", {"name": "Dose", "text": "How much {{drug}}?"})
     person.post("/api/memory/facts/", {"text": "I am a vet", "pinned": True})
     image = person.post("/api/attachments/", files={"file": ("ferret.png", picture())})["id"]
     person.store("pets", "Remember that my ferret is called Noodle", attachments=[image], metadata={"via": "phone"})
@@ -101,6 +102,7 @@ def holdings(user):
         "profile": [getattr(user, name) for name in layout.PROFILE],
         "conversations": [conversation(each) for each in user.conversations.order_by("public_id")],
         "assistants": [(row(a, "owner_id", "collections"), collections(a.collections)) for a in user.assistants.all()],
+        "prompts": [row(each, "owner_id") for each in user.saved_prompts.all()],
         "facts": {f["text"]: f | {"id": 0, "superseded_by": texts.get(f["superseded_by"])} for f in facts},
         "documents": {
             (each.name, each.file.read(), each.status, each.collection.name, each.collection.description)
@@ -125,7 +127,7 @@ def test_an_account_comes_back_whole_on_an_empty_site(site, alice, provider, mon
     report = bring(heir, archive)
     site.settle()
     assert (counts(report), report["skipped"], report["warnings"]) == (("done", 5, 0, 12), [], [])
-    assert report["restored"] == {"collections": 1, "assistants": 1, "documents": 2, "facts": 5}
+    assert report["restored"] == {"collections": 1, "assistants": 1, "prompts": 1, "documents": 2, "facts": 5}
     assert holdings(heir.user) == before
     assert provider.utility_requests == []
     assert recalled(heir) == sources != []

@@ -23,7 +23,9 @@ def test_citations_files_at_their_messages_and_shares_travel(site, alice, provid
     finished(alice, diet)
     provider.queue("Ask the helpdesk [1].")
     before = cited(alice, alice.ask("chat", LEAVE))
-    link = alice.post("/api/conversations/chat/shares/", {})["url"]
+    link = alice.post("/api/conversations/chat/shares/", {"members_only": True, "expires_at": "2199-01-01T00:00:00Z"})[
+        "url"
+    ]
     alice.store("chat", "Said after sharing")
 
     heir, archive = site.person("heir"), download(alice)
@@ -37,6 +39,7 @@ def test_citations_files_at_their_messages_and_shares_travel(site, alice, provid
     assert Document.objects.get(name="diet.txt", collection__owner=heir.user).passages.get().text == "Hello 高雄"
     (share,) = heir.get("/api/conversations/chat/shares/")["results"]
     assert share["url"] != link
+    assert (share["members_only"], share["expires_at"][:4]) == (True, "2199")
     assert Share.objects.get(conversation__account=heir.user).messages.count() == 3
 
 

@@ -80,6 +80,7 @@ def _members(user: User, only: QuerySet[Scope] | None) -> Iterator[Member]:
         collections = Collection.objects.filter(owner=user, conversation=None)
         yield layout.COLLECTIONS, _lines(_numbered(collections, layout.COLLECTION))
         yield layout.ASSISTANTS, _lines(_numbered(user.assistants.all(), layout.ASSISTANT))
+        yield layout.PROMPTS, _lines(_numbered(user.saved_prompts.all(), layout.PROMPT))
     listed = in_pages(conversations, "scope", ("scope", "context"))
     yield layout.CONVERSATIONS, _lines(part for each in listed for part in conversation_parts(each))
     yield layout.FACTS, _lines(_facts(scopes))
@@ -124,7 +125,7 @@ def _shares(conversations: QuerySet[Conversation]) -> Iterator[Record]:
     for share in in_pages(Share.objects.filter(conversation__in=conversations), related=("conversation",)):
         shown = {"seq_ids": sorted(share.messages.values_list("message__seq_id", flat=True))}
         shown["messages"] = _keys(share.messages.all())
-        yield {"conversation": share.conversation.public_id, "created_at": share.created_at, **shown}
+        yield {"conversation": share.conversation.public_id, **values_of(share, layout.SHARE), **shown}
 
 
 def _keys(rows: QuerySet[Any]) -> list[Any]:

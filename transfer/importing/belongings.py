@@ -13,7 +13,7 @@ from conversations.actions.history.storing import restore_sources
 from conversations.actions.history.trees import stored_keys
 from conversations.api import inputs
 from conversations.api.assistants import ParametersSerializer
-from conversations.models import Assistant, Conversation, Scope
+from conversations.models import Assistant, Conversation, SavedPrompt, Scope
 from knowledge.models import Collection
 from memory.facts.actions.archive import import_facts
 from runtime.database import writing
@@ -47,7 +47,17 @@ class _AssistantRecord(serializers.ModelSerializer[Assistant]):
         fields = ("id", *layout.ASSISTANT)
 
 
+class _PromptRecord(serializers.ModelSerializer[SavedPrompt]):
+    created_at = Time()
+
+    class Meta:
+        model = SavedPrompt
+        fields = layout.PROMPT
+
+
 class _ShareRecord(inputs.Input):
+    members_only = serializers.BooleanField(default=False)
+    expires_at = Time(default=None, allow_null=True)
     conversation = inputs.exact_text(128)
     created_at = Time()
     seq_ids = serializers.ListField(child=inputs.number())
@@ -103,6 +113,14 @@ def restore_assistant(here: Destination, raw: Record) -> bool:
     return known is None
 
 
+def restore_prompt(here: Destination, raw: Record) -> bool:
+    values = validated(_PromptRecord, raw)
+    with writing():
+        if is_new := not here.account.saved_prompts.filter(created_at=values["created_at"]).exists():
+            here.account.saved_prompts.create(**values)
+    return is_new
+
+
 def restore_share(here: Destination, raw: Record) -> bool:
     """At a new address, since the old one may have been revoked. The first exports named messages by number."""
     values = validated(_ShareRecord, raw)
@@ -113,7 +131,7 @@ def restore_share(here: Destination, raw: Record) -> bool:
     keys = stored_keys(chat)
     shown = [keys[key] for key in values["messages"] if key in keys] if "messages" in values else values["seq_ids"]
     try:
-        sharing.restore_share(chat, shown, values["created_at"])
+        sharing.restore_share(chat, shown, **{name: values[name] for name in layout.SHARE})
     except Refusal:
         raise Unreadable("not_stored") from None
     return True

@@ -86,6 +86,7 @@ class _Run:
             if self.here.home.kind == ScopeKind.OWN:
                 self._restore(layout.COLLECTIONS, partial(belongings.restore_collection, self.here))
                 self._restore(layout.ASSISTANTS, partial(belongings.restore_assistant, self.here))
+                self._restore(layout.PROMPTS, partial(belongings.restore_prompt, self.here))
         self._store_conversations()
         if self.upload.manifest:
             self._restore(layout.DOCUMENTS, partial(documents.restore_document, self.here))

@@ -4,17 +4,11 @@ import { Empty, ErrorNotice, Icon, IconButton, Loaded } from "../js/lib/controls
 import { confirmDialog, openDialog } from "../js/lib/dialog.js";
 import { DropZone } from "../js/lib/files.js";
 import { _ } from "../js/lib/i18n.js";
+import { Audience, ShareButton } from "../js/lib/sharing.js";
 import { reporting } from "../js/lib/toast.js";
 import { html, useLoad, useState } from "../js/lib/view.js";
 import { DocumentList, upload, useDocuments } from "./documents.js";
 import { CollectionForm } from "./form.js";
-
-export function Audience({ collection: { can_edit: isOwn, groups, owner } }) {
-  if (!isOwn) return html`<span class="badge"><${Icon} name="users" />${_("Shared by %(name)s", { name: owner })}</span>`;
-  return groups.length
-    ? html`<span class="badge accent"><${Icon} name="users" />${_("Shared")}</span>`
-    : html`<span class="badge"><${Icon} name="lock" />${_("Private")}</span>`;
-}
 
 function Uploader({ url, documents, onChange }) {
   const [sending, setSending] = useState([]);
@@ -91,9 +85,10 @@ export function CollectionPage({ url }) {
   return html`<a class="row back" href="#"><${Icon} name="arrow-left" />${_("All collections")}</a>
     <${Loaded} result=${result}>${(collection) => html`<div>
         <div class="row">
-          <h2 class="truncate">${collection.name}</h2><${Audience} collection=${collection} /><span class="grow" />
+          <h2 class="truncate">${collection.name}</h2><${Audience} thing=${collection} /><span class="grow" />
           ${collection.can_edit && html`
-            <${IconButton} icon="pencil" label=${_("Edit collection")} onClick=${() => openDialog(CollectionForm, { collection }).then(result.reload)} />
+            <${IconButton} icon="pencil" label=${_("Edit collection")} onClick=${() => openDialog(CollectionForm, { collection }).then(result.reload)} />`}
+          ${collection.is_owner && html`<${ShareButton} thing=${collection} url=${url} onDone=${result.reload} />
             <${IconButton} icon="trash" label=${_("Delete collection")} onClick=${remove} />`}
         </div>
         <p class="muted plain-text">${collection.description}</p>

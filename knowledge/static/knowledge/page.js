@@ -3,8 +3,9 @@ import { api } from "../js/lib/api.js";
 import { Empty, Icon, Loaded } from "../js/lib/controls.js";
 import { openDialog } from "../js/lib/dialog.js";
 import { _ } from "../js/lib/i18n.js";
+import { Audience } from "../js/lib/sharing.js";
 import { html, render, useLoad } from "../js/lib/view.js";
-import { Audience, CollectionPage } from "./collection.js";
+import { CollectionPage } from "./collection.js";
 import { countOf } from "./documents.js";
 import { CollectionForm } from "./form.js";
 
@@ -12,7 +13,7 @@ function Card({ collection }) {
   return html`<a class="card collection-card" href="#${collection.id}">
     <h2 class="truncate">${collection.name}</h2>
     <p class="muted grow">${collection.description}</p>
-    <div class="row"><${Audience} collection=${collection} /><span class="muted small">${countOf(collection)}</span></div>
+    <div class="row"><${Audience} thing=${collection} /><span class="muted small">${countOf(collection)}</span></div>
   </a>`;
 }
 

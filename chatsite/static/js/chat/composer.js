@@ -9,6 +9,7 @@ import { openLazily } from "./lazy.js";
 import { Attachment, FileCard, FileProgress } from "./message.js";
 import { ModelPicker } from "./models.js";
 import { sendDraft } from "./outbox.js";
+import { PromptList } from "./prompt-list.js";
 import { focusComposer } from "./shortcuts.js";
 import { command } from "./socket.js";
 import { isTouchScreen, TextBox } from "./text-box.js";
@@ -77,6 +78,7 @@ export function Composer() {
 
   return html`<${ErrorNotice} error=${error} />
     <form class="composer" onSubmit=${submit} onClick=${(event) => event.target.matches("form, .composer-bar") && focusComposer()}>
+      <${PromptList} text=${text} onText=${(typed) => changeDraft(key, { text: typed })} />
       <${Files} draft=${draft} files=${files} draftAt=${key} />
       <${TextBox} id="composer" aria-label=${_("Message")} placeholder=${replying ? _("Queue another message") : _("Ask anything")}
         value=${text} focused=${!isTouchScreen()} onText=${(typed) => changeDraft(key, { text: typed })}

@@ -47,6 +47,7 @@ export function accountMenu() {
   return [
     { label: _("Settings"), icon: "settings", href: "/settings" },
     boot.me.is_staff && { label: _("Admin"), icon: "shield", href: "/admin/" },
+    { label: _("Saved prompts"), icon: "sparkles", run: () => openLazily("saved-prompts") },
     { label: _("Keyboard shortcuts"), icon: "keyboard", run: () => openLazily("shortcuts") },
     ...otherLanguages.map(([code, label]) => ({ label, icon: "languages", run: () => chooseLanguage(code) })),
     "-",

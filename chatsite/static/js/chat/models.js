@@ -89,6 +89,7 @@ function choices() {
     assistants.length && { heading: _("Assistants") },
     ...assistants.map((assistant) => ({
       label: assistant.name,
+      hint: !assistant.is_owner && _("Shared by %(name)s", { name: assistant.owner }),
       checked: assistant === chosen.assistant,
       run: () => changeSettings({ model: "", assistant: assistant.id }),
     })),

@@ -4,11 +4,12 @@ import { changeSettings } from "../chat/conversations.js";
 import { EFFORTS } from "../chat/effort.js";
 import { catalog, loadCatalog } from "../chat/models.js";
 import { api } from "../lib/api.js";
-import { Empty, Field, Form, Icon, IconButton } from "../lib/controls.js";
+import { Empty, ErrorNotice, Field, Form, Icon, IconButton } from "../lib/controls.js";
 import { confirmDialog, Dialog } from "../lib/dialog.js";
-import { _ } from "../lib/i18n.js";
+import { _, language } from "../lib/i18n.js";
+import { Audience, nameOf, ShareButton } from "../lib/sharing.js";
 import { reporting } from "../lib/toast.js";
-import { boot, html, useState } from "../lib/view.js";
+import { html, useLoad, useState } from "../lib/view.js";
 import { StrategyFields } from "./strategy.js";
 
 const URL = "/api/assistants/";
@@ -31,7 +32,7 @@ function AssistantForm({ assistant, onDone }) {
     // Parameters that only the API can set are kept.
     const parameters = { ...assistant.parameters };
     PARAMETERS.forEach(({ name }) => (parameters[name] = values[name] === "" ? undefined : Number(values[name])));
-    const body = { ...draft, parameters, window_turns: Number(values.window_turns) || null, reasoning_effort: values.reasoning_effort || null };
+    const body = { ...draft, parameters, shared: undefined, window_turns: Number(values.window_turns) || null, reasoning_effort: values.reasoning_effort || null };
     const saved = await (draft.id ? api.patch(`${URL}${draft.id}/`, body) : api.post(URL, body));
     await loadCatalog();
     onDone(saved);
@@ -56,7 +57,6 @@ function AssistantForm({ assistant, onDone }) {
     <${StrategyFields} strategy=${draft.strategy} turns=${assistant.window_turns} onChange=${set("strategy")} />
     <div class="field"><strong>${_("Knowledge")}</strong><${CollectionPicker} value=${draft.collections} onChange=${set("collections")} /></div>
     ${draft.collections.length > 0 && check("rewrite_queries", _("Let a model rewrite follow-up questions before searching (slower)"))}
-    ${boot.me.is_staff && check("shared", _("Share with everyone on this site"))}
   <//>`;
 }
 
@@ -66,6 +66,20 @@ const remove = reporting(async (assistant) => {
   await api.delete(`${URL}${assistant.id}/`);
   await loadCatalog();
 });
+
+/** Who could use the assistant but not read its documents, with an offer to share those too. */
+function CollectionGaps({ url, grants }) {
+  const gaps = useLoad(() => api.all(`${url}collections/`), [grants]);
+  const shareToo = reporting((collection) => api.post(`${url}collections/`, { collection }).then(gaps.reload));
+  return html`<${ErrorNotice} error=${gaps.error} />${gaps.data?.map(({ id, name, owner, is_owner: isOwn, lacking }) => {
+    const who = new Intl.ListFormat(language).format(lacking.map(nameOf));
+    return html`<div key=${id} class="notice memory">
+      <p class="grow">${_("The collection “%(name)s” is not shared with: %(who)s. Their replies will not draw on it.", { name, who })}
+        ${!isOwn && ` ${_("Only %(owner)s can share it.", { owner })}`}</p>
+      ${isOwn && html`<button class="button small" onClick=${() => shareToo(id)}>${_("Share it too")}</button>`}
+    </div>`;
+  })}`;
+}
 
 export default function Assistants({ close }) {
   const { assistants } = catalog.use();
@@ -81,10 +95,11 @@ export default function Assistants({ close }) {
     <ul class="list">
       ${assistants.map((assistant) => html`<li key=${assistant.id}>
         <div class="grow">
-          <p class="row"><strong class="truncate">${assistant.name}</strong>${assistant.shared && html`<span class="badge accent">${_("Shared")}</span>`}</p>
+          <p class="row"><strong class="truncate">${assistant.name}</strong>${!assistant.is_private && html`<${Audience} thing=${assistant} />`}</p>
           <p class="muted small truncate">${assistant.instructions}</p>
         </div>
-        ${assistant.editable && html`<${IconButton} icon="pencil" label=${_("Edit")} onClick=${() => setEdited(assistant)} />
+        ${assistant.editable && html`<${IconButton} icon="pencil" label=${_("Edit")} onClick=${() => setEdited(assistant)} />`}
+        ${assistant.is_owner && html`<${ShareButton} thing=${assistant} url="${URL}${assistant.id}/" Extra=${CollectionGaps} onDone=${loadCatalog} />
           <${IconButton} icon="trash" label=${_("Delete")} onClick=${() => remove(assistant)} />`}
         <button class="button small" onClick=${() => use(assistant)}>${_("Use")}</button>
       </li>`)}

@@ -1,0 +1,56 @@
+"""What the reader of a share link sees, and their own copy of it."""
+
+import secrets
+from typing import Any, NamedTuple
+
+from django.db.models import Q
+from django.utils import timezone
+
+from accounts.principal import Principal
+from conversations import access, events
+from conversations.actions.history import storing
+from conversations.actions.history.merging import Merge
+from conversations.actions.history.trees import PastMessage, Tree
+from conversations.models import Conversation, Share, TitleState
+from runtime.database import writing
+from runtime.errors import not_found
+
+
+class Snapshot(NamedTuple):
+    title: str
+    messages: list[dict[str, Any]]
+
+
+def live_share(token: str) -> Share | None:
+    visible = Conversation.objects.unexpired().filter(account__is_active=True)
+    unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+    return Share.objects.filter(unexpired, token=token, conversation__in=visible).first()
+
+
+def snapshot_of(share: Share) -> Snapshot:
+    rows = share.messages.order_by("pk").values_list("message__seq_id", "message__role", "content")
+    messages = {seq_id: {"role": role, "content": content} for seq_id, role, content in rows}
+    # A title may have been made from a later message than the link shows.
+    conversation = share.conversation
+    is_shared = conversation.title_state == TitleState.GIVEN or conversation.title_seq <= max(messages, default=0)
+    return Snapshot(conversation.title if is_shared else "", list(messages.values()))
+
+
+def continue_shared(principal: Principal, token: str) -> Conversation:
+    """The copied messages are never remembered. Memory starts off too, since later replies will retell them."""
+    if (share := live_share(token)) is None:
+        raise not_found()
+    title, said = snapshot_of(share)
+    now, scope = timezone.now(), access.ensure_scope(principal)
+    messages = [
+        PastMessage(**each, created_at=now, key=f"shared-{at}", parent=f"shared-{at - 1}" if at else None)
+        for at, each in enumerate(said)
+    ]
+    settings = {"title": title, "title_state": TitleState.GIVEN if title else TitleState.NONE, "remember": False}
+    merge = Merge(Tree(secrets.token_hex(12), settings, messages, {each.key for each in messages}, recallable=False))
+    while not merge.is_done:
+        with writing():
+            storing.store_step(scope, [merge])
+    conversation = access.get_conversation(principal, merge.tree.public_id)
+    events.announce_conversation(conversation)
+    return conversation

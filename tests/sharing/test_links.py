@@ -1,0 +1,47 @@
+from datetime import timedelta
+
+from django.utils import timezone
+
+from conversations.models import Share
+
+SHARES = "/api/conversations/chat/shares/"
+
+
+def continuation(link):
+    return f"/api/shares/{link['url'].removeprefix('/s/')}/continue/"
+
+
+def test_a_link_can_be_limited_to_members_and_can_expire(site, alice, outsider):
+    alice.store("chat", "The plan")
+    alice.post(SHARES, {"expires_at": (timezone.now() - timedelta(minutes=1)).isoformat()}, 400)
+    link = alice.post(SHARES, {"members_only": True, "expires_at": (timezone.now() + timedelta(days=1)).isoformat()})
+    turned_away = site.stranger().request("GET", link["url"], expect=302)
+    assert turned_away.headers["Location"] == f"/login/?next={link['url']}"
+    assert "The plan" in outsider.request("GET", link["url"], expect=200).text
+    outsider.with_key(end_user="ana").post(continuation(link), expect=403)
+    Share.objects.update(expires_at=timezone.now())
+    outsider.request("GET", link["url"], expect=404)
+    outsider.post(continuation(link), expect=404)
+
+
+def test_a_reader_continues_in_a_copy_that_teaches_their_memory_nothing(site, alice, outsider, provider):
+    alice.ask("chat", "Remember that I have lupus")
+    link = alice.post(SHARES)
+    alice.store("chat", "Said after sharing")
+    copy = outsider.post(continuation(link), expect=201)["id"]
+    provider.queue("With lupus, avoid the sun.")
+    outsider.ask(copy, "What should be avoided?")
+    assert ("I have lupus" in str(provider.requests[-1]), "after sharing" in str(provider.requests[-1])) == (
+        True,
+        False,
+    )
+    assert (len(outsider.messages(copy)), len(alice.messages("chat"))) == (4, 3)
+    site.settle()
+    outsider.ask("own", "Do I have an illness? What should I avoid in the sun?")
+    assert "lupus" not in str(provider.requests[-1])
+
+    outsider.patch(f"/api/conversations/{copy}/", {"remember": True})
+    site.run_delayed_jobs()
+    outsider.ask("another", "What did I ask you to remember that I have?")
+    assert "I have lupus" not in str(provider.requests[-1])
+    assert "lupus" not in str(outsider.get("/api/memory/facts/"))
