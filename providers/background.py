@@ -5,6 +5,7 @@ from dataclasses import astuple
 from providers import chat, priority, quirks
 from providers.completion import Completion
 from providers.errors import failure
+from providers.request import WISHED_SCHEMA
 from providers.types import Finished, Json, ModelSpec, ProviderError
 from runtime.loops import run_blocking
 
@@ -21,9 +22,7 @@ def ask(
 ) -> Completion:
     """Blocks. Raises ProviderError unless the answer came to its end or to its limit."""
     asked = {"reasoning_effort": "none", "max_tokens": min(ANSWER_TOKENS, model.max_output_tokens)} | (params or {})
-    if schema:
-        named = {"name": "answer", "schema": schema, "strict": True}
-        asked["response_format"] = {"type": "json_schema", "json_schema": named}
+    asked[WISHED_SCHEMA] = schema
 
     async def call() -> Completion:
         return await _with_room_to_think(model, messages, asked, is_awaited)

@@ -15,6 +15,7 @@ from providers.types import Json, ModelSpec
 
 MOST_MARKS = 4
 LARGE_CHARACTERS = 8000
+FILE_END = "</attached_file>\n\n"  # As conversations.context writes it.
 CACHE_CONTROL = {"cache_control": {"type": "ephemeral"}}
 
 
@@ -23,6 +24,11 @@ def key_for(model: ModelSpec, conversation_id: int) -> Json:
     if not model.preset.takes_cache_key:
         return {}
     return {"prompt_cache_key": salted_hmac("providers.caching", str(conversation_id)).hexdigest()}
+
+
+def with_files_apart(messages: list[Json]) -> list[Json]:
+    """Files open the message that they came with. As a message of their own, they can be kept from the first turn."""
+    return [piece for message in messages for piece in _pieces(message)]
 
 
 def marked(messages: Sequence[Json], roles: Sequence[str] = ("system", "user", "assistant", "tool")) -> set[int]:
@@ -37,8 +43,9 @@ def marked(messages: Sequence[Json], roles: Sequence[str] = ("system", "user", "
     if steps:
         ends = [len(messages), start, *(steps[-1:] if len(steps) > 1 else ())]
     else:
-        ends = [start, turn_start(messages[:start])]
-    # A file and the instructions outlast a summary step, an edit and a change of branch.
+        has_files = start > 0 and messages[start - 1]["role"] == "user"
+        ends = [start, turn_start(messages[: start - has_files])]
+    # A file and the instructions outlast an edit and a change of branch.
     large = next((at + 1 for at in reversed(range(start)) if _is_large(messages[at])), 0)
     wanted = map(before, (*ends, large, int(messages[0]["role"] == "system") if messages else 0))
     return set([at for at in dict.fromkeys(wanted) if at >= 0][:MOST_MARKS])
@@ -52,6 +59,16 @@ def gpt_needs_marks(name: str) -> bool:
     """From 5.6 on, GPT keeps a prompt only up to a mark, and by itself marks the end, which never comes again."""
     version = re.search(r"gpt-(\d)(?:\.(\d{1,2}))?(?!\d)", name)
     return bool(version and (int(version[1]), int(version[2] or 0)) >= (5, 6))
+
+
+def _pieces(message: Json) -> list[Json]:
+    if _is_large(message):
+        first, *others = content_parts(message)
+        files, end, rest = (first.get("text") or "").rpartition(FILE_END)
+        if end and rest:
+            asked = [first | {"text": rest}, *others] if others else rest
+            return [message | {"content": files + end}, message | {"content": asked}]
+    return [message]
 
 
 def _is_large(message: Json) -> bool:

@@ -3,6 +3,8 @@
 Each function makes at most one query and never uses the network.
 """
 
+from dataclasses import replace
+
 from django.conf import settings
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
@@ -10,7 +12,7 @@ from django.utils.translation import gettext as _
 from providers import discovery, environment, starter
 from providers.models import ChatModel
 from providers.presets import preset_for
-from providers.types import Listing, ModelSpec, UnknownModel
+from providers.types import Json, Listing, ModelSpec, UnknownModel
 from runtime.prepared import Prepared
 
 MOST_REPLY_ROOM = 8192
@@ -45,12 +47,13 @@ def available_models() -> list[ModelSpec]:
     return _on_offer(_stored.all())
 
 
-def note_no_tools(model: ModelSpec) -> None:
+def note_lack(model: ModelSpec, ability: str) -> None:
     """The environment's model has no row, so each process finds out for itself."""
+    lack: Json = {ability: False}
     if model.endpoint == environment.endpoint():
         listings = discovery.reported.setdefault(model.endpoint, {})
-        listings[model.name] = Listing(takes_tools=False).over(listings.get(model.name) or Listing())
-    ChatModel.objects.filter(name=model.name, provider__base_url=model.endpoint.base_url).update(takes_tools=False)
+        listings[model.name] = replace(listings.get(model.name) or Listing(), **lack)
+    ChatModel.objects.filter(name=model.name, provider__base_url=model.endpoint.base_url).update(**lack)
 
 
 def _on_offer(rows: list[ChatModel]) -> list[ModelSpec]:

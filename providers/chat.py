@@ -117,8 +117,8 @@ def _events(model: ModelSpec, call: Exchange, reader: Reader, payloads: list[byt
 
 async def _prepare_retry(model: ModelSpec, request: Request, error: ProviderError, pauses: list[float]) -> None:
     """Raises the error if another try would be no use."""
-    if error.code == "no_tools" and request.is_refused_for_having_tools():
-        await in_thread(catalog.note_no_tools, model)
+    if ability := request.lacked_ability(error):
+        await in_thread(catalog.note_lack, model, ability)
     if request.adapt(error):
         return
     if error.code not in PASSING or not pauses or (error.retry_after or 0) > LONGEST_RETRY_SECONDS:

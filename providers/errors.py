@@ -76,6 +76,7 @@ _WORDS = {
     "bad_request": r"jinja|chat template|roles must alternate|system (role|message) (is )?(not supported|must be)"
     r"|image input|failed to load image",
 }
+_NO_SIGHT = r"image input is not supported|found that support image input|not a multimodal model"
 # For an error that comes as an event, with no status of its own.
 _KINDS = {r"rate_limit": 429, r"invalid_(request|prompt|image)|image_": 400}
 _STATUSES = {
@@ -122,13 +123,22 @@ def refusal(endpoint: Endpoint, status: int, body: bytes, headers: Mapping[str, 
 
 
 def is_about_tools(text: str) -> bool:
-    return bool(re.search(_WORDS["no_tools"], " ".join(text.lower().split())))
+    return _says(_WORDS["no_tools"], text)
+
+
+def is_about_sight(text: str) -> bool:
+    return _says(_NO_SIGHT, text)
 
 
 def without_key(body: bytes, endpoint: Endpoint) -> bytes:
     """Some providers quote the key that they refuse. Very short ones are placeholders such as "none"."""
     key = endpoint.api_key or ""
     return body.replace(key.encode(), b"[key]") if len(key) >= 8 else body
+
+
+def _says(pattern: str, text: str) -> bool:
+    """Also where white space is written as an escape, as in the `str` of a request."""
+    return bool(re.search(pattern, " ".join(re.sub(r"\\(?:[nrt]|x\w\w|u\w{4})", " ", text).lower().split())))
 
 
 def _unwrap(body: bytes) -> dict[str, Any]:

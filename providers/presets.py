@@ -33,7 +33,7 @@ class Preset:
 
 
 ALL = ""
-NAMED_AS_SEEING = r"vl|vision|omni|qvq|\dv\b|qwen3\.[5-9]-(plus|flash)|kimi-k(2\.[5-9]|[3-9])"
+NAMED_AS_SEEING = r"vl|vision|omni|qvq|\dv\b|qwen3\.([5-9]-(plus|flash)|[89]-max)|kimi-k(2\.[5-9]|[3-9])|deepseek-flash"
 
 OTHER = Preset("", "", "", False)
 OPENAI = Preset(

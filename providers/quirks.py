@@ -32,6 +32,7 @@ class Quirks:
     longest_reply: int | None = None
     # These may be about one request, so they are never kept.
     no_images: bool = False
+    no_json_mode: bool = False
     no_carried_reasoning: bool = False
     dropped: frozenset[str] = frozenset()
 
@@ -92,13 +93,13 @@ def remedies(model: ModelSpec, request: Json, quirks: Quirks, error: ProviderErr
         if re.search(_ABOUT_THE_FORMAT, words):
             is_lacking = re.search("unavailable|not support|unsupported", words) and "invalid schema" not in words
             yield Remedy({"no_schema": True}, bool(is_lacking))
-            yield Remedy({"dropped": quirks.dropped | {"response_format"}})
+            yield Remedy({"no_json_mode": True})
         if (effort := request.get("reasoning_effort")) and re.search(_ABOUT_REASONING, words):
             # Unless it is refused only beside something else in this request.
             is_lasting = effort in EFFORTS and not re.search("tool|budget|block|temperature|reasoning_content", words)
             yield Remedy({"refused_efforts": quirks.refused_efforts | {effort}}, is_lasting)
-        if re.search("参数|invalid (argument|param)", words):  # It does not say which.
-            yield Remedy({"dropped": quirks.dropped | {"reasoning_effort", "response_format"}})
+        if re.search("参数|invalid (argument|param)|parameter is invalid", words):  # It does not say which.
+            yield Remedy({"dropped": quirks.dropped | {"reasoning_effort"}, "no_json_mode": True})
             yield Remedy({"longest_reply": SAFE_REPLY})
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from providers import formats, quirks, shaping
-from providers.errors import failure, is_about_tools
+from providers.errors import failure, is_about_sight, is_about_tools
 from providers.messages import without
 from providers.quirks import Quirks
 from providers.tokens import estimate_prompt_tokens, estimate_tokens
@@ -12,6 +12,8 @@ from providers.types import Json, ModelSpec, ProviderError
 # Room for long reasoning. Some providers reserve credit or rate for the whole limit, or for their maximum without one.
 LONGEST_REPLY = 32_000
 PROMPT_MARGIN = 1.25
+# A parameter for a caller that can do without structured output. One that sends `response_format` gets it or an error.
+WISHED_SCHEMA = "wished_schema"
 
 
 class Request:
@@ -21,6 +23,7 @@ class Request:
         self._model, self._quirks = model, quirks.of(model)
         self._lessons: list[tuple[str, Json]] = []  # The refusal, and the lasting change that answered it.
         given = {name: value for name, value in params.items() if value is not None}
+        self._schema = given.pop(WISHED_SCHEMA, None)
         try:
             self._asked = shaping.with_model_fields(model, without(given, "stream"), "max_tokens")
             self._asked["messages"] = shaping.alternate(messages)
@@ -48,10 +51,12 @@ class Request:
         for _refusal, changes in self._lessons:
             quirks.keep(self._model, changes)
 
-    def is_refused_for_having_tools(self) -> bool:
-        """A provider may quote what it refuses, and no client's words must turn tools off for everyone."""
-        said = without(self.plain, "messages")
-        return bool(said.get("tools")) and not is_about_tools(str(said))
+    def lacked_ability(self, error: ProviderError) -> str | None:
+        """A provider may quote what it refuses, and no client's words must turn an ability off for everyone."""
+        if error.code == "no_tools":
+            said = without(self.plain, "messages")
+            return "takes_tools" if said.get("tools") and not is_about_tools(str(said)) else None
+        return "accepts_images" if is_about_sight(error.detail) and not is_about_sight(str(self.plain)) else None
 
     def _built(self, quirks: Quirks) -> tuple[Json, Json]:
         plain = without(self._asked, *quirks.dropped)
@@ -63,8 +68,9 @@ class Request:
             if applies:
                 plain["messages"] = reshape(plain["messages"])
         plain["max_tokens"] = min(plain["max_tokens"], quirks.longest_reply or plain["max_tokens"])
-        if quirks.no_schema and (plain.get("response_format") or {}).get("type") == "json_schema":
-            plain["response_format"] = {"type": "json_object"}
+        if self._schema and not quirks.no_json_mode:
+            strict = {"type": "json_schema", "json_schema": {"name": "answer", "schema": self._schema, "strict": True}}
+            plain["response_format"] = {"type": "json_object"} if quirks.no_schema else strict
         if (effort := quirks.effort_for(plain.pop("reasoning_effort", None))) and self._model.can_reason:
             plain["reasoning_effort"] = effort
         return plain, self.format.request(self._model, plain, quirks)

@@ -47,7 +47,7 @@ def request(model: ModelSpec, plain: Json, quirks: Quirks) -> Json:
         if value and (name, value) not in (("n", 1), ("modalities", ["text"])):
             raise _lacks(name)
     body: Json = without(picked(plain, *_PASSED, *model.extra_body), *_TRANSLATED) | {"stream": True}
-    system, body["messages"] = _messages(plain["messages"], quirks)
+    system, body["messages"] = _messages(caching.with_files_apart(plain["messages"]), quirks)
     output = body.get("output_config", {})
     shape = plain.get("response_format") or {"type": "text"}
     if shape["type"] == "json_schema":

@@ -32,7 +32,7 @@ def request(model: ModelSpec, plain: Json, quirks: Quirks) -> Json:
     if effort := "none" if quirks.tools_without_reasoning and plain.get("tools") else plain.get("reasoning_effort"):
         body |= effort_fields(model.preset.effort_field, effort, body)
     start = turn_start(plain["messages"])
-    body["messages"] = messages = [
+    body["messages"] = [
         _step(model, message, at > start, quirks)
         if "tool_calls" in message or "reasoning_content" in message
         else message
@@ -40,6 +40,7 @@ def request(model: ModelSpec, plain: Json, quirks: Quirks) -> Json:
     ]
     needs_marks = model.preset is OPENROUTER and ("claude" in body["model"] or caching.gpt_needs_marks(body["model"]))
     if needs_marks and not quirks.no_cache_marks:
+        body["messages"] = messages = caching.with_files_apart(body["messages"])
         for at in caching.marked(messages, ("system", "user", "tool")):
             parts = caching.with_mark(content_parts(messages[at]), caching.CACHE_CONTROL)
             messages[at] = messages[at] | {"content": parts or ""}

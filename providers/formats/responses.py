@@ -87,8 +87,9 @@ def can_say(model: ModelSpec, asked: Json) -> bool:
 
 
 def request(model: ModelSpec, plain: Json, quirks: Quirks) -> Json:
-    messages, start = plain["messages"], turn_start(plain["messages"])
     has_marks = caching.gpt_needs_marks(plain["model"]) and not quirks.no_cache_marks
+    messages = caching.with_files_apart(plain["messages"]) if has_marks else plain["messages"]
+    start = turn_start(messages)
     marks = caching.marked(messages, ("system", "user", "tool")) if has_marks else ()
     body: Json = without(picked(plain, *_PASSED, *model.extra_body), *_TRANSLATED) | {"store": False, "stream": True}
     body["max_output_tokens"] = max(FEWEST_TOKENS, min(plain["max_tokens"], body.get("max_output_tokens") or 2**31))

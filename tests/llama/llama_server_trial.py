@@ -8,10 +8,7 @@ LLAMA_MODEL names a GGUF file of SmolLM2-360M-Instruct. Without it, the model is
 
 import json
 import os
-import socket
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import pytest
 import requests
@@ -21,49 +18,25 @@ from accounts.models import UsageRecord
 from providers import catalog
 from providers.models import ChatModel, Provider
 from tests.gateway.talk import image_url
-from tests.llama.smol_gguf import convert
+from tests.llama.servers import QUIET, free_port, reply_to, serving
 from tests.support.clients import eventually
 
 pytestmark = pytest.mark.timeout(900)
 CONTEXT = 2048
-QUIET = {"title": "Mine"}
 FILLER = "The harbour was quiet that morning, and the boats lay still on the grey water. "
 
 
 @pytest.fixture(scope="module")
-def llama(tmp_path_factory):
-    if not (model := os.environ.get("LLAMA_MODEL")):
-        convert(model := str(tmp_path_factory.mktemp("llama") / "smol.gguf"))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    options = ["-m", model, "--host", "127.0.0.1", "--port", port, "-c", CONTEXT, "--alias", "smol", "--temp", 0]
-    command = [os.environ.get("LLAMA_SERVER", "llama-server"), *map(str, options)]
-
-    def is_up():
-        with suppress(requests.ConnectionError):
-            return requests.get(f"http://127.0.0.1:{port}/health").ok
-
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
-        try:
-            eventually(is_up)
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            server.terminate()
+def llama(weights):
+    port = free_port()
+    options = ["-m", weights, "--host", "127.0.0.1", "--port", port, "-c", CONTEXT, "--alias", "smol", "--temp", 0]
+    with serving([os.environ.get("LLAMA_SERVER", "llama-server"), *map(str, options)], port, "/health") as url:
+        yield url
 
 
 @pytest.fixture
-def connected(llama, admin, settings):
-    settings.OPENAI_BASE_URL = settings.OPENAI_API_KEY = ""
-    settings.LONGTHREAD_MODEL = settings.LONGTHREAD_UTILITY_MODEL = ""
-    return admin.post("/api/providers/", {"base_url": f"{llama}/v1", "model": "smol"}, 201)
-
-
-def reply_to(person, chat, content, **fields):
-    """A real model takes longer than the test client waits."""
-    answer = person.request(
-        "POST", f"/api/conversations/{chat}/turns/", body={"content": content, **fields}, timeout=600
-    )
-    return answer.json()["reply"]
+def connected(llama, connect):
+    return connect(llama)
 
 
 def test_connecting_finds_the_size_and_abilities_and_refuses_another_name(llama, admin, connected):
@@ -86,7 +59,7 @@ def test_a_prompt_that_overflows_is_cut_down_and_answered(alice, connected, capl
     ChatModel.objects.update(context_tokens=32_000, max_output_tokens=30)
     turns = [{"role": role, "content": FILLER * 6} for _ in range(12) for role in ("user", "assistant")]
     alice.post("/api/conversations/", {"id": "chat", **QUIET})
-    alice.post("/api/conversations/chat/messages/", {"messages": turns})
+    alice.post("/api/conversations/chat/messages/", turns)
     reply = reply_to(alice, "chat", "What is the capital of France?")
     assert "smol failed: context_length" in caplog.text
     assert reply["status"] == "complete" and reply["usage"]["prompt_tokens"] < CONTEXT

@@ -33,6 +33,14 @@ def test_a_schema_gives_way_to_json_mode_where_the_provider_has_only_that(remote
     assert [background.ask(model, HI, schema=SCHEMA).text for _ in range(2)] == ["{}", "{}"]
     first, *later = [body["response_format"] for body in remote.requests]
     assert (first["json_schema"]["schema"], later) == (SCHEMA, [{"type": "json_object"}] * 2)
+    with pytest.raises(ProviderError, match="unavailable now"):  # A client that names a format counts on it.
+        chat.complete(model, HI, {"response_format": first})
+
+
+def test_a_refusal_that_names_no_field_is_tried_without_what_a_job_only_wishes_for(remote, model):
+    no = Reply(status=400, error={"code": 20015, "message": "The parameter is invalid. Please check again."})
+    remote.respond = lambda body: no if "response_format" in body else "{}"
+    assert background.ask(model, HI, schema=SCHEMA).text == "{}"
 
 
 def test_a_filtered_answer_is_no_answer(remote, model):

@@ -22,6 +22,7 @@ from providers import caching, chat
 from providers.messages import chat_message, image_part
 from providers.presets import PRESETS
 from providers.types import Finished, ProviderError
+from tests.support.fake_formats import marked_prefixes
 from tests.support.fake_provider import Reply
 
 pytestmark = pytest.mark.once
@@ -212,18 +213,6 @@ def test_what_only_chat_completions_can_say_goes_there_or_is_refused(remote, mod
     assert remote.requests[2]["truncation"] == "auto"
     with pytest.raises(ProviderError, match="logprobs"):
         chat.complete(replace(model, wire_format="messages"), HI, {"logprobs": True})
-
-
-def marked_prefixes(body):
-    """Each block as a cache would compare it, and where the marks are."""
-    blocks, marks = [], []
-    for message in [{"content": body.get("system", [])}, *(body.get("messages") or body["input"])]:
-        content = message.get("content") or message.get("output") or []
-        for block in [{"text": content}] if isinstance(content, str) else content:
-            blocks.append(block.get("text") or block.get("id") or block.get("tool_use_id"))
-            if block.keys() & {"cache_control", "prompt_cache_breakpoint"}:
-                marks.append(tuple(blocks))
-    return marks
 
 
 @pytest.mark.parametrize(

@@ -75,15 +75,8 @@ def test_token_estimates_follow_the_kind_of_text(text, least, most):
     assert least <= estimate_tokens(text) <= most
 
 
-@pytest.mark.parametrize(
-    ("status", "error"),
-    [
-        (400, "This is not a multimodal model"),
-        (500, "image input is not supported - hint: if this is unexpected, you may need to provide the mmproj"),
-        (404, "No endpoints found that support image input"),
-    ],
-)
-def test_a_model_that_turns_out_not_to_see_is_told_of_the_image_in_words(remote, ask, status, error):
+@pytest.mark.parametrize(("status", "error"), [(400, "Could not process image"), (500, "Failed to load image")])
+def test_an_image_that_is_refused_is_told_of_in_words(remote, ask, status, error):
     remote.queue(Reply(status=status, error=error), Reply("I cannot see it"))
     parts = [{"type": "text", "text": "Look"}, {"type": "image_url", "image_url": {"url": "data:,"}}]
     assert ask([{"role": "user", "content": parts}]).text == "I cannot see it"

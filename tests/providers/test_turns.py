@@ -1,13 +1,16 @@
 """What a turn of a chat asks of each kind of provider."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
 from accounts.models import UsageRecord
-from providers import catalog
+from providers import catalog, discovery
 from providers.models import ChatModel, Provider
 from providers.presets import PRESETS
+from tests.gateway.talk import image_url
+from tests.support.fake_formats import marked_prefixes
 from tests.support.fake_provider import Reply
 
 pytestmark = pytest.mark.once
@@ -38,3 +41,38 @@ def test_a_token_that_is_written_to_the_cache_costs_a_quarter_more(alice, provid
     provider.queue(Reply("Hi", usage={"prompt_tokens": 100, "completion_tokens": 1, "prompt_tokens_details": details}))
     alice.ask("chat", "Hello", settings={"model": "priced"})
     assert UsageRecord.objects.get(purpose="chat").cost == 90
+
+
+@pytest.mark.parametrize(
+    ("status", "words"),
+    [
+        (500, "image input is not supported - hint: if this is unexpected, you may need to provide the mmproj"),
+        (404, "No endpoints found that support image input"),
+    ],
+)
+def test_a_model_that_cannot_see_is_found_out_once_and_its_chat_goes_on(alice, provider, status, words):
+    def show(text, expect):
+        parts = [{"type": "text", "text": text}, {"type": "image_url", "image_url": {"url": image_url("red")}}]
+        body = {"conversation": "chat", "messages": [{"role": "user", "content": parts}]}
+        return alice.post("/v1/chat/completions", body, expect)
+
+    discovery.reported.clear()  # Its server has not said, so it is assumed to see.
+    provider.respond = lambda body: Reply(status=status, error=words) if "image_url" in str(body) else "I see nothing"
+    show("Look", 200)
+    assert alice.ask("chat", "Never mind")["status"] == "complete" and len(provider.requests) == 3
+    assert "images" in show("Look again", 400)["error"]["message"]
+
+
+@pytest.mark.parametrize(("wire_format", "name"), [("messages", "claude-sonnet-5"), ("responses", "gpt-6-sol")])
+def test_a_file_is_cached_from_the_turn_that_brings_it(alice, provider, settings, wire_format, name):
+    settings.LONGTHREAD_MODEL, settings.LONGTHREAD_MODEL_API = name, wire_format
+    settings.LONGTHREAD_CONTEXT_TOKENS = 100_000
+    alice.post("/api/conversations/", {"id": "chat"})
+    for turn in range(5):
+        if turn in (0, 3):
+            text = "".join(f"Clause {number} of part {turn} binds the tenant.\n" for number in range(300))
+            alice.post("/api/conversations/chat/documents/", files={"file": (f"lease{turn}.txt", text.encode())})
+        alice.ask("chat", f"What does clause {turn} say?")
+    marks = [marked_prefixes(body) for body in provider.requests]
+    assert "Clause 299 of part 0" in str(marks[0]) and "Clause 299 of part 3" in str(marks[3])
+    assert all(max(before, key=len) in now and len(now) <= 4 for before, now in pairwise(marks))

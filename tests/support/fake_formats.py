@@ -105,3 +105,15 @@ def _responses_items(reply):
 
 
 STREAMS = {"/v1/messages": anthropic_events, "/v1/responses": responses_events}
+
+
+def marked_prefixes(body):
+    """Each block as a cache would compare it, and where the marks are."""
+    blocks, marks = [], []
+    for message in [{"content": body.get("system", [])}, *(body.get("messages") or body["input"])]:
+        content = message.get("content") or message.get("output") or []
+        for block in [{"text": content}] if isinstance(content, str) else content:
+            blocks.append(block.get("text") or block.get("id") or block.get("tool_use_id"))
+            if block.keys() & {"cache_control", "prompt_cache_breakpoint"}:
+                marks.append(tuple(blocks))
+    return marks

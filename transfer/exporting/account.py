@@ -41,13 +41,12 @@ def zip_of(user: User, only: QuerySet[Scope] | None = None) -> Iterator[bytes]:
     # The fastest level, whose ratio also stays below what an import takes for a zip bomb.
     with zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:  # type: ignore[call-overload]
         for name, chunks in _members(user, only):
-            member = zipfile.ZipInfo(name, time.gmtime()[:6])
-            member.compress_type, member._compresslevel = archive.compression, archive.compresslevel  # type: ignore[attr-defined]
-            with archive.open(member, "w", force_zip64=name.endswith(".jsonl")) as file:
+            with archive.open(name, "w", force_zip64=name.endswith(".jsonl")) as file:
                 for chunk in chunks:
                     file.write(chunk)
                     if len(sink.data) >= CHUNK_BYTES:
                         yield sink.take()
+            archive.getinfo(name).date_time = time.gmtime()[:6]  # Else 1980.
     yield sink.take()
 
 
