@@ -18,6 +18,26 @@ POLICY = "; ".join(
 )
 # A worker is bound by the policy of its own script, not by the page's.
 STATIC_POLICY = "default-src 'none'; script-src 'self'"
+# What a model's HTML may do: run, with no origin, and so no cookies, and with nothing to load or to go to.
+PREVIEW_HEADERS = {
+    "Content-Security-Policy": "; ".join(
+        [
+            "sandbox allow-scripts allow-forms allow-modals",
+            "default-src 'none'",
+            "script-src 'unsafe-inline' 'unsafe-eval'",
+            "style-src 'unsafe-inline'",
+            *(f"{kind}-src data: blob:" for kind in ("img", "font", "media")),
+            "require-trusted-types-for 'script'",
+            "trusted-types default",
+            "base-uri 'none'",
+            "form-action 'none'",
+            "frame-ancestors 'self'",
+        ]
+    ),
+    # These reach what that policy does not: WebRTC, and looking up or connecting to a host ahead of need.
+    "Connection-Allowlist": "()",
+    "X-DNS-Prefetch-Control": "off",
+}
 
 View = Callable[[HttpRequest], HttpResponseBase]
 

@@ -15,10 +15,11 @@ from django.contrib.staticfiles.storage import StaticFilesStorage
 from django.http import HttpResponse, HttpResponseNotFound, HttpResponseNotModified
 
 from accounts.gate import Scope, headers_of
-from chatsite.headers import STATIC_POLICY
+from chatsite.headers import PREVIEW_HEADERS, STATIC_POLICY
 
 # The system's own table is wrong for these on some machines.
 TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".woff2": "font/woff2"}
+TYPES |= {".webmanifest": "application/manifest+json"}
 _VERSIONED = re.compile(r"(?:(v-\w+)/)?(.*)", re.DOTALL)
 
 
@@ -52,7 +53,7 @@ async def respond(scope: Scope) -> HttpResponse:
     if file.tag in headers.get("if-none-match", ""):
         return HttpResponseNotModified(headers=shared)
     shared |= {"Content-Type": file.content_type, "X-Content-Type-Options": "nosniff"}
-    shared["Content-Security-Policy"] = STATIC_POLICY
+    shared |= PREVIEW_HEADERS if name == "preview.html" else {"Content-Security-Policy": STATIC_POLICY}
     if "gzip" in headers.get("accept-encoding", "") and len(file.packed) < len(file.plain):
         return HttpResponse(file.packed, headers={**shared, "Content-Encoding": "gzip"})
     return HttpResponse(file.plain, headers=shared)

@@ -40,7 +40,7 @@ def conversation_json(conversation: Conversation) -> Json:
 
 def messages_json(conversation: Conversation, messages: Sequence[Message]) -> list[Json]:
     families = _families(conversation, {message.parent_seq for message in messages}) if conversation.branched else {}
-    shown = [shape_of(each, conversation.public_id, families.get(each.parent_seq)) for each in messages]
+    shown = [shape_of(each, conversation.public_id, families.get((each.parent_seq, each.role))) for each in messages]
     files = list(conversation.sent_files.order_by("document")) if conversation.has_documents else []
     for each in shown:
         each["documents"] = [
@@ -70,12 +70,13 @@ def attachment_json(image: Json) -> Json:
     return {"id": None, "name": "", "url": f"/api/attachments/{image.get('id')}/", **image}
 
 
-def _families(conversation: Conversation, parents: set[int | None]) -> dict[int | None, list[int]]:
+def _families(conversation: Conversation, parents: set[int | None]) -> dict[tuple[int | None, str], list[int]]:
+    """By parent and role: a deleted message leaves its children among its own versions, which they are not."""
     wanted = Q(parent_seq__in=parents - {None}) | (Q(parent_seq=None) if None in parents else Q())
     families = defaultdict(list)
-    for parent, seq_id in conversation.messages.filter(wanted).values_list("parent_seq", "seq_id"):
-        families[parent].append(seq_id)
-    return {parent: sorted(children) for parent, children in families.items()}
+    for parent, role, seq_id in conversation.messages.filter(wanted).values_list("parent_seq", "role", "seq_id"):
+        families[parent, role].append(seq_id)
+    return {family: sorted(children) for family, children in families.items()}
 
 
 def shape_of(message: Message, public_id: str, siblings: list[int] | None = None) -> Json:

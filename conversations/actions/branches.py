@@ -34,13 +34,18 @@ def require_idle(conversation: Conversation) -> None:
 
 
 def newest_below(conversation: Conversation, seq_id: int | None) -> int | None:
-    """The newest descendant, or the message itself. A child's number is always above its parent's."""
-    family = {seq_id}
+    """The newest descendant, or the message itself."""
+    return max(descendants(conversation, seq_id), default=seq_id)
+
+
+def descendants(conversation: Conversation, seq_id: int | None) -> set[int]:
+    """A child's number is always above its parent's."""
+    found: set[int] = set()
     later = conversation.messages.filter(seq_id__gt=seq_id or 0).order_by("seq_id")
     for child, parent in later.values_list("seq_id", "parent_seq"):
-        if parent in family:
-            family.add(seq_id := child)
-    return seq_id
+        if parent == seq_id or parent in found:
+            found.add(child)
+    return found
 
 
 def end_branch_at(conversation: Conversation, leaf_seq: int | None) -> None:

@@ -74,22 +74,23 @@ def store_ending(conversation: Conversation, reply: Message, before: Window | No
     after = (
         window.wake(conversation, reply.seq_id, reach) if is_stale or not before else before.extended([Entry.of(reply)])
     )
-    transaction.on_commit(lambda: window.keep(conversation, after), robust=True)
+    if reply.on_branch:  # Of versions that run side by side, only one is.
+        transaction.on_commit(lambda: window.keep(conversation, after), robust=True)
     signals.messages_stored.send(Message, conversation=conversation, messages=[reply])
     events.announce_messages(conversation, [reply], "done")
     return after
 
 
 def stop_reply(conversation: Conversation, seq_id: int | None = None) -> None:
-    """Stops the reply that is running, or the one named, which may still be waiting."""
+    """Stops what is running, or the one named, which may still be waiting."""
     with changing(conversation) as conversation:
         chosen = conversation.active_replies.select_related("message").order_by("message__seq_id")
-        active = (chosen.filter(message__seq_id=seq_id) if seq_id else chosen).first()
-        if active and active.owner:
-            ActiveReply.objects.filter(pk=active.pk).update(stop_requested=True)
-            events.announce_stop(active.pk)
-        elif active:
-            _end_as_it_stands(conversation, active, Status.STOPPED)
+        for active in chosen.filter(message__seq_id=seq_id) if seq_id else chosen.exclude(owner="") or chosen[:1]:
+            if active.owner:
+                ActiveReply.objects.filter(pk=active.pk).update(stop_requested=True)
+                events.announce_stop(active.pk)
+            else:
+                _end_as_it_stands(conversation, active, Status.STOPPED)
 
 
 def interrupt_orphans(conversation: Conversation, dead_before: datetime, alive: Collection[int]) -> None:

@@ -179,6 +179,10 @@ class PageQuery(EndUserInput):
         return {**super().get_fields(), "as": serializers.ChoiceField(list(formats.CONVERTERS), required=False)}
 
 
+class DeletionQuery(EndUserInput):
+    branch = serializers.BooleanField(default=False, help_text="Also deletes all that follows it, in every version.")
+
+
 class SourcesQuery(EndUserInput):
     brief = serializers.BooleanField(default=False, help_text="Of a whole file, only the first and the cited passages.")
 

@@ -89,10 +89,14 @@ class OneMessage(MessageView):
         conversation, changes = conversation_of(request, id), validated(inputs.MessageChangeInput, request.data)
         return Response(message_json(*editing.edit_message(conversation, seq_id, changes)))
 
-    @extend_schema(responses={204: None})
+    @extend_schema(parameters=[inputs.DeletionQuery], responses={204: None})
     def delete(self, request: Request, id: str, seq_id: int) -> Response:
         """Deletes it for good, with all that was remembered from it."""
         conversation, message = self.find(id, seq_id)
+        if validated(inputs.DeletionQuery, request.query_params.dict())["branch"]:
+            # From the end, and each in a transaction of its own, so that others' writes get their turn.
+            for later in sorted(branches.descendants(conversation, seq_id), reverse=True):
+                deleting.delete_message(conversation, later)
         with writing():
             deleting.delete_message(conversation, seq_id)
             audit.record(request, "message_deleted", message)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from rest_framework import serializers
 
-from conversations import access
+from conversations import access, limits
 from conversations.actions import replies
 from conversations.api import inputs
 from conversations.models import Conversation
@@ -15,7 +15,9 @@ from runtime.rest import validated
 
 
 class SendFrame(inputs.QuestionInput, inputs.AddressInput):
-    pass
+    models = serializers.ListField(
+        child=serializers.CharField(max_length=200), min_length=2, max_length=limits.COMPARED_MODELS, required=False
+    )
 
 
 class SubscribeFrame(inputs.AddressInput):
@@ -34,7 +36,7 @@ class ReplyFrame(inputs.AddressInput):
 def send(asker: Asker, frame: Json) -> Turn:
     given = validated(SendFrame, frame)
     where = given["conversation"], [inputs.new_message(given)], given.get("end_user") or ""
-    return ask.start_turn(asker, *where, given.get("settings"), given.get("replaces"))
+    return ask.start_turn(asker, *where, given.get("settings"), given.get("replaces"), given.get("models", ()))
 
 
 def regenerate(asker: Asker, frame: Json) -> Turn:

@@ -50,8 +50,12 @@ def start_turn(
     end_user: str = "",
     settings: Mapping[str, Any] | None = None,
     replaces: int | None = None,
+    models: Sequence[str] = (),
 ) -> Turn:
-    """Stores the messages and their reply together. With `replaces`, they go beside that message, on a new branch."""
+    """Stores the messages and their reply together. With `replaces`, they go beside that message, on a new branch.
+
+    With `models`, each of them writes a version of the reply, all at once, and the first is on the branch.
+    """
     with opening(asker.principal, public_id, end_user, settings) as conversation:
         if repeat := _repeat(conversation, given[-1].client_id if given else None):
             return repeat
@@ -60,7 +64,7 @@ def start_turn(
             branches.switch_to(conversation, replaced.parent_seq)
             if given[-1].documents is None:
                 given[-1].documents = list(replaced.sent_files.values_list("document", flat=True))
-        return _ask(asker, conversation, given)
+        return _compare(asker, conversation, given, models) if models else _ask(asker, conversation, given)
 
 
 def regenerate(asker: Asker, conversation: Conversation, seq_id: int, client_id: str | None = None) -> Turn:
@@ -92,7 +96,30 @@ def continue_reply(asker: Asker, conversation: Conversation, seq_id: int) -> Tur
         return _begin(asker, Turn(conversation, [], reply), model, None)
 
 
-def _ask(asker: Asker, conversation: Conversation, given: Sequence[NewMessage], client_id: str | None = None) -> Turn:
+def _compare(asker: Asker, conversation: Conversation, given: Sequence[NewMessage], models: Sequence[str]) -> Turn:
+    branches.require_idle(conversation)
+    first = conversation.last_seq + len(given) + 1
+    versions = list(range(first, first + len(models)))
+    askers = [replace(asker, options=replace(asker.options, model=name)) for name in models]
+    turn = _ask(askers[0], conversation, given, compared=versions)
+    conversation.branched = True
+    for other in askers[1:]:
+        conversation.leaf_seq = turn.reply.parent_seq
+        _ask(replace(other, on_stored=None), conversation, [], compared=versions, asked=turn.messages)
+    conversation.leaf_seq = first
+    conversation.save(update_fields=["leaf_seq", "branched"])
+    return turn
+
+
+def _ask(
+    asker: Asker,
+    conversation: Conversation,
+    given: Sequence[NewMessage],
+    client_id: str | None = None,
+    compared: Sequence[int] = (),
+    asked: Sequence[Message] = (),
+) -> Turn:
+    """`compared` numbers the versions that run side by side, and `asked` is what an earlier one of them stored."""
     user, model = asker.principal.user, named_model(asker.options.model or conversation.model_name)
     setting = prepare.setting_for(user, conversation, model, asker.options)
     before, leaf = window.load(conversation, conversation.leaf_seq, setting.reach), conversation.leaf_seq or 0
@@ -102,10 +129,13 @@ def _ask(asker: Asker, conversation: Conversation, given: Sequence[NewMessage], 
     *messages, reply = storing.compose(
         conversation, user, [*given, NewMessage(Role.ASSISTANT, client_id=client_id)], before.entries
     )
-    if any(each.attachments for each in messages) and not model.accepts_images:
+    if any(each.attachments for each in (*asked, *messages)) and not model.accepts_images:
         raise Refusal("no_images", _("%(model)s cannot see images. Choose a model that can.") % {"model": model.label})
     assembly.check_fits(setting, before.extended(map(Entry.of, messages)))
-    must_wait = _admit(asker.principal, conversation)
+    beside = compared.index(reply.seq_id) if compared else 0
+    must_wait = _admit(asker.principal, conversation, beside) and not beside
+    if compared:
+        reply.metadata, reply.on_branch = {"compared": compared}, not beside
     reply.status = Status.PENDING if must_wait else Status.STREAMING
     reply.model, reply.importance_score = model.name, 0
     storing.insert(conversation, [*messages, reply], given)
@@ -115,12 +145,12 @@ def _ask(asker: Asker, conversation: Conversation, given: Sequence[NewMessage], 
     return _begin(asker, Turn(conversation, messages, reply), model, ready)
 
 
-def _admit(principal: Principal, conversation: Conversation) -> bool:
+def _admit(principal: Principal, conversation: Conversation, beside: int = 0) -> bool:
     """Checks the limits, and returns whether other replies of the conversation come first."""
     active = _busy_conversations.all(principal.user.pk)
     if (ahead := active.count(conversation.pk)) >= limits.QUEUED_REPLIES:
         raise Refusal("queue_full", _("Too many messages are waiting in this chat. Wait for some replies."), 429, 5)
-    quotas.admit_message(principal.user, principal.key, len(set(active) - {conversation.pk}))
+    quotas.admit_message(principal.user, principal.key, len(set(active) - {conversation.pk}) + beside)
     return ahead > 0
 
 

@@ -61,3 +61,24 @@ def test_pinyin_is_not_searched_for_while_it_is_being_spelt(page):
     expect(page.get_by_text("No facts match.")).to_be_visible()
     eventually(lambda: page.wait_for_timeout(20) or asked)
     assert asked == [quote("猫")]
+
+
+def test_search_finds_any_title_pages_on_and_lands_on_the_words(chat, alice):
+    for number in range(6):
+        alice.post("/api/conversations/", {"id": f"old{number}", "title": f"Otter {number}", "archived": True})
+    long = "A kingfisher.\n\n" + "Padding.\n\n" * 200 + "The blue kingfisher dives.\n\n" + "Padding.\n\n" * 200
+    turns = [{"role": "assistant", "content": text} for text in (long, *(f"Heron {n}" for n in range(45)))]
+    alice.post("/api/conversations/birds/messages/", turns)
+    chat.visit().sidebar.get_by_role("button", name="Search").click()
+    box, hits = chat.dialog.get_by_role("combobox"), chat.dialog.get_by_role("option")
+    box.fill("otter")
+    hits.get_by_text("More chats").click()
+    expect(hits).to_have_count(6)
+    box.fill("heron")
+    expect(hits).to_have_count(30)
+    hits.last.scroll_into_view_if_needed()
+    expect(hits).to_have_count(45)
+    box.fill("blue kingfisher")
+    hits.filter(has_text="dives").click()
+    expect(chat.answers.get_by_text("dives")).to_be_in_viewport()
+    assert chat.page.evaluate("[...CSS.highlights.get('found')].map(String)") == ["kingfisher", "blue", "kingfisher"]

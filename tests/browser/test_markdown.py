@@ -1,8 +1,12 @@
+import random
+import re
 import threading
+from itertools import count
 
+import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import assert_accessible
+from tests.support.browser import PHONE, assert_accessible
 from tests.support.fake_provider import Reply
 
 RICH = r"""## Plan
@@ -42,6 +46,19 @@ CASES = [
     ("Costs $5, so $y$, and\n\\[\na \\\\[2pt] b\n\\]", {"annotation": ["y", r"a \\[2pt] b"]}),
     ("0. zero\n1. one", {"ol[start='0'] > li": ["zero", "one"]}),
     ("List<String> &amp; `&amp;`", {"p": ["List<String> & &amp;"]}),
+    ("$20/month, or US$ 30", {"p": ["$20/month, or US$ 30"], ".formula": []}),
+    ("$20 (HK$ 150), $5/US$ 6", {".formula": []}),
+    ("cd $(pwd)/$(date) or ${A}_${B} or $HOME/$(id)", {".formula": []}),
+    ("$2x$, $Na^+$, $(a, b)$ and $n$(count)", {"annotation": ["2x", "Na^+", "(a, b)", "n"]}),
+    (
+        "Text\n| $|x|$ | b |\n|-|-|\n| `a|b` | c | d |\n|5$|6$|",
+        {"annotation": ["|x|"], "td": ["a|b", "c | d", "5$", "6$"]},
+    ),
+    ("水[^1]，[^a-z]\n[^1]: 没有空格的脚注", {"sup button": ["1"], ".note": ["1 没有空格的脚注"]}),
+    ("```markdown\n# A\n```python\nb\n```\nc\n```\nd", {"pre": ["# A ```python b ``` c"], "p": ["d"]}),
+    ("> [!WARNING]\n> Hot", {".alert": ["Warning"], "blockquote": ["WarningHot"]}),
+    (r"$\ce{H2O}$ $5% y$", {".katex-html": [re.compile("^HX?2.*O$"), "5%y"]}),
+    ("1. a\n7. b\n\nhandlers[name](event)", {"li[value='7']": ["b"], "> p": ["handlers[name](event)"]}),
 ]
 
 
@@ -113,3 +130,82 @@ def test_markup_in_a_reply_is_inert_and_an_image_is_not_fetched(chat, provider, 
     expect(chat.questions).to_have_text("<b>Try</b>")
     assert chat.page.evaluate("window.ran") is None
     assert not [url for url in fetched if "pixel" in url]
+
+
+# Each W becomes a word of its own.
+PIECES = [
+    *(
+        "W",
+        "W W",
+        "**W**",
+        "*W",
+        "`W|W`",
+        "`W",
+        "~~W~~",
+        "$W|W$",
+        "$5 W",
+        r"\(W\)",
+        "\n$$\nW\n$$\n",
+        "<W>",
+        "<!-- W -->",
+    ),
+    *("[W](W)", "[W](#W)", '[W](https://a.example/W "W")', "![W](W)", "[W][W]", "[^W]", "[^1]", "https://a.example/W"),
+    *(
+        "\n[^W]: W",
+        "\n\n[W]: W\n",
+        '\n\n[a]: https://a.example/W "W"\n',
+        "\n> [!TIP] W",
+        "\n> W",
+        "\n# W",
+        "\n- W",
+        "\n3. W",
+    ),
+    *(
+        "\n  - [x] W",
+        "\n    W",
+        "\n\n| W | W |\n|-|-|\n",
+        "| W ",
+        "\n| W | W | W |",
+        "\n```W W\n",
+        "\n```md\n",
+        "\n```\n",
+    ),
+    *("\n", "\n\n", "\n---\n", "\n<div>", "，", "\\"),
+]
+FIRST_LOSS = """async (texts) => {
+    const base = document.querySelector("script[type=module]").src;
+    const { Markdown } = await import(new URL("../markdown/markdown.js", base));
+    const { h, render } = await import(new URL("../lib/view.js", base));
+    for (const whole of texts) {
+        const page = document.createElement("div");
+        for (let end = 1; end <= whole.length + 1; end++) {
+            const text = whole.slice(0, end);
+            render(h(Markdown, { text, streaming: end <= whole.length }), page);
+            const hints = [...page.querySelectorAll("[title]")].map((each) => each.title + each.getAttribute("href"));
+            const shown = page.textContent + hints.join();
+            const lost = text.match(/[w词]\\d+z/g)?.find((word) => !shown.includes(word));
+            if (lost) return { lost, text, shown };
+        }
+    }
+}"""
+
+
+@pytest.mark.once
+def test_every_word_of_a_reply_is_on_the_page_at_every_point_of_its_stream(chat):
+    chance, numbers = random.Random(21), count()
+    texts = ["".join(each + chance.choice(["", " "]) for each in chance.choices(PIECES, k=9)) for _ in range(80)]
+    texts = [re.sub(r"W", lambda _: f"{chance.choice('w词')}{next(numbers)}z", text) for text in texts]
+    assert chat.visit().page.evaluate(FIRST_LOSS, texts) is None
+
+
+@pytest.mark.once
+def test_on_a_phone_a_wide_formula_scrolls_and_a_table_copies_as_text(browser, alice):
+    table = '| a | b |\n|-|-|\n| =1+1 | -5 |\n| 007 | "x" $y^2$ |'
+    alice.store("c", rf"So $\frac{{{'a+' * 60}b}}{{2}}$ it is" + f"\n\n{table}", "assistant")
+    page = browser.open(alice, "/c/c", permissions=["clipboard-read", "clipboard-write"], **PHONE)
+    expect(page.locator(".katex")).to_have_count(2)
+    assert page.locator(".formula").first.evaluate("box => (box.scrollLeft = 200, box.scrollLeft)") == 200
+    page.get_by_role("button", name="Copy table").click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()") == 'a\tb\n\'=1+1\t-5\n007\t"""x"" y^2"'
+    assert_accessible(page)

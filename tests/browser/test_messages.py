@@ -51,13 +51,14 @@ def test_a_reply_can_be_copied_rated_pinned_edited_and_deleted(chat, alice, prov
     assert [message["content"] for message in alice.messages("c")] == ["Hello"]
 
 
-def test_the_panel_shows_the_summary_and_the_scored_window(chat, alice):
+def test_the_panel_shows_the_summary_and_the_scored_window(chat, alice, settings):
+    settings.LONGTHREAD_HISTORY_TOKENS = 0
     turns = [{"role": role, "content": f"Bees, part {n}"} for n in range(40) for role in ("user", "assistant")]
     alice.post("/api/conversations/c/messages/", turns)
     alice.ask("c", "Remember: I keep two hives")
     chat.press("What the model saw", chat.visit("/c/c").replies.last)
     expect(chat.dialog).to_contain_text(re.compile(r"Up to message #\d+.*Bees, part 0"))
-    expect(chat.dialog.get_by_role("progressbar")).to_be_visible()
+    expect(chat.dialog.locator(".budget-bar")).to_be_visible()
     score = alice.messages("c")[-2]["importance_score"]
     expect(chat.dialog.get_by_role("link").last).to_contain_text(f"{score:.2f}")
     assert_accessible(chat.page)
@@ -126,3 +127,20 @@ def test_an_edit_is_sent_once_however_often_enter_is_pressed(chat):
     editor.evaluate("async ({ form }) => { form.requestSubmit(); await null; form.requestSubmit() }")
     expect(chat.answers).to_have_text(["You said: Second"])
     assert len([frame for frame in sent if "Second" in frame]) == 1
+
+
+def test_switching_versions_keeps_the_view_and_deleting_one_takes_what_follows(chat, alice):
+    alice.post("/api/conversations/c/messages/", [{"role": "assistant", "content": "Line\n\n" * 40}])
+    alice.ask("c", "First wording")
+    alice.post("/api/conversations/c/messages/", [{"role": "assistant", "content": "Later\n\n" * 60}])
+    alice.ask("c", "Second wording", replaces=2)
+    expect(chat.visit("/c/c").questions).to_be_in_viewport()
+    place = chat.questions.bounding_box()["y"]
+    for arrow, wording in (("Previous", "First"), ("Next", "Second"), ("Previous", "First")):
+        chat.press(f"{arrow} version")
+        expect(chat.questions).to_have_text(f"{wording} wording")
+        assert abs(chat.questions.bounding_box()["y"] - place) < 2
+    chat.pick("More actions", "Delete", chat.page.get_by_role("article", name="You"))
+    chat.press("Delete", chat.page.get_by_role("dialog", name="all the messages after it"))
+    expect(chat.questions).to_have_text("Second wording")
+    assert [message["siblings"] for message in alice.messages("c")] == [[1], [5], [6]]

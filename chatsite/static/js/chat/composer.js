@@ -10,13 +10,10 @@ import { Attachment, FileCard, FileProgress } from "./message.js";
 import { ModelPicker } from "./models.js";
 import { sendDraft } from "./outbox.js";
 import { PromptList } from "./prompt-list.js";
-import { focusComposer } from "./shortcuts.js";
-import { command } from "./socket.js";
+import { focusComposer, stopReply } from "./shortcuts.js";
 import { isTouchScreen, TextBox } from "./text-box.js";
-import { isRunning, thread } from "./thread.js";
+import { isReplying, thread } from "./thread.js";
 import { addFiles, attachFiles, removeDocument, uploads } from "./uploads.js";
-
-const stop = reporting(() => command({ type: "stop", conversation: thread.state.id }));
 
 function editLastMessage() {
   const { messages, hasNewer } = thread.state;
@@ -59,9 +56,15 @@ function Switches() {
     </button>`;
 }
 
+function Compared({ models, draftAt }) {
+  const label = _("Comparing %(count)s models", { count: models.length });
+  return html`<button type="button" class="chip active model-picker" title=${models.join(", ")} aria-label=${_("Remove %(name)s", { name: label })}
+    onClick=${() => changeDraft(draftAt, { models: null })}><span class="truncate">${label}</span><${Icon} name="x" /></button>`;
+}
+
 export function Composer() {
   const key = thread.use(draftKey);
-  const replying = thread.use((state) => state.messages.some(isRunning));
+  const replying = thread.use(isReplying);
   const loading = thread.use((state) => !state.blank && state.loading);
   const draft = useDraft(key);
   const { text, error } = draft;
@@ -82,13 +85,13 @@ export function Composer() {
       <${Files} draft=${draft} files=${files} draftAt=${key} />
       <${TextBox} id="composer" aria-label=${_("Message")} placeholder=${replying ? _("Queue another message") : _("Ask anything")}
         value=${text} focused=${!isTouchScreen()} onText=${(typed) => changeDraft(key, { text: typed })}
-        onPaste=${pasteFiles} onEscape=${replying && stop} onUpWhenEmpty=${editLastMessage} />
+        onPaste=${pasteFiles} onUpWhenEmpty=${editLastMessage} />
       <div class="composer-bar">
         <${IconButton} icon="paperclip" label=${_("Attach images or documents")} onClick=${attachFiles} />
         <${Switches} />
         <${EffortSwitch} />
-        <${ModelPicker} />
-        ${replying && html`<${IconButton} class="round stop" icon="square" label=${_("Stop")} onClick=${stop} />`}
+        ${draft.models ? html`<${Compared} models=${draft.models} draftAt=${key} />` : html`<${ModelPicker} />`}
+        ${replying && html`<${IconButton} class="round stop" icon="square" label=${_("Stop")} onClick=${stopReply} />`}
         ${(!replying || hasContent) && html`<${IconButton} type="submit" class="round" icon="arrow-up" label=${_("Send")} disabled=${!canSend} />`}
       </div>
     </form>`;

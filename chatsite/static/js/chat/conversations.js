@@ -4,6 +4,7 @@ import { _ } from "../lib/i18n.js";
 import { browserStorage } from "../lib/storage.js";
 import { reporting, toast } from "../lib/toast.js";
 import { boot, createStore } from "../lib/view.js";
+import { changeDraft, draftKey } from "./drafts.js";
 import { leaveDeleted } from "./navigation.js";
 import { onFrame, sendFrame } from "./socket.js";
 import { setConversation, thread } from "./thread.js";
@@ -51,8 +52,10 @@ export async function deleteChat(id) {
 /** Changes the open chat, stored or not. The next new chat starts with the same model or assistant. */
 export const changeSettings = reporting(async (changes) => {
   const { id, blank, settings } = thread.state;
-  if (blank) thread.set({ settings: { ...settings, ...changes } });
-  else await changeChat(id, changes);
+  if (blank) {
+    thread.set({ settings: { ...settings, ...changes } });
+    if (!("temporary" in changes)) changeDraft(draftKey(thread.state), {});
+  } else await changeChat(id, changes);
   if ("model" in changes) browserStorage.write("choice", { model: changes.model, assistant: changes.assistant });
 });
 

@@ -4,7 +4,9 @@ import { Empty, Icon } from "../lib/controls.js";
 import { askToSignIn } from "../lib/dialog.js";
 import { useFileDrop } from "../lib/files.js";
 import { _, formatDateTime } from "../lib/i18n.js";
+import { reporting } from "../lib/toast.js";
 import { boot, createStore, html, render, useEffect } from "../lib/view.js";
+import { previews } from "../markdown/embeds.js";
 import { Composer } from "./composer.js";
 import { Header } from "./header.js";
 import { layout, showAddress, toggleSidebar } from "./navigation.js";
@@ -67,15 +69,18 @@ function Chat({ id }) {
 }
 
 function App() {
-  const { sidebar, narrow } = layout.use();
+  const { sidebar, narrow, panel } = layout.use();
   const id = thread.use((state) => state.id);
   const covered = sidebar && narrow;
   return html`${sidebar && html`<${Sidebar} />`}
     ${covered && html`<div class="scrim" onClick=${toggleSidebar} />`}
-    <main inert=${covered}>
+    <main inert=${covered || Boolean(panel && narrow)}>
       <${Header} /><${ConnectionNotice} /><${Chat} key=${id} id=${id} /><${Announcer} id=${id} />
-    </main>`;
+    </main>
+    ${panel}`;
 }
+
+previews.open = reporting(async (block, button) => (await import("./preview.js")).openPreview(block, button));
 
 // Daily quotas and words like "yesterday" follow the user's clock. A zone that the server lacks leaves the old one.
 onFrame("open", () => {

@@ -6,6 +6,7 @@ import { _, formatDateTime } from "../lib/i18n.js";
 import { MenuButton } from "../lib/menu.js";
 import { reporting } from "../lib/toast.js";
 import { html } from "../lib/view.js";
+import { keepEdit } from "./drafts.js";
 import { openLazily } from "./lazy.js";
 import { command } from "./socket.js";
 import { messageUrl, newId, refreshThread, thread, updateMessage } from "./thread.js";
@@ -39,8 +40,12 @@ async function comment(message) {
 async function remove(message) {
   const text = _("It will be deleted for good, with everything remembered from it. Replies that repeat it stay in their chats, but are no longer recalled.");
   const files = message.documents.length ? ` ${_("Its files go with it.")}` : "";
-  if (!(await confirmDialog({ title: _("Delete this message?"), text: text + files }))) return;
-  await api.delete(messageUrl(message));
+  // What follows one of several versions belongs to that version alone.
+  const branch = message.siblings.length > 1 && message.seq_id !== thread.state.messages.at(-1).seq_id;
+  const title = branch ? _("Delete this version, and all the messages after it?") : _("Delete this message?");
+  if (!(await confirmDialog({ title, text: text + files }))) return;
+  await api.delete(messageUrl(message) + (branch ? "?branch=true" : ""));
+  keepEdit(message, undefined);
   await refreshThread();
 }
 
@@ -60,29 +65,29 @@ function moreActions(message) {
   ];
 }
 
-function Versions({ message }) {
-  const { siblings } = message;
-  const at = siblings.indexOf(message.seq_id);
-  const select = reporting(async (seq) => {
-    if (!seq) return;
-    thread.set({ following: false });
-    await api.post(`${messageUrl({ ...message, seq_id: seq })}select/`);
-    await refreshThread();
-  });
+/** Arrows that step through `versions`, of which the one at index `at` is shown. */
+export function Versions({ versions, at, onChoose }) {
   // aria-disabled, because a disabled button would drop the keyboard's focus on reaching the first or last version.
-  const arrow = (icon, label, seq) => html`<${IconButton} icon=${icon} label=${label} aria-disabled=${!seq} onClick=${() => select(seq)} />`;
+  const arrow = (icon, label, version) => html`<${IconButton} icon=${icon} label=${label} aria-disabled=${!version}
+    onClick=${(event) => version && onChoose(version, event.currentTarget)} />`;
   return html`<span class="versions">
-    ${arrow("chevron-left", _("Previous version"), siblings[at - 1])}
-    <span aria-live="polite">${`${at + 1}/${siblings.length}`}</span>
-    ${arrow("chevron-right", _("Next version"), siblings[at + 1])}
+    ${arrow("chevron-left", _("Previous version"), versions[at - 1])}
+    <span aria-live="polite">${`${at + 1}/${versions.length}`}</span>
+    ${arrow("chevron-right", _("Next version"), versions[at + 1])}
   </span>`;
 }
 
 export function Actions({ message }) {
+  const { siblings, seq_id: seq } = message;
+  const select = reporting(async (other, arrow) => {
+    thread.set({ following: false, held: arrow });
+    await api.post(`${messageUrl({ ...message, seq_id: other })}select/`);
+    await refreshThread();
+  });
   const thumb = (icon, label, rating) =>
     html`<${IconButton} icon=${icon} label=${label} aria-pressed=${message.rating === rating} onClick=${() => rate(message, rating)} />`;
   return html`<div class="actions">
-    ${message.siblings.length > 1 && html`<${Versions} message=${message} />`}
+    ${siblings.length > 1 && html`<${Versions} versions=${siblings} at=${siblings.indexOf(seq)} onChoose=${select} />`}
     ${message.content && html`<${CopyButton} text=${message.content} />`}
     ${message.role === "user" && html`<${IconButton} icon="pencil" label=${_("Edit")} onClick=${() => edit(message)} />`}
     ${message.role === "assistant" && html`

@@ -1,13 +1,15 @@
 // One message: its text, the model's reasoning, and how the reply ended.
 import { api } from "../lib/api.js";
 import { ErrorNotice, Form, Icon } from "../lib/controls.js";
+import { confirmDialog } from "../lib/dialog.js";
 import { _ } from "../lib/i18n.js";
 import { reporting } from "../lib/toast.js";
 import { html, memo, useMemo, useState } from "../lib/view.js";
 import { Markdown } from "../markdown/markdown.js";
+import { keepEdit, useEdit } from "./drafts.js";
 import { openLazily } from "./lazy.js";
 import { Actions, regenerate } from "./message-actions.js";
-import { resend } from "./outbox.js";
+import { cancelResend, resend } from "./outbox.js";
 import { focusComposer } from "./shortcuts.js";
 import { command } from "./socket.js";
 import { Sources } from "./sources.js";
@@ -56,10 +58,13 @@ export function Attachment({ image }) {
   return html`<img key=${retried} src=${image.url} alt=${image.name} loading="lazy" onError=${retried ? undefined : retry} />`;
 }
 
-function Editor({ message }) {
-  const [text, setText] = useState(message.content);
+function Editor({ message, text = message.content, focused }) {
   const resends = message.role === "user";
+  const setText = (typed) => keepEdit(message, typed);
   function close() {
+    if (thread.state.id !== message.conversation) return;
+    cancelResend(message);
+    setText(undefined);
     thread.set({ editing: null });
     focusComposer();
   }
@@ -68,9 +73,12 @@ function Editor({ message }) {
     else updateMessage(await api.patch(messageUrl(message), { content: text }));
     close();
   }
+  async function escape() {
+    if (text === message.content || (await confirmDialog({ title: _("Discard your changes?"), action: _("Discard") }))) close();
+  }
   return html`<div class="editor">
     <${Form} submit=${resends ? _("Send") : _("Save")} onSubmit=${save} onCancel=${close}>
-      <${TextBox} aria-label=${_("Edit text")} value=${text} onText=${setText} onEscape=${close} focused
+      <${TextBox} aria-label=${_("Edit text")} value=${text} onText=${setText} onEscape=${escape} focused=${focused}
         required=${!message.attachments.length && !message.documents.length} />
     <//>
   </div>`;
@@ -90,15 +98,16 @@ function Reasoning({ text, thinking }) {
 function Ending({ message, last }) {
   const { status, conversation, seq_id } = message;
   const retry = html`<button class="button small" onClick=${() => regenerate(message)}><${Icon} name="rotate-ccw" />${_("Retry")}</button>`;
-  if (status === "failed") return html`<${ErrorNotice} error=${message.error ?? { message: _("The reply failed.") }}>${retry}<//>`;
+  const resume = reporting(() => command({ type: "continue", conversation, seq_id }));
+  const goOn = last && message.content && html`<button class="button small" onClick=${resume}><${Icon} name="play" />${_("Continue")}</button>`;
+  if (status === "failed") return html`<${ErrorNotice} error=${message.error ?? { message: _("The reply failed.") }}>${goOn}${retry}<//>`;
   const reason =
     { stopped: _("Stopped"), interrupted: _("Interrupted before it was finished") }[status] ??
     { length: _("Cut off at the length limit"), content_filter: _("Stopped by the provider's content filter") }[message.finish_reason];
   if (!reason) return null;
-  const goOn = reporting(() => command({ type: "continue", conversation, seq_id }));
   return html`<div class="row wrap ending">
     <span class="muted">${reason}</span>
-    ${last && message.content && html`<button class="button small" onClick=${goOn}><${Icon} name="play" />${_("Continue")}</button>`}
+    ${goOn}
     ${(status === "interrupted" || !message.content) && retry}
   </div>`;
 }
@@ -115,7 +124,7 @@ function Waiting({ files }) {
   </div>`;
 }
 
-function Reply({ message, last, queued }) {
+export function Reply({ message, last, queued }) {
   const { content, reasoning, sources, seq_id: seq } = message;
   const running = isRunning(message);
   const citations = useMemo(() => {
@@ -141,11 +150,13 @@ function Body({ message, last, queued, found }) {
 }
 
 export const Message = memo((props) => {
-  const { message, last, found, editing } = props;
+  const { message, last, found } = props;
+  const edit = useEdit(message);
+  const editing = props.editing || edit !== undefined;
   const running = isRunning(message);
   return html`<article class="message ${message.role} ${last ? "last" : ""} ${found ? "found" : ""}" data-seq=${message.seq_id}
     aria-label=${message.role === "user" ? _("You") : _("Assistant")} aria-busy=${running}>
-    ${editing ? html`<${Editor} message=${message} />` : html`<${Body} key=${message.seq_id} ...${props} />`}
+    ${editing ? html`<${Editor} message=${message} text=${edit} focused=${props.editing} />` : html`<${Body} key=${message.seq_id} ...${props} />`}
     ${running || editing ? html`<div class="actions">${running && message.content && html`<i class="writing" />`}</div>` : html`<${Actions} message=${message} />`}
   </article>`;
 });

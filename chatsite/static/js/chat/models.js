@@ -48,7 +48,7 @@ const refresh = () => loadModels().catch(() => {});
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 onFrame("error", ({ code }) => code === "unknown_model" && refresh());
 onFrame("message", ({ message }) => {
-  const isOpenReply = message.conversation === thread.state.id && message.role === "assistant";
+  const isOpenReply = message.conversation === thread.state.id && message.role === "assistant" && !message.metadata.compared;
   if (isOpenReply && message.model && message.model !== currentChoice().model?.name) refresh();
 });
 
@@ -94,6 +94,7 @@ function choices() {
       run: () => changeSettings({ model: "", assistant: assistant.id }),
     })),
     "-",
+    models.length > 1 && { label: _("Compare models"), icon: "columns-2", run: () => openLazily("compare") },
     { label: _("Manage assistants"), icon: "bot", run: () => openLazily("assistants") },
     boot.me.is_staff && { label: _("Connect a provider"), icon: "plug", run: () => openLazily("provider") },
   ];

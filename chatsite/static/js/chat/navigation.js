@@ -4,6 +4,7 @@ import { _ } from "../lib/i18n.js";
 import { browserStorage } from "../lib/storage.js";
 import { toast } from "../lib/toast.js";
 import { createStore } from "../lib/view.js";
+import { draftKey, readDraft } from "./drafts.js";
 import { onFrame } from "./socket.js";
 import { newId, openThread, resetThread, thread } from "./thread.js";
 
@@ -14,7 +15,8 @@ const usualLayout = () => ({
   sidebar: !narrowScreen.matches && !browserStorage.read("sidebar-hidden"),
 });
 
-export const layout = createStore(usualLayout());
+/** `panel` is what stands beside the chat, if anything does. */
+export const layout = createStore({ ...usualLayout(), panel: null });
 narrowScreen.onchange = () => layout.set(usualLayout());
 
 export function toggleSidebar() {
@@ -24,10 +26,13 @@ export function toggleSidebar() {
 }
 
 export function showAddress(given) {
+  layout.set({ panel: null });
   const query = new URLSearchParams(location.search);
   const id = location.pathname.match(/^\/c\/([^/]+)/)?.[1];
   if (id) return openThread(decodeURIComponent(id), Number(query.get("m")) || null, given);
-  const settings = { ...browserStorage.read("choice"), temporary: query.has("temporary") };
+  const temporary = query.has("temporary");
+  const drafted = readDraft(draftKey({ blank: true, settings: { temporary } })).settings;
+  const settings = { ...browserStorage.read("choice"), ...drafted, temporary };
   resetThread({ id: newId(), blank: true, settings });
 }
 

@@ -4,7 +4,7 @@ import { _ } from "../lib/i18n.js";
 import { tabStorage } from "../lib/storage.js";
 import { toastError } from "../lib/toast.js";
 import { createStore } from "../lib/view.js";
-import { changeDraft, draftKey, EMPTY_DRAFT, readDraft, restoreDraft } from "./drafts.js";
+import { changeDraft, draftKey, EMPTY_DRAFT, keepEdit, readDraft, restoreDraft } from "./drafts.js";
 import { adoptAddress } from "./navigation.js";
 import { checkConnection, onFrame, sendFrame } from "./socket.js";
 import { loadConversation, newId, showLatest, thread } from "./thread.js";
@@ -34,6 +34,7 @@ function post(draft, extra) {
   const frame = { type: "send", conversation: thread.state.id, content: draft.text, client_id: newId(), ...extra };
   if (draft.images.length) frame.attachments = draft.images.map((image) => image.id);
   if (draft.documents.length) frame.documents = draft.documents.map(({ id }) => id);
+  if (draft.models) frame.models = draft.models;
   setEntries([...outbox.state.entries, { frame, draft, key: draftKey(thread.state) }]);
   sendFrame(frame);
   checkConnection();
@@ -43,9 +44,9 @@ function post(draft, extra) {
 export function sendDraft() {
   const { conversation, settings } = thread.state;
   const key = draftKey(thread.state);
-  const { text, images, documents } = readDraft(key);
+  const { text, images, documents, models, settings: switches } = readDraft(key);
   try {
-    post({ text, images, documents }, conversation ? {} : { settings });
+    post({ text, images, documents, models, settings: switches }, conversation ? {} : { settings });
   } catch (error) {
     return changeDraft(key, { error });
   }
@@ -54,8 +55,14 @@ export function sendDraft() {
   showLatest();
 }
 
+/** Takes back an edit of `message` that still waits for a connection. */
+export function cancelResend({ conversation, seq_id: seq }) {
+  setEntries(outbox.state.entries.filter(({ frame }) => frame.conversation !== conversation || frame.replaces !== seq));
+}
+
 /** Sends `text` in place of `message`, on a new branch. Settles when the server accepts or refuses it. */
 export function resend(message, text) {
+  cancelResend(message);
   return new Promise((resolve, reject) => {
     editors.set(post({ text, images: message.attachments, documents: message.documents }, { replaces: message.seq_id }), { resolve, reject });
   });
@@ -63,7 +70,9 @@ export function resend(message, text) {
 
 function giveBack({ frame, draft, key }, error) {
   const editor = editors.get(frame.client_id);
-  if (editors.delete(frame.client_id)) return editor.reject(error);
+  if (editors.delete(frame.client_id)) editor.reject(error);
+  // Its text is still kept as an edit, but its editor may have gone with a reload or a change of chat.
+  if (frame.replaces) return (editor && thread.state.id === frame.conversation) || toastError(error);
   const { id, conversation, messages } = thread.state;
   if (frame.conversation !== id) {
     restoreDraft(key, draft, error);
@@ -76,6 +85,7 @@ function giveBack({ frame, draft, key }, error) {
 onFrame("message", ({ message }) => {
   const entry = take(message.client_id);
   if (!entry) return;
+  if (entry.frame.replaces) keepEdit({ seq_id: entry.frame.replaces }, undefined, entry.key);
   editors.get(message.client_id)?.resolve();
   editors.delete(message.client_id);
   if (message.conversation !== thread.state.id) return sendFrame({ type: "unsubscribe", conversation: message.conversation });

@@ -1,6 +1,6 @@
 // Keeps the view still while messages come and go around it, or at the bottom while the user is there.
 import { useLayoutEffect, useMemo, useRef } from "../lib/view.js";
-import { loadNewer, loadOlder, thread } from "./thread.js";
+import { isReplying, loadNewer, loadOlder, thread } from "./thread.js";
 
 const AT_BOTTOM_PX = 32;
 const LOAD_WITHIN_PX = 1200;
@@ -13,7 +13,11 @@ function createScroller(ref) {
   function noteWhereWeAre() {
     const view = ref.current;
     lastTop = view.scrollTop;
-    const element = [...view.querySelectorAll(".message")].find((each) => each.offsetTop + each.offsetHeight > lastTop);
+    const first = () => [...view.querySelectorAll(".message")].find((each) => each.offsetTop + each.offsetHeight > lastTop);
+    const { held } = thread.state;
+    // A version is read from its top. Where that is out of sight, its arrows stay under the pointer.
+    const message = held?.isConnected && held.closest(".message");
+    const element = message ? (message.offsetTop >= lastTop ? message : held) : first();
     anchor = element && { element, top: element.offsetTop };
     if (lastTop < LOAD_WITHIN_PX) loadOlder();
     if (gapBelow() < LOAD_WITHIN_PX) loadNewer();
@@ -22,6 +26,7 @@ function createScroller(ref) {
   function onScroll() {
     const { following, hasNewer } = thread.state;
     const moved = ref.current.scrollTop - lastTop;
+    if (thread.state.held && (Math.abs(moved) > 1 || isReplying(thread.state))) thread.set({ held: null });
     // Content that shrinks also moves the view up, but leaves no gap below.
     if (following && moved < 0 && gapBelow() > 2) thread.set({ following: false });
     if (!following && moved > 0 && !hasNewer && gapBelow() < AT_BOTTOM_PX) thread.set({ following: true });
@@ -38,14 +43,22 @@ function createScroller(ref) {
       // The user may have scrolled since the last frame, before its event has reached us.
       const shift = anchor?.element.isConnected ? anchor.element.offsetTop - anchor.top : 0;
       if (!shift) onScroll();
-      if (!thread.state.following && !thread.state.hasNewer && gapBelow() < 2 && !shift) thread.set({ following: true });
+      const { following, hasNewer, held } = thread.state;
+      if (!following && !hasNewer && !held && gapBelow() < 2 && !shift) thread.set({ following: true });
+      // Room is kept below a branch that is shorter than the one before, or the view would be pulled up to its end.
+      const { style } = view.firstElementChild;
+      if (held) style.minHeight = `${lastTop + shift + view.clientHeight}px`;
+      else if (thread.state.following) style.minHeight = "";
       if (thread.state.following) view.scrollTop = view.scrollHeight;
+      else if (held) view.scrollTop = lastTop + shift;
       else if (shift) view.scrollTop = (gapBelow() < 2 ? lastTop : view.scrollTop) + shift;
       noteWhereWeAre();
     },
     reveal(seq) {
       const element = ref.current.querySelector(`[data-seq="${seq}"]`);
-      if (element) ref.current.scrollTop = element.offsetTop - ref.current.clientHeight / 4;
+      const spot = element && (thread.state.findWords?.(element) ?? element);
+      const top = (box) => box.getBoundingClientRect().top;
+      if (spot) ref.current.scrollTop += top(spot) - top(ref.current) - ref.current.clientHeight / 4;
       noteWhereWeAre();
     },
   };

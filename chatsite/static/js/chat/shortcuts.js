@@ -1,13 +1,25 @@
 // Keys that work anywhere in the chat page.
+import { isComposing } from "../lib/controls.js";
 import { _ } from "../lib/i18n.js";
+import { reporting } from "../lib/toast.js";
 import { openLazily } from "./lazy.js";
 import { navigate, toggleSidebar } from "./navigation.js";
+import { command } from "./socket.js";
+import { isReplying, thread } from "./thread.js";
 
 const isApple = /Mac|iPhone|iPad/.test(navigator.platform);
 
 export const MODIFIER = isApple ? "⌘" : "Ctrl";
 
 export const focusComposer = () => document.getElementById("composer")?.focus();
+
+export const stopReply = reporting(() => command({ type: "stop", conversation: thread.state.id }));
+
+// Wherever the focus is, unless the key closes something.
+document.addEventListener("keydown", (event) => {
+  const isFree = !event.defaultPrevented && !event.shiftKey && !isComposing(event) && !document.querySelector("dialog[open], .menu:popover-open");
+  if (event.key === "Escape" && isFree && !event.repeat && isReplying(thread.state)) stopReply();
+});
 
 export const SHORTCUTS = [
   { keys: [MODIFIER, "K"], label: _("Search"), run: () => openLazily("search") },

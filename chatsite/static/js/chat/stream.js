@@ -12,7 +12,8 @@ function draw() {
 }
 
 function addText(field, { conversation, seq_id: seq, offset, text }) {
-  const { id, messages } = thread.state;
+  const list = thread.state.compared.some((message) => message.seq_id === seq) ? "compared" : "messages";
+  const { id, [list]: messages } = thread.state;
   const index = conversation === id ? messages.findLastIndex((message) => message.seq_id === seq) : -1;
   const reply = messages[index];
   if (!reply || !isRunning(reply)) return;
@@ -21,7 +22,7 @@ function addText(field, { conversation, seq_id: seq, offset, text }) {
   if (offset > heldLength) return refreshThread();
   const kept = offset === heldLength ? held : [...held].slice(0, offset).join("");
   // Changed without telling the views, which hear of it at the next frame.
-  thread.state.messages = messages.with(index, { ...reply, status: "streaming", [field]: kept + text });
+  thread.state[list] = messages.with(index, { ...reply, status: "streaming", [field]: kept + text });
   if (!drawing) requestAnimationFrame(draw);
   drawing = true;
 }

@@ -21,7 +21,11 @@ const FRESH = {
   error: null,
   following: true, // the view stays at the bottom as text arrives
   target: null, // {seq}: a message to bring into view
+  findWords: null, // (element) => the Range in the target to land on, in place of its top
+  held: null, // an element that stays where it is on the screen while the branch changes
   editing: null,
+  running: [], // replies that run beyond the messages that are shown
+  compared: [], // versions of the last reply that are shown beside it
 };
 
 export const thread = createStore({ id: null, ...FRESH });
@@ -81,7 +85,7 @@ export function setConversation(conversation) {
   if (conversation.id === thread.state.id) thread.set({ conversation, settings: conversation, blank: false });
 }
 
-const landingAt = (seq) => ({ target: seq ? { seq } : null, following: !seq });
+const landingAt = (seq) => ({ target: seq ? { seq } : null, following: !seq, held: null });
 
 /** Opens a stored conversation at its end or at message `seq`. `given` is what the server sent with the page. */
 export async function openThread(id, seq, given = {}) {
@@ -151,7 +155,23 @@ export function updateMessage(message) {
   return index >= 0;
 }
 
+/** Notes a reply that runs out of sight, and takes in the versions that are being compared. Says whether it is one. */
+function track(message) {
+  const { id, running, compared, messages } = thread.state;
+  if (message.conversation !== id) return false;
+  const isOther = (other) => other.seq_id !== message.seq_id;
+  const isCompared = Boolean(message.metadata.compared) && messages.some((shown) => shown.parent === message.parent && isOther(shown));
+  thread.set({
+    running: [...running.filter(isOther), ...(isRunning(message) ? [message] : [])],
+    compared: isCompared ? [...compared.filter((other) => isOther(other) && other.parent === message.parent), message] : compared,
+  });
+  return isCompared;
+}
+
+export const isReplying = ({ messages, running }) => running.length > 0 || messages.some(isRunning);
+
 onFrame("message", ({ message }) => {
+  if (track(message)) return;
   const { id, messages, hasNewer, loading, following } = thread.state;
   const lastSeq = messages.at(-1)?.seq_id ?? null;
   if (message.conversation !== id || loading || updateMessage(message) || hasNewer || message.seq_id < lastSeq) return;
@@ -161,11 +181,12 @@ onFrame("message", ({ message }) => {
   else thread.set(appended([message]));
 });
 
-onFrame("done", ({ message }) => updateMessage(message));
+onFrame("done", ({ message }) => track(message) || updateMessage(message));
 onFrame("reset", ({ conversation }) => conversation === thread.state.id && refreshThread());
 onFrame("conversation", ({ conversation }) => setConversation(conversation));
 onFrame("open", ({ again }) => {
   const { id, conversation, error } = thread.state;
+  thread.set({ running: [] });
   if (error) openThread(id);
   else if (again && conversation) Promise.all([loadConversation(id), refreshThread()]);
   else subscribe();

@@ -1,6 +1,6 @@
 import { Icon, IconButton, Spinner } from "../lib/controls.js";
 import { _ } from "../lib/i18n.js";
-import { html } from "../lib/view.js";
+import { html, useLoad } from "../lib/view.js";
 import { Message, UserText } from "./message.js";
 import { outbox } from "./outbox.js";
 import { useScrolling } from "./scrolling.js";
@@ -15,6 +15,11 @@ function Unsent({ draft }) {
   </div>`;
 }
 
+function Compared({ message }) {
+  const { data } = useLoad(() => import("./comparison.js"));
+  return data ? html`<${data.default} message=${message} />` : html`<${Message} message=${message} last />`;
+}
+
 export function Transcript() {
   const { id, messages, hasOlder, hasNewer, following, target, editing, loading } = thread.use();
   const unsent = outbox.use().entries.filter(({ frame }) => frame.conversation === id && !frame.replaces);
@@ -26,6 +31,8 @@ export function Transcript() {
       last=${!hasNewer && index === messages.length - 1} queued=${message.status === "pending" && message !== firstRunning}
       found=${target?.seq === message.seq_id} editing=${editing === message.seq_id} />`,
   );
+  const last = !hasNewer && messages.at(-1);
+  if (last?.role === "assistant" && Array.isArray(last.metadata.compared)) rows[rows.length - 1] = html`<${Compared} key="compared-${last.parent}" message=${last} />`;
   return html`<div class="transcript">
     <section class="scroller" tabindex="0" aria-label=${_("Conversation")} ...${useScrolling(target)}>
       <div class="messages">

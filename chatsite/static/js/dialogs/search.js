@@ -1,13 +1,16 @@
 // Search over every message, from the keyboard.
 import { chats } from "../chat/conversations.js";
+import { markWords } from "../chat/found-words.js";
 import { titleOf } from "../chat/menus.js";
 import { navigate } from "../chat/navigation.js";
+import { thread } from "../chat/thread.js";
 import { api, chatPath } from "../lib/api.js";
 import { Empty, ErrorNotice, Icon, isComposing } from "../lib/controls.js";
 import { Dialog } from "../lib/dialog.js";
 import { _, formatDate } from "../lib/i18n.js";
+import { reporting } from "../lib/toast.js";
 import { useQuery } from "../lib/typing.js";
-import { html, useEffect, useLoad, useState } from "../lib/view.js";
+import { html, useEffect, useLoad, useRef, useState } from "../lib/view.js";
 
 function Snippet({ snippet, highlights }) {
   const characters = [...snippet];
@@ -18,28 +21,58 @@ function Snippet({ snippet, highlights }) {
   });
 }
 
+const RECENT_CHATS = 8;
+const FIRST_TITLES = 4;
+const LOAD_WITHIN_PX = 300;
+const CHATS_URL = "/api/conversations/";
+
+const asHit = ({ id, title, updated_at }) => ({ conversation: id, title, created_at: updated_at });
+
+/** Archived chats too. With `all`, not only the first few. */
+async function findTitles(query, all) {
+  const read = async (filter) => (all ? api.all(CHATS_URL, filter) : (await api.get(CHATS_URL, { ...filter, limit: FIRST_TITLES + 1 })).results);
+  const found = (await Promise.all([false, true].map((archived) => read({ q: query.slice(0, 200), archived })))).flat().map(asHit);
+  return all || found.length <= FIRST_TITLES ? found : [...found.slice(0, FIRST_TITLES), { isMore: true, title: _("More chats with this in their title…") }];
+}
+
 /** Chats whose title matches (the latest ones, with no query), then messages. */
 async function find(query) {
-  const titled = chats.state.items
-    .filter(({ title }) => title.toLowerCase().includes(query.toLowerCase()))
-    .slice(0, query ? 3 : 8)
-    .map(({ id, title, updated_at }) => ({ conversation: id, title, created_at: updated_at }));
-  const messages = query ? (await api.get("/api/search/", { q: query, limit: 30 })).results : [];
-  return { query, hits: [...titled, ...messages] };
+  if (!query) return { query, titled: chats.state.items.slice(0, RECENT_CHATS).map(asHit), results: [] };
+  const [titled, page] = await Promise.all([findTitles(query), api.get("/api/search/", { q: query, limit: 30 })]);
+  return { query, titled, ...page };
+}
+
+function goTo({ conversation, seq_id: seq, snippet, highlights = [] }) {
+  navigate(chatPath(conversation, seq));
+  const characters = [...(snippet ?? "")];
+  const words = [...new Set(highlights.map((edges) => characters.slice(...edges).join("")))];
+  thread.set({ findWords: (element) => (words.length && element.dataset.seq === String(seq) ? markWords(element, words) : null) });
 }
 
 export default function Search({ close }) {
   const [query, typing] = useQuery();
   const [active, setActive] = useState(0);
-  const { data, error } = useLoad(() => find(query), [query]);
-  const hits = data?.hits ?? [];
-  useEffect(() => setActive(0), [data]);
-  useEffect(() => void document.getElementById(`hit-${active}`)?.scrollIntoView({ block: "nearest" }), [active, data]);
+  const { data: first, error } = useLoad(() => find(query), [query]);
+  const [added, setAdded] = useState({});
+  const data = first && { ...first, ...(added.first === first && added) };
+  const add = (changes) => setAdded((before) => ({ ...(before.first === first && before), first, ...changes }));
+  const hits = data ? [...data.titled, ...data.results] : [];
+  useEffect(() => setActive(0), [first]);
+  useEffect(() => void document.getElementById(`hit-${active}`)?.scrollIntoView({ block: "nearest" }), [active, first]);
 
-  function open(hit) {
+  const asked = useRef();
+  const loadMore = reporting(async ({ target }) => {
+    if (!data.next || asked.current === data.results || target.scrollHeight - target.scrollTop - target.clientHeight > LOAD_WITHIN_PX) return;
+    asked.current = data.results;
+    const page = await api.get(data.next).catch((failure) => ((asked.current = null), Promise.reject(failure)));
+    add({ results: [...data.results, ...page.results], next: page.next });
+  });
+
+  const open = reporting(async (hit) => {
+    if (hit.isMore) return add({ titled: await findTitles(data.query, true) });
     close();
-    navigate(chatPath(hit.conversation, hit.seq_id));
-  }
+    goTo(hit);
+  });
 
   function onKeyDown(event) {
     const step = { ArrowDown: 1, ArrowUp: -1, Enter: 0 }[event.key];
@@ -57,10 +90,12 @@ export default function Search({ close }) {
         ...${typing} onKeyDown=${onKeyDown} />
     </div>
     <${ErrorNotice} error=${error} />
-    <div id="hits" class="hits" role="listbox" aria-label=${_("Results")} hidden=${!hits.length}>
+    <div id="hits" class="hits" role="listbox" aria-label=${_("Results")} hidden=${!hits.length} onScroll=${loadMore}>
       ${hits.map((hit, index) => html`<div id="hit-${index}" class="hit" role="option" aria-selected=${index === active}
         onClick=${() => open(hit)} onPointerMove=${() => setActive(index)}>
-        <div class="row"><strong class="grow truncate">${titleOf(hit)}</strong><small class="muted">${formatDate(hit.created_at)}</small></div>
+        ${hit.isMore
+          ? html`<span class="link">${hit.title}</span>`
+          : html`<div class="row"><strong class="grow truncate">${titleOf(hit)}</strong><small class="muted">${formatDate(hit.created_at)}</small></div>`}
         ${hit.snippet && html`<p class="source-text muted"><${Snippet} ...${hit} /></p>`}
       </div>`)}
     </div>

@@ -37,20 +37,23 @@ export function Loaded({ result, children }) {
 }
 
 // Plain http:// on a local network, where many people host this, has no navigator.clipboard.
-async function copyText(text) {
-  if (navigator.clipboard) return navigator.clipboard.writeText(text);
+async function toClipboard(byType) {
+  const forms = Object.entries(byType);
+  const blobs = Object.fromEntries(forms.map(([type, text]) => [type, new Blob([text], { type })]));
+  if (navigator.clipboard) return navigator.clipboard.write([new ClipboardItem(blobs)]);
   const fill = (event) => {
-    event.clipboardData.setData("text/plain", text);
+    forms.forEach((form) => event.clipboardData.setData(...form));
     event.preventDefault();
   };
   document.addEventListener("copy", fill, { once: true });
   document.execCommand("copy");
 }
 
-export function CopyButton({ text, label = _("Copy") }) {
+/** Copies `text`, or what `forms(button)` gives for each media type. */
+export function CopyButton({ text, forms, label = _("Copy") }) {
   const [copied, setCopied] = useState(false);
-  async function copy() {
-    await copyText(text);
+  async function copy({ currentTarget }) {
+    await toClipboard(forms?.(currentTarget) ?? { "text/plain": text });
     setCopied(true);
     setTimeout(() => setCopied(false), 1500);
   }

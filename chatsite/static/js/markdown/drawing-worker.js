@@ -17,7 +17,8 @@ async function loadMermaid() {
     const themeVariables = {
       ...{ darkMode: theme === "dark", background: page, textColor: text, lineColor: muted, fontSize: "14px", fontFamily: FONT },
       ...{ primaryColor: soft, primaryTextColor: text, primaryBorderColor: accent, secondaryColor: line, tertiaryColor: page },
-      ...{ edgeLabelBackground: page, clusterBorder: line, ...numbered("pie", 1), xyChart: { plotColorPalette: SERIES.join() } },
+      ...{ edgeLabelBackground: page, clusterBorder: line, noteBkgColor: line, noteTextColor: text, noteBorderColor: muted },
+      ...{ ...numbered("pie", 1), pieStrokeColor: page, pieOuterStrokeColor: page, xyChart: { plotColorPalette: SERIES.join() } },
     };
     mermaid.initialize({ theme: "base", themeVariables, fontFamily: FONT, securityLevel: "strict" });
     const { svg, width, height } = await mermaid.render("diagram", source);
@@ -25,13 +26,14 @@ async function loadMermaid() {
   };
 }
 
-function chartStyle({ page, text, muted, line }, width) {
+function chartStyle({ page, text, muted, line }, width, crowded) {
   const labels = { labelColor: muted, titleColor: text, labelFontSize: 12, titleFontSize: 12, titleFontWeight: 500 };
   return {
     background: page,
     font: FONT,
     view: { stroke: null, continuousWidth: width, continuousHeight: CHART_HEIGHT },
     axis: { ...labels, gridColor: line, domainColor: line, tickColor: line },
+    axisXDiscrete: { labelAngle: crowded ? -40 : 0 },
     legend: labels,
     header: labels,
     title: { color: text, subtitleColor: muted, fontSize: 14, anchor: "start", offset: 14 },
@@ -55,7 +57,9 @@ async function loadVega() {
     const { row, column, facet } = spec.encoding ?? {};
     const isOnePlot = (spec.mark || spec.layer) && !(row || column || facet);
     const size = isOnePlot && { width, autosize: { type: "fit-x", contains: "padding" } };
-    const compiled = vegaLite.compile({ ...spec, ...size }, { config: chartStyle(PALETTES[theme], isOnePlot ? width : 200) }).spec;
+    const labels = [...new Set([spec.data?.values].flat().map((values) => String(values?.[spec.encoding?.x?.field])))];
+    const crowded = !isOnePlot || labels.some((label) => vega.textMetrics.width({ fontSize: 12, font: FONT }, label) > (0.7 * width) / labels.length);
+    const compiled = vegaLite.compile({ ...spec, ...size }, { config: chartStyle(PALETTES[theme], isOnePlot ? width : 200, crowded) }).spec;
     // Vega would go on, and draw an empty chart as if it were the answer.
     let failure = compiled.data?.some(({ url }) => url) && Object.assign(new Error(), { name: "address" });
     const loader = { load: async () => "[]", sanitize: async () => ({ href: "" }) };

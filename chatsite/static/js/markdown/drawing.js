@@ -4,6 +4,7 @@ import { _ } from "../lib/i18n.js";
 import { saveFile } from "../lib/saving.js";
 import { reporting } from "../lib/toast.js";
 import { createStore, html, useEffect, useRef, useState } from "../lib/view.js";
+import { Source } from "./embeds.js";
 
 const MOST_SECONDS = 10;
 // The page's own thread lays the image out.
@@ -77,8 +78,7 @@ const download = reporting(async ({ image, width, height, background }, name) =>
   saveFile(`${name}.png`, await canvas.convertToBlob());
 });
 
-/** `Source` shows the code, with the buttons that it is given. */
-export default function Drawing({ language, code, Source }) {
+export default function Drawing({ language, info, code }) {
   const place = useRef();
   const { drawing, error } = useDrawing(language, code, place);
   const [showsSource, setShowsSource] = useState(false);
@@ -86,7 +86,7 @@ export default function Drawing({ language, code, Source }) {
   const toggle = html`<${IconButton} icon="code" label=${_("Show the source")} aria-pressed=${showsSource} onClick=${() => setShowsSource(!showsSource)} />`;
   const picture = () => html`<div class="code-block picture-block">
     <div class="code-bar">
-      <span class="grow" />${toggle}
+      <span class="grow truncate">${info.replace(/^\S*/, "")}</span>${toggle}
       <${IconButton} icon="download" label=${_("Download")} onClick=${() => download(drawing, name)} />
     </div>
     <div class="picture-scroll" tabindex="0">
@@ -95,7 +95,7 @@ export default function Drawing({ language, code, Source }) {
     </div>
   </div>`;
   return html`<figure ref=${place} class="drawing">
-    ${drawing && !showsSource ? picture() : html`<${Source} language=${language} code=${code}>${drawing && toggle}<//>`}
+    ${drawing && !showsSource ? picture() : html`<${Source} language=${language} info=${info} code=${code}>${drawing && toggle}<//>`}
     ${error && html`<figcaption class="muted small truncate" title=${error.message}>
       ${_("This could not be drawn. %(reason)s", { reason: error.message.split("\n")[0] })}
     </figcaption>`}

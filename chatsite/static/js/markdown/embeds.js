@@ -1,11 +1,13 @@
 // Code, drawings and formulas. Their libraries are large, so each loads when it is first needed.
-import { CopyButton } from "../lib/controls.js";
+import { CopyButton, Icon } from "../lib/controls.js";
+import { _ } from "../lib/i18n.js";
 import { createStore, html, useLayoutEffect, useMemo, useRef } from "../lib/view.js";
 
 const MAX_HIGHLIGHTED_CHARACTERS = 100_000;
 // Several grammars cost the square of a line's length.
 const ENDLESS_LINE = /^.{2000}/m;
 const MAX_FORMULA_CHARACTERS = 5000;
+const LONGEST_NARROW_FORMULA = 24;
 // Some twenty fractions inside each other. Laying out a hundred crashes the tab.
 const TOO_DEEP = `:scope${">*".repeat(150)}`;
 const DRAWN = new Map(Object.entries({ mermaid: "mermaid", "vega-lite": "vega-lite", vegalite: "vega-lite" }));
@@ -49,24 +51,39 @@ function colouredLength(code) {
   return code.lastIndexOf("\n", code.length < 2000 ? code.length : code.length - (code.length % step)) + 1;
 }
 
-function Source({ code, language, growing, children }) {
+export function Source({ code, language, info = language, growing, children }) {
   const highlighter = useLibrary("highlighter", language && loadHighlighter);
   const canColour = language && highlighter?.getLanguage(language) && code.length <= MAX_HIGHLIGHTED_CHARACTERS && !ENDLESS_LINE.test(code);
   const head = canColour ? code.slice(0, growing ? colouredLength(code) : undefined) : "";
   // highlight.js escapes the code that it marks up.
   const markup = useMemo(() => head && highlighter.highlight(head, { language }).value, [head, language]);
   return html`<div class="code-block">
-    <div class="code-bar"><span class="grow truncate">${language}</span>${children}<${CopyButton} text=${code} /></div>
+    <div class="code-bar"><span class="grow truncate">${info}</span>${children}<${CopyButton} text=${code} /></div>
     <pre tabindex="0"><code><span dangerouslySetInnerHTML=${{ __html: markup }} />${code.slice(head.length)}</code></pre>
   </div>`;
 }
 
-export function CodeBlock({ code, info = "", growing }) {
-  const language = info.split(/\s/)[0].toLowerCase();
+/** A page that can run HTML and SVG sets `open({kind, code}, button)`. */
+export const previews = { open: null };
+
+export const languageOf = (info = "") => info.split(/\s/, 1)[0].toLowerCase();
+
+export function previewKind(language, code) {
+  if (["", "xml", "svg"].includes(language) && /^\s*(<\?xml[^>]*>\s*)?<svg\b/.test(code)) return "svg";
+  return ["html", "svg"].includes(language) ? language : null;
+}
+
+export function CodeBlock({ code, info, growing }) {
+  const language = languageOf(info);
   const drawn = DRAWN.get(language);
   const Drawing = useLibrary("drawing", drawn && loadDrawing);
-  if (drawn && Drawing && !growing) return html`<${Drawing} language=${drawn} code=${code} Source=${Source} />`;
-  return html`<${Source} code=${code} language=${language} growing=${growing} />`;
+  if (drawn && Drawing && !growing) return html`<${Drawing} language=${drawn} info=${info} code=${code} />`;
+  const kind = !growing && previews.open && previewKind(language, code);
+  return html`<${Source} code=${code} language=${language} info=${info} growing=${growing}>
+    ${kind && html`<button class="preview-button" onClick=${({ target }) => previews.open({ kind, code }, target)}>
+      <${Icon} name="play" />${_("Preview")}
+    </button>`}
+  <//>`;
 }
 
 export function Formula({ tex, display }) {
@@ -77,8 +94,10 @@ export function Formula({ tex, display }) {
   useLayoutEffect(() => {
     const options = { displayMode: display, throwOnError: false, errorColor: "currentColor", strict: false, maxSize: 20 };
     const canTypeset = katex && (chemistry || !isChemistry) && tex.length <= MAX_FORMULA_CHARACTERS;
-    if (canTypeset) katex.render(tex, element.current, options);
+    // To TeX, % starts a comment, which would hide the rest of the line.
+    if (canTypeset) katex.render(tex.replace(/\\?%/g, "\\%"), element.current, options);
     if (!canTypeset || element.current.querySelector(TOO_DEEP)) element.current.textContent = tex;
   }, [katex, chemistry, tex, display]);
-  return html`<span ref=${element} class=${display ? "formula display" : "formula"} tabindex=${display ? 0 : undefined} />`;
+  const shape = display ? "display" : tex.length > LONGEST_NARROW_FORMULA ? "wide" : "";
+  return html`<span ref=${element} class="formula ${shape}" data-tex=${tex} tabindex=${shape ? 0 : undefined} />`;
 }
