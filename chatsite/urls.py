@@ -11,6 +11,7 @@ urlpatterns = [
     path("", include("transfer.urls")),
     path("", include("memory.facts.urls")),
     path("", include("memory.urls")),
+    path("", include("forgetting.urls")),
     path("", include("knowledge.urls")),
     path("", include("accounts.urls")),
     path("sso/", include("accounts.sso.urls")),

@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from django.conf import settings
 from django.db.models import Q
+from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
-from conversations.models import Conversation, Message
+from conversations.models import RUNNING, Conversation, Message
 
 Json = dict[str, Any]
 
@@ -43,6 +45,10 @@ def messages_json(conversation: Conversation, messages: Sequence[Message]) -> li
     shown = [shape_of(each, conversation.public_id, families.get((each.parent_seq, each.role))) for each in messages]
     files = list(conversation.sent_files.order_by("document")) if conversation.has_documents else []
     for each in shown:
+        if conversation.holds(each["seq_id"]) and each["status"] not in RUNNING:
+            each["withheld"] = [[0, len(each["content"])]]
+        if each["proposal"]:
+            each["proposal"] = import_string(settings.PROPOSAL_READER)(conversation, each["proposal"])
         each["documents"] = [
             {"id": file.document, "name": file.name} for file in files if file.message_id == each["id"]
         ]
@@ -90,6 +96,7 @@ def shape_of(message: Message, public_id: str, siblings: list[int] | None = None
         "role": message.role,
         "name": message.name,
         "content": message.content,
+        "withheld": message.withheld or [],
         "reasoning": message.reasoning,
         "status": message.status,
         "finish_reason": message.finish_reason,
@@ -103,6 +110,7 @@ def shape_of(message: Message, public_id: str, siblings: list[int] | None = None
         "attachments": [attachment_json(image) for image in message.attachments or ()],
         "documents": [],
         "coverage": (message.seen or {}).get("coverage", []),
+        "proposal": (message.seen or {}).get("proposal"),
         "sources": message.sources or [],
         "failed_sources": (message.seen or {}).get("failed_sources", []),
         "tool_calls": message.tool_calls or [],

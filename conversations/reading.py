@@ -54,7 +54,8 @@ def what_the_model_saw(conversation: Conversation, reply: Message) -> Json:
     seen = reply.seen or {}
     notes, window = seen.get("notes", []), [seq for run in seen.get("window", ()) for seq in _numbers(run)]
     rows = (each for batch in batches([*notes, *window]) for each in conversation.messages.filter(seq_id__in=batch))
-    messages = {each.seq_id: each for each in rows}
+    sent_at = seen.get("at", reply.stored_at.timestamp())
+    messages = {each.seq_id: each for each in rows if not (each.edited_at and each.edited_at.timestamp() > sent_at)}
     checkpoint = conversation.checkpoints.filter(pk=seen.get("checkpoint") or 0).first()
 
     def listed(seq_ids: list[int], digested: list[int]) -> list[Json]:
@@ -62,7 +63,7 @@ def what_the_model_saw(conversation: Conversation, reply: Message) -> Json:
             {
                 "seq_id": each.seq_id,
                 "role": each.role,
-                "content": each.digest if each.seq_id in digested and each.digest else each.content,
+                "content": each.digest if each.seq_id in digested and each.digest else each.for_models,
                 "importance_score": each.importance_score,
                 "digested": each.seq_id in digested,
             }
@@ -77,7 +78,8 @@ def what_the_model_saw(conversation: Conversation, reply: Message) -> Json:
         warnings.append(_("There is no record for this message."))
     if seen.get("overflowed"):
         warnings.append(_("Some recent messages did not fit into this model's context."))
-    if (seen.get("checkpoint") and not checkpoint) or len(messages) < len({*notes, *window}):
+    is_less = any(each.withheld_at and each.withheld_at.timestamp() > sent_at for each in messages.values())
+    if is_less or (seen.get("checkpoint") and not checkpoint) or len(messages) < len({*notes, *window}):
         warnings.append(_("Some of what the model saw has since been changed or deleted."))
     return {
         "summary": checkpoint.summary if checkpoint else "",

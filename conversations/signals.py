@@ -10,7 +10,9 @@ from django.dispatch import Signal
 messages_stored = Signal()
 # conversation, messages: their text has changed.
 messages_edited = Signal()
-# conversation, ids: sent before the rows go. When a scope goes, `ids` also span other conversations of it.
+# conversation, messages: other spans of them are withheld now, or have been erased.
+messages_withheld = Signal()
+# conversation, ids: sent before the rows go. With `scope_goes`, `ids` also span other conversations of it.
 messages_deleting = Signal()
 # conversation: other messages are on the current branch now.
 branch_changed = Signal()

@@ -18,6 +18,7 @@ from runtime.errors import Refusal
 # Work that a small context asks for early is rationed, so that it cannot cost a model call a turn.
 MESSAGES_PER_CALL = 10
 RETRY_SECONDS = 3
+HELD_SECONDS = 0.5
 LOST_AFTER = timedelta(minutes=1)
 UNUSED_IMAGE_LIFETIME = timedelta(days=7)
 
@@ -27,7 +28,7 @@ def keep_up(conversation_id: int) -> None:
     """Brings a conversation's title, summary and digests up to date."""
     started = timezone.now()
     chosen = Conversation.objects.filter(pk=conversation_id, account__is_active=True).unexpired()
-    loaded = chosen.select_related("scope", "assistant", "account")
+    loaded = chosen.filter(held_from=None).select_related("scope", "assistant", "account")
     if (conversation := loaded.first()) and conversation.title_state == TitleState.EXCERPT:
         titles.make(conversation)
     try:
@@ -36,6 +37,8 @@ def keep_up(conversation_id: int) -> None:
     except summary.TryLater:
         keep_up.enqueue(conversation_id, delay=RETRY_SECONDS)
         return
+    if chosen.exclude(held_from=None).exists():
+        return keep_up.enqueue(conversation_id, delay=HELD_SECONDS)
     with writing():
         # By primary key alone: through the index on upkeep_at, MySQL would lock in the opposite order to a turn.
         row = Conversation.objects.filter(pk=conversation_id)

@@ -6,6 +6,8 @@ from conversations.api.saved_prompts import SavedPrompts
 _message = [
     path("", messages.OneMessage.as_view()),
     path("select/", messages.Select.as_view()),
+    path("erase/", messages.Erase.as_view()),
+    path("release/", messages.Release.as_view()),
     path("sources/", messages.Sources.as_view()),
     path("prompt/", messages.Seen.as_view()),
     path("regenerate/", turns.Regenerate.as_view()),

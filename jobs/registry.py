@@ -7,8 +7,8 @@ from typing import Literal, Protocol
 from django.db import transaction
 
 # "model" jobs wait on a provider, "local" ones compute, "bulk" ones read whole files, "ocr" ones read
-# scans, "sweep" ones are brief.
-Lane = Literal["model", "local", "bulk", "ocr", "sweep"]
+# scans, "forgetting" ones hold messages back until they are done, "sweep" ones are brief.
+Lane = Literal["model", "local", "bulk", "ocr", "forgetting", "sweep"]
 Argument = int | str
 
 

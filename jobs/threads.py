@@ -10,7 +10,7 @@ from jobs import registry
 from jobs.execution import attempt
 from jobs.registry import Argument, Job, Lane
 
-THREADS: dict[Lane, int] = {"model": 4, "local": 1, "bulk": 2, "ocr": 2, "sweep": 1}
+THREADS: dict[Lane, int] = {"model": 4, "local": 1, "bulk": 2, "ocr": 2, "forgetting": 2, "sweep": 1}
 
 # Jobs share the interpreter with the server's loop. While any of these holds, they pause after each one.
 busy_signs: list[Callable[[], bool]] = []

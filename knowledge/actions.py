@@ -14,7 +14,7 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from conversations.models import Conversation
-from knowledge import tasks
+from knowledge import forgetting, tasks
 from knowledge.cleanup import discard_contents, discard_passages
 from knowledge.failures import explain
 from knowledge.index import mark_changed
@@ -89,6 +89,7 @@ def replace_document(old: Document, upload: File) -> Document:
     document.pk = old.pk
     with _storing(document, upload):
         old.refresh_from_db()
+        forgetting.outdate(old)
         discard_contents(old)
         Passage.citable.filter(document=old).delete()
         document.revision = old.revision + 1
@@ -100,6 +101,7 @@ def replace_document(old: Document, upload: File) -> Document:
 def read_in_encoding(document: Document, encoding: str) -> Document:
     """As with a replacement, the citations of its old text stop opening."""
     with writing():
+        forgetting.outdate(document)
         discard_passages(document)
         Passage.citable.filter(document=document).delete()
         unread = {"status": Status.QUEUED, "failure": "", "passage_count": 0, "embedded": 0, "is_outdated": False}

@@ -6,6 +6,7 @@ from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 
 from jobs import files
+from knowledge import forgetting
 from knowledge.index import mark_changed
 from knowledge.models import Collection, Document, partition_of
 from knowledge.warming import warmer
@@ -14,7 +15,12 @@ from runtime.database import scrub_after_commit
 
 
 @receiver(pre_delete, sender=Document)
-def discard_contents(instance: Document, **_signal: Any) -> None:
+def forget_document(instance: Document, **_signal: Any) -> None:
+    forgetting.forget(instance, instance.erases_retellings)
+    discard_contents(instance)
+
+
+def discard_contents(instance: Document) -> None:
     discard_passages(instance)
     # Read again under the lock: the file may have been replaced since the instance was loaded.
     for name in Document.objects.filter(pk=instance.pk).values_list("file", flat=True):

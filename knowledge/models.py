@@ -107,6 +107,9 @@ class Document(models.Model):
     space = models.CharField(max_length=16, blank=True)
     updated_at = models.DateTimeField(_("uploaded"), default=timezone.now)
 
+    # Set on the object that is about to be deleted.
+    erases_retellings = False
+
     class Meta:
         verbose_name = _("document")
         verbose_name_plural = _("documents")

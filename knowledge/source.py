@@ -49,9 +49,13 @@ class DocumentSource:
 
     def resolve(self, user: User, conversation: Conversation, references: list[Reference]) -> list[Reference]:
         readable = Collection.objects.readable_by(user.pk) | Collection.objects.filter(conversation=conversation)
-        passages = Passage.citable.filter(document__collection__in=readable).select_related("document")
+        passages = Passage.citable.filter(document__collection__in=readable).select_related("document__collection")
         found = passages.in_bulk([reference["id"] for reference in references])
-        resolved = {each["id"]: each | passage_json(found[each["id"]]) for each in references if each["id"] in found}
+        resolved: dict[int, Reference] = {
+            passage.pk: each | passage_json(passage) | {"attached": bool(passage.document.collection.conversation_id)}
+            for each in references
+            if (passage := found.get(each["id"]))
+        }
         numbers = {each.get("number") for each in resolved.values()}
         for first in [each for each in resolved.values() if "count" in each]:
             for passage in (

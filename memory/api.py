@@ -19,6 +19,7 @@ from memory.models import IndexState
 from memory.recall import recall
 from memory.search import search
 from memory.warming import warmer
+from memory.withheld_search import search_withheld
 from providers.embeddings import current_embedder, embedder_status
 from runtime.rest import PAGE_LIMIT, validated
 
@@ -114,6 +115,9 @@ class Search(APIView):
     def get(self, request: Request) -> Response:
         query, scope = _asked(request, SearchQuery)
         found, has_more = search(scope.pk, query["q"], query["limit"], query["offset"]) if scope else ([], False)
+        if scope and not query["offset"]:
+            listed = {each.message.id for each in found}
+            found += [each for each in search_withheld(scope.pk, query["q"]) if each.message.id not in listed]
         results = []
         for message, snippet, score in found:
             shown = {"snippet": snippet.text, "highlights": snippet.highlights, "score": round(score, 4)}

@@ -8,8 +8,9 @@ from django.utils import timezone
 
 from accounts import quotas
 from accounts.metering import Usage, record_usage
+from conversations.actions import forgetting
 from conversations.models import RUNNING, Message, Scope
-from memory.index import RECALLABLE
+from memory.index import RECALLABLE, indexed_text
 from memory.models import IndexState, hold_scope, partition_of, save_state
 from memory.ranking.history import passages_of
 from providers.embeddings import Embedder, current_embedder, metered
@@ -44,7 +45,10 @@ def embed_batch(scope_id: int, embedder: Embedder) -> bool:
     scope = Scope.objects.select_related("account").filter(pk=scope_id).first()
     if scope is None:
         return False
-    waiting = list(_waiting(scope_id, embedder).values_list("pk", "clock", "content")[:BATCH_MESSAGES])
+    rows = _waiting(scope_id, embedder).values_list("pk", "clock", "content", "withheld")[:BATCH_MESSAGES]
+    waiting = [(pk, clock, indexed_text(content, withheld)) for pk, clock, content, withheld in rows]
+    if not embedder.is_local and forgetting.is_under_way(scope_id):  # The sweep comes back.
+        return False
     batch, room = [], BATCH_CHARACTERS
     for message in waiting:
         if room > 0:
@@ -102,8 +106,8 @@ def _store(scope_id: int, embedder: Embedder, texts: dict[int, str], following: 
         if following:
             place = {"space": store.space(embedder), "next_clock": following[0], "next_message": following[1]}
             save_state(scope_id, **place, error="", retry_at=None)
-        current = Message.objects.filter(pk__in=texts).values_list("pk", "content")
-        return [pk for pk, content in current if content == texts[pk]]
+        current = Message.objects.filter(pk__in=texts).values_list("pk", "content", "withheld")
+        return [pk for pk, content, withheld in current if indexed_text(content, withheld) == texts[pk]]
 
     items = [Item(pk, passages_of(content)) for pk, content in texts.items()]
     if items := store.outdated(partition_of(scope_id), embedder, items):

@@ -4,18 +4,22 @@ from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+import orjson
 from django.db import connection
+
+from conversations.models import for_models
 
 # Plain SQL, since this is on every turn's path and a prepared query takes no list.
 _MESSAGES = """
-    SELECT m.id, c.public_id, c.title, m.seq_id, m.role, m.name, m.content, m.created_at,
+    SELECT m.id, c.public_id, c.title, m.seq_id, m.role, m.name, m.content, m.withheld, m.created_at,
         m.scope_id, c.expires_at, m.on_branch AND m.recallable AND c.remember,
-        c.title_state = 'given' OR NOT EXISTS (
+        c.held_from IS NULL AND (c.title_state = 'given' OR NOT EXISTS (
             SELECT 1 FROM conversations_message t
             WHERE t.conversation_id = c.id AND t.seq_id <= c.title_seq AND NOT t.recallable
-        )
+        ))
     FROM conversations_message m JOIN conversations_conversation c ON c.id = m.conversation_id
     WHERE m.id IN ({}) AND NOT c.temporary
+        AND (c.held_from IS NULL OR m.seq_id NOT BETWEEN c.held_from AND c.held_through)
 """
 
 
@@ -43,10 +47,23 @@ def read_messages(scope_id: int, ids: Collection[int], for_recall: bool) -> dict
         rows = cursor.fetchall()
     now = datetime.now(UTC)
     hits = {}
-    for pk, chat, title, *columns, created_at, owner, expires_at, recallable, title_is_recallable in rows:
+    for (
+        pk,
+        chat,
+        title,
+        *columns,
+        content,
+        withheld,
+        created_at,
+        owner,
+        expires_at,
+        recallable,
+        title_is_recallable,
+    ) in rows:
         is_there = owner == scope_id and (expires_at is None or expires_at.replace(tzinfo=UTC) > now)
         if is_there and (recallable or not for_recall):
             # A title that was made from a message gives that message away.
             title = title if title_is_recallable or not for_recall else ""
-            hits[pk] = Hit._make((pk, chat, title, *columns, created_at.replace(tzinfo=UTC)))
+            text = for_models(content, withheld and orjson.loads(withheld))
+            hits[pk] = Hit._make((pk, chat, title, *columns, text, created_at.replace(tzinfo=UTC)))
     return hits

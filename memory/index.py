@@ -9,7 +9,7 @@ import numpy as np
 from django.db.models import Case, ExpressionWrapper, Field, Q, QuerySet, TextField, Value, When
 from django.db.models.functions import Cast
 
-from conversations.models import RUNNING, Message, Role, Scope
+from conversations.models import OMISSION, RUNNING, Message, Role, Scope, for_models
 from memory.hits import Hit, read_messages
 from memory.models import partition_of
 from memory.ranking.history import History, Said
@@ -71,14 +71,20 @@ class MessageLog:
 
     def pack(self, rows: Sequence[Row]) -> Arrays:
         said = []
-        for clock, pk, content, chat, seq_id, role, name, created_at, *others in rows:
+        for clock, pk, content, withheld, chat, seq_id, role, name, created_at, *others in rows:
             if (chat, seq_id) == self._left_out:
                 self.left_out_at = clock
             else:
+                content = indexed_text(content, withheld)
                 said.append(
                     Said(pk, chat, seq_id, role, name, content, datetime.fromisoformat(f"{created_at}Z"), *others)
                 )
         return History.pack(said) if said else {}
+
+
+def indexed_text(content: str, withheld: list[list[int]] | None) -> str:
+    """A message of which nothing is left has no place in the index."""
+    return "" if (text := for_models(content, withheld)) == OMISSION else text
 
 
 def open_index(scope_id: int, wait: float = -1, asked: Position | None = None) -> AbstractContextManager[ScopeIndex]:
@@ -109,4 +115,4 @@ def _stamped(scope_id: int, clock: int, pk: int, end_clock: int, end_pk: int, *,
     flags = [ExpressionWrapper(flag, Field()) for flag in (Q(on_branch=True), RECALLABLE)]
     said = ("conversation_id", "seq_id", "role", "name", Cast("created_at", TextField()), "importance_score")
     in_order = _between(scope_id, clock, pk, end_clock, end_pk).order_by("clock", "pk")
-    return in_order.values_list("clock", "pk", content, *said, *flags)[:limit]
+    return in_order.values_list("clock", "pk", content, "withheld", *said, *flags)[:limit]

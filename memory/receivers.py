@@ -50,7 +50,7 @@ def anticipate_question(principal: Principal, text: str, earlier: Sequence[str] 
         meaning.anticipate(in_context(text, context_of(text, earlier or ())))
 
 
-@receiver(signals.messages_edited)
+@receiver([signals.messages_edited, signals.messages_withheld])
 def forget_old_text(conversation: Conversation, messages: Sequence[Message], **kwargs: Any) -> None:
     _forget(conversation.scope_id, [message.pk for message in messages])
     embed_new_messages(conversation)

@@ -9,7 +9,7 @@ from django.utils.crypto import salted_hmac
 
 
 def seal(api_key: str, base_url: str) -> str:
-    return _cipher(settings.SECRET_KEY, base_url).encrypt(api_key.encode()).decode() if api_key else ""
+    return cipher(settings.SECRET_KEY, base_url).encrypt(api_key.encode()).decode() if api_key else ""
 
 
 def unseal(sealed: str, base_url: str) -> str | None:
@@ -20,11 +20,11 @@ def unseal(sealed: str, base_url: str) -> str | None:
 @lru_cache(maxsize=64)
 def _unseal(sealed: str, base_url: str, secret: str) -> str | None:
     try:
-        return _cipher(secret, base_url).decrypt(sealed).decode()
+        return cipher(secret, base_url).decrypt(sealed).decode()
     except InvalidToken:
         return None
 
 
-def _cipher(secret: str, base_url: str) -> Fernet:
-    key = salted_hmac("providers.sealing", base_url, secret, algorithm="sha256").digest()
+def cipher(secret: str, purpose: str) -> Fernet:
+    key = salted_hmac("providers.sealing", purpose, secret, algorithm="sha256").digest()
     return Fernet(base64.urlsafe_b64encode(key))

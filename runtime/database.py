@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import contextvars
 import threading
+import time
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
@@ -43,6 +44,9 @@ in_thread = DatabaseThreads("turn", 6).run
 _sqlite_writer = threading.RLock()
 _subject_locks: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
 _handing_out = threading.Lock()
+_afterwards = threading.local()
+_scrubbing_later = threading.Lock()
+SCRUB_AGAIN_SECONDS = 0.5
 
 
 @contextlib.contextmanager
@@ -52,8 +56,16 @@ def writing(subject: Hashable = None) -> Iterator[None]:
         with transaction.atomic(savepoint=False):
             yield
     else:
+        _afterwards.callbacks = callbacks = dict[str, Callable[[], object]]()
         with _lock_for(subject), transaction.atomic():
             yield
+        for callback in callbacks.values():
+            callback()
+
+
+def after_writing(name: str, callback: Callable[[], object]) -> None:
+    """The last one of each name runs once other writers may go on, which a commit hook would not let them."""
+    getattr(_afterwards, "callbacks", {})[name] = callback
 
 
 def _lock_for(subject: Hashable) -> contextlib.AbstractContextManager[Any]:
@@ -75,17 +87,34 @@ def batches(values: Iterable[T], size: int = 900) -> Iterator[list[T]]:
 
 def scrub_after_commit() -> None:
     """Empties SQLite's write-ahead log, which would otherwise keep deleted text until it is overwritten."""
-
-    def truncate_log() -> None:
-        with contextlib.suppress(DatabaseError), connection.cursor() as cursor:
-            cursor.execute("PRAGMA busy_timeout")
-            (patience,) = cursor.fetchone()
-            # Writers wait behind a checkpoint, so it gives way to a long reader.
-            cursor.execute("PRAGMA busy_timeout = 250")
-            try:
-                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-            finally:
-                cursor.execute(f"PRAGMA busy_timeout = {int(patience)}")
-
     if connection.vendor == "sqlite":
-        transaction.on_commit(truncate_log)
+        transaction.on_commit(_scrub)
+
+
+def _scrub() -> None:
+    if not _truncate_log() and _scrubbing_later.acquire(blocking=False):
+        threading.Thread(target=_scrub_later, name="scrub", daemon=True).start()
+
+
+def _scrub_later() -> None:
+    """A long reader, such as a backup, still needs the log."""
+    is_done = False
+    while not is_done:
+        time.sleep(SCRUB_AGAIN_SECONDS)
+        with _sqlite_writer:
+            if is_done := _truncate_log():
+                _scrubbing_later.release()
+    connection.close()
+
+
+def _truncate_log() -> bool:
+    """Writers wait behind a checkpoint, so it gives way to a long reader."""
+    with _sqlite_writer, contextlib.suppress(DatabaseError), connection.cursor() as cursor:
+        cursor.execute("PRAGMA busy_timeout")
+        (patience,) = cursor.fetchone()
+        cursor.execute(f"PRAGMA busy_timeout = {20 if _scrubbing_later.locked() else 250}")
+        try:
+            return not cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout = {int(patience)}")
+    return False

@@ -30,7 +30,17 @@ MODEL_CALL = ("created_at", "purpose", "model", "prompt_tokens", "completion_tok
 EXPORTED_BY_FIELD = {
     "conversations.Conversation": (
         {*fields.CONVERSATION, "public_id", "scope"},
-        {"id", "account", "has_documents", "leaf_seq", "branched", "revision", "upkeep_at"},
+        {
+            "id",
+            "account",
+            "has_documents",
+            "leaf_seq",
+            "branched",
+            "revision",
+            "upkeep_at",
+            "held_from",
+            "held_through",
+        },
     ),
     "conversations.Message": (
         {*fields.MESSAGE, *fields.MESSAGE_TEXTS, "conversation", "sources", "seen"},
@@ -62,6 +72,7 @@ ON_RECORD = {
 # Made again from what is exported, or only the state of work in hand.
 DERIVED = {
     "conversations.ActiveReply",
+    "conversations.Forgetting",
     "facts.Ledger",
     "facts.Progress",
     "gateway.Fingerprint",
@@ -97,6 +108,7 @@ THE_SITES = {
     "contenttypes.ContentType",
     "conversations.AssistantGrant",
     "conversations.SavedPromptGrant",
+    "conversations.Tombstone",
     "gateway.StoredResponse",
     "knowledge.CollectionGrant",
     "providers.ChatModel",

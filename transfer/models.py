@@ -45,6 +45,8 @@ class Import(models.Model):
     messages = models.PositiveBigIntegerField(default=0)
     restored = models.JSONField(default=dict)
     missing_files = models.PositiveIntegerField(default=0)
+    deleted = models.PositiveIntegerField(default=0, help_text="Skipped, since the user had deleted them here.")
+    brings_back = models.BooleanField(default=False, help_text="It does not skip those.")
     skipped_count = models.PositiveIntegerField(default=0)
     skipped = models.JSONField(default=list, encoder=ReadableJSON)
     warnings = models.JSONField(default=list)

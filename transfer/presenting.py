@@ -22,6 +22,7 @@ def report_json(record: Import) -> dict[str, Any]:
         "messages": record.messages,
         "restored": record.restored,
         "missing_files": record.missing_files,
+        "deleted": record.deleted,
         "skipped_count": record.skipped_count,
         "skipped": [each | {"reason": reason(each["code"])} for each in record.skipped],
         "warnings": [

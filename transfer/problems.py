@@ -34,6 +34,7 @@ WORDING = {
     "scattered": _("Its messages lie too far apart in the file. Sort the file by conversation."),
     "other_scope": _("It belongs to another end user. Import it from the browser or with a personal API key."),
     "id_taken": _("Its id belongs to another conversation of this account."),
+    "deleted": _("You deleted it here, so it was left out."),
     "expired": _("Its time to live has passed."),
     "not_stored": _("The database refused it."),
     "no_place": _("The chat, collection or memory that it belongs in is not here."),

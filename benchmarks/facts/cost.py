@@ -1,4 +1,4 @@
-"""The CPU time that facts add to a turn, by the number of facts in its scope, and the time to forget a pinned one.
+"""The CPU time that facts add to a turn, by the number of facts in its scope.
 
 The question's embedding is left out, since recall needs it anyway and the two share it.
 """
@@ -23,14 +23,14 @@ def cpu_ms(work: Callable[[], object]) -> float:
     return 1000 * (time.thread_time() - started)
 
 
-def measure(sizes: list[int], replies: int) -> None:
+def measure(sizes: list[int]) -> None:
     """Runs inside `longthread shell`."""
     from django.utils import timezone
 
     from accounts.models import User
     from conversations.context.budget import Budget
     from conversations.context.sources import Question
-    from conversations.models import Citation, Conversation, Message, Role, Scope, ScopeKind
+    from conversations.models import Conversation, Scope, ScopeKind
     from memory.facts.actions import editing, ledger
     from memory.facts.hop import hop
     from memory.facts.index import passages_of
@@ -87,29 +87,17 @@ def measure(sizes: list[int], replies: int) -> None:
         conversation = Conversation.objects.create(account=user, scope=scope, public_id="chat")
         fill(scope, size)
         first, usual = turn(conversation), median(turn(conversation) for _ in range(TURNS))
-        pinned = editing.remember(scope, "I keep bees", pinned=True)
+        editing.remember(scope, "I keep bees", pinned=True)
         print(f"{size:8}{usual:16.2f}{first:14.1f}{turn(conversation):17.1f}")
-
-    with writing():
-        Conversation.objects.filter(pk=conversation.pk).update(last_seq=2 * replies)
-        shared = {"conversation": conversation, "scope": scope, "clock": 1, "role": Role.ASSISTANT}
-        given = Message.objects.bulk_create(
-            Message(**shared, seq_id=2 * number, content=writer.reply(), sources=[{"kind": "fact", "id": pinned.pk}])
-            for number in range(1, replies + 1)
-        )
-        Citation.objects.bulk_create(Citation(reply=reply, kind="fact", target=pinned.pk) for reply in given)
-    spent = cpu_ms(lambda: editing.forget(scope, pinned.pk))
-    print(f"Forgetting a fact that {replies} replies were given: {spent:.0f} CPU ms")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.facts.cost", description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[0, 5, 100, 1000, 10_000])
-    parser.add_argument("--replies", type=int, default=5000)
     options = parser.parse_args()
     with Provider() as provider, closing(Server(provider)) as server:
         server.manage("migrate")
-        code = f"from benchmarks.facts.cost import measure; measure({options.sizes}, {options.replies})"
+        code = f"from benchmarks.facts.cost import measure; measure({options.sizes})"
         print(server.evaluate(code), end="")
 
 

@@ -51,7 +51,9 @@ CONTEXT_SOURCES: list[str] = [
     "memory.facts.source.FactSource",
     "memory.source.RecallSource",
     "knowledge.source.DocumentSource",
+    "forgetting.source.ProposalSource",
 ]
+PROPOSAL_READER = "forgetting.topics.read_proposal"
 
 # Accounts
 LONGTHREAD_SIGNUP = env.choice("LONGTHREAD_SIGNUP", ("invite", "open", "closed"))
@@ -115,6 +117,7 @@ INSTALLED_APPS = [
     "chatsite",
     "gateway",
     "transfer",
+    "forgetting",
     "memory.facts",
     "memory",
     "knowledge",

@@ -5,7 +5,7 @@ from django.dispatch import receiver
 from accounts import closing
 from accounts.models import User
 from conversations import events, signals
-from conversations.actions import attachments, branches, citations, past
+from conversations.actions import attachments, branches, forgetting, past, tombstones
 from conversations.actions.locking import changing, changing_if_there, lock_scope
 from conversations.models import RUNNING, ActiveReply, Conversation, Message, Scope, Status
 from runtime.database import batches, scrub_after_commit, writing
@@ -30,7 +30,10 @@ def delete_message(conversation: Conversation, seq_id: int) -> None:
 def delete_conversation(conversation: Conversation) -> None:
     with changing_if_there(conversation) as current:
         if current:
-            citations.withdraw(citations.MESSAGE, _erase([current]))
+            loss = forgetting.of_conversation(current)
+            tombstones.bury_chat(current)
+            _erase([current])
+            forgetting.begin(current.scope_id, loss)
             scrub_after_commit()
 
 
@@ -47,7 +50,7 @@ def delete_scope(scope: Scope) -> None:
             if not lock_scope(scope.pk):
                 return
             if part := _next_part(scope):
-                _erase(part)
+                _erase(part, scope_goes=True)
             else:
                 signals.scope_deleting.send(Scope, scope=scope)
                 Scope.objects.filter(pk=scope.pk).delete()
@@ -63,22 +66,21 @@ def _delete_scopes(user: User, **_signal: object) -> None:
 def _remove(conversation: Conversation, message: Message) -> None:
     if message.status in RUNNING:
         _cancel(conversation, message)
-    citations.bar_from_recall(citations.echoes_of(conversation, message, message.content))
-    citations.withdraw(citations.MESSAGE, [message.pk])
+    loss = forgetting.of_message(conversation, message, message.content)
+    tombstones.bury_message(conversation, message)
     signals.messages_deleting.send(Message, conversation=conversation, ids=[message.pk])
     Message.objects.filter(pk=message.pk).delete()
     children = conversation.messages.filter(parent_seq=message.seq_id)
     children.update(parent_seq=message.parent_seq, clock=conversation.scope.clock)
     attachments.release(conversation, message.attachment_ids)
-    if message.on_branch:
-        past.rewind(conversation, message.seq_id)
+    past.unmake(conversation, [message])
     if conversation.leaf_seq == message.seq_id:
         conversation.leaf_seq = message.parent_seq
         conversation.save(update_fields=["leaf_seq"])
         # Another version of the message takes its place, which nothing else would lead back to.
         if not conversation.active_replies.exists():
             branches.end_branch_at(conversation, branches.newest_below(conversation, message.parent_seq))
-    past.retitle(conversation, message.seq_id)
+    forgetting.begin(conversation.scope_id, loss)
 
 
 def _next_part(scope: Scope) -> list[Conversation]:
@@ -90,13 +92,13 @@ def _next_part(scope: Scope) -> list[Conversation]:
     return part
 
 
-def _erase(conversations: list[Conversation]) -> list[int]:
-    """They are of one scope, which is locked. Returns the ids that their messages had."""
+def _erase(conversations: list[Conversation], scope_goes: bool = False) -> None:
+    """They are of one scope, which is locked."""
     by_pk = {each.pk: each for each in conversations}
     for active in ActiveReply.objects.filter(conversation__in=by_pk).select_related("message"):
         _cancel(by_pk[active.conversation_id], active.message)
     ids = list(Message.objects.filter(conversation__in=by_pk).values_list("pk", flat=True))
-    signals.messages_deleting.send(Message, conversation=conversations[0], ids=ids)
+    signals.messages_deleting.send(Message, conversation=conversations[0], ids=ids, scope_goes=scope_goes)
     signals.conversations_deleting.send(Conversation, conversations=conversations)
     for batch in batches(ids):
         Message.objects.filter(pk__in=batch).only("pk").delete()
@@ -104,7 +106,6 @@ def _erase(conversations: list[Conversation]) -> list[int]:
     for conversation in conversations:
         past.discard_window(conversation)
         events.announce_deleted(conversation)
-    return ids
 
 
 def _cancel(conversation: Conversation, reply: Message) -> None:

@@ -5,10 +5,11 @@ from typing import Any
 
 from django.db.models import Count, Sum
 from django.db.models.functions import Length
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from conversations import events, limits, signals
-from conversations.actions import citations, past, sharing
+from conversations.actions import forgetting, past, sharing, tombstones, withholding
 from conversations.actions.locking import changing
 from conversations.context import importance, window
 from conversations.context.material import is_material
@@ -28,7 +29,8 @@ def edit_message(conversation: Conversation, seq_id: int, changes: Mapping[str, 
             setattr(message, name, limits.merged_metadata(message.metadata, value) if name == "metadata" else value)
         is_rewritten = limits.check_content(message.content) != old_content
         if is_rewritten:
-            message.digest = message.reasoning = ""
+            message.digest, message.reasoning, message.edited_at = "", "", timezone.now()
+            message.withheld = withholding.moved(old_content, message.content, message.withheld)
             message.is_material = is_material(message.role, message.content)
         if message.pinned and not was_pinned:
             _check_room_for_pin(conversation, message)
@@ -57,12 +59,10 @@ def _score(conversation: Conversation, message: Message) -> float:
 
 
 def _forget_old_text(conversation: Conversation, message: Message, old_content: str) -> None:
-    if message.on_branch:
-        past.rewind(conversation, message.seq_id)
-    past.retitle(conversation, message.seq_id)
+    past.unmake(conversation, [message])
     sharing.follow_edit(message)
-    citations.bar_from_recall(citations.echoes_of(conversation, message, old_content))
-    citations.withdraw(citations.MESSAGE, [message.pk])
+    tombstones.bury_texts(conversation, [(message.role, old_content)])
+    forgetting.begin(conversation.scope_id, forgetting.of_message(conversation, message, old_content, message.content))
     signals.messages_edited.send(Message, conversation=conversation, messages=[message])
     events.announce_conversation(conversation)
     scrub_after_commit()

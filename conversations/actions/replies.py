@@ -12,12 +12,13 @@ from django.utils import timezone
 from accounts.metering import Usage, record_usage
 from accounts.principal import Principal
 from conversations import events, signals
-from conversations.actions import past
+from conversations.actions import forgetting, past
 from conversations.actions.locking import changing
 from conversations.context import importance, window
 from conversations.context.material import is_material
 from conversations.context.window import Entry, Window
 from conversations.models import ActiveReply, Conversation, Message, Status
+from jobs import registry
 from providers.tokens import estimate_tokens
 from runtime.bus import PROCESS
 from runtime.database import batches, writing
@@ -33,6 +34,7 @@ def reopen(conversation: Conversation, reply: Message) -> None:
     """Lets the last reply run again. Like the next four, call it with the scope locked."""
     past.rewind(conversation, reply.seq_id)
     reply.status, reply.finish_reason, reply.error, reply.digest = Status.STREAMING, "", None, ""
+    reply.edited_at = timezone.now()
     reply.save()
     conversation.touch()
     save(conversation, "updated_at", "expires_at")
@@ -64,7 +66,7 @@ def release(reply: Message) -> bool:
 def store_ending(conversation: Conversation, reply: Message, before: Window | None, may_be_recalled: bool) -> Window:
     """Takes the window that the reply was made from, and returns the one that ends with it."""
     if is_stale := before is None or before.revision != conversation.revision:
-        reply.refresh_from_db(fields=["parent_seq", "recallable"])
+        reply.refresh_from_db(fields=["parent_seq", "recallable", "withheld"])
     reply.clock, reply.recallable = conversation.scope.clock, reply.recallable and may_be_recalled
     if not reply.pinned:  # One that is continued may be.
         reply.importance_score = importance.score(reply.role, reply.content, before.entries if before else ())
@@ -77,6 +79,8 @@ def store_ending(conversation: Conversation, reply: Message, before: Window | No
     if reply.on_branch:  # Of versions that run side by side, only one is.
         transaction.on_commit(lambda: window.keep(conversation, after), robust=True)
     signals.messages_stored.send(Message, conversation=conversation, messages=[reply])
+    if conversation.holds(reply.seq_id):
+        registry.declared[forgetting.NARROWING_JOB].enqueue(conversation.scope_id)
     events.announce_messages(conversation, [reply], "done")
     return after
 
@@ -121,7 +125,7 @@ def checkpoint(texts: Sequence[tuple[str, str, int]], beating: Collection[int]) 
 def _end_as_it_stands(conversation: Conversation, active: ActiveReply, status: Status) -> None:
     active.message.status, reply = status, active.message
     active.delete()
-    # An orphan's sources died with its process, so nothing would bar it from recall when one of them is deleted.
+    # An orphan's sources died with its process, so forgetting one of them would not find it.
     store_ending(conversation, reply, None, may_be_recalled=status != Status.INTERRUPTED)
 
 

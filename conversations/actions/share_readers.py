@@ -11,7 +11,7 @@ from conversations import access, events
 from conversations.actions.history import storing
 from conversations.actions.history.merging import Merge
 from conversations.actions.history.trees import PastMessage, Tree
-from conversations.models import Conversation, Share, TitleState
+from conversations.models import OMISSION, Conversation, Role, Share, TitleState, for_models
 from runtime.database import writing
 from runtime.errors import not_found
 
@@ -28,12 +28,17 @@ def live_share(token: str) -> Share | None:
 
 
 def snapshot_of(share: Share) -> Snapshot:
-    rows = share.messages.order_by("pk").values_list("message__seq_id", "message__role", "content")
-    messages = {seq_id: {"role": role, "content": content} for seq_id, role, content in rows}
+    """Without withheld words. It ends before a question that has been edited and sent again."""
+    conversation, messages, last_seq, is_current = share.conversation, [], 0, True
+    columns = (f"message__{name}" for name in ("seq_id", "role", "withheld", "on_branch"))
+    for content, seq_id, role, withheld, on_branch in share.messages.order_by("pk").values_list("content", *columns):
+        if is_current and not on_branch and role == Role.USER:
+            break
+        is_current, last_seq = on_branch, seq_id
+        messages.append({"role": role, "content": OMISSION if conversation.holds(seq_id) else for_models(content, withheld)})
     # A title may have been made from a later message than the link shows.
-    conversation = share.conversation
-    is_shared = conversation.title_state == TitleState.GIVEN or conversation.title_seq <= max(messages, default=0)
-    return Snapshot(conversation.title if is_shared else "", list(messages.values()))
+    is_shared = conversation.title_state == TitleState.GIVEN or conversation.title_seq <= last_seq
+    return Snapshot(conversation.title if is_shared and messages and conversation.held_from is None else "", messages)
 
 
 def continue_shared(principal: Principal, token: str) -> Conversation:

@@ -71,7 +71,9 @@ def compose(
 ) -> list[Message]:
     """Numbers and scores messages, and advances the locked conversation to them. `insert` then stores both."""
     said: list[importance.Said] = list(earlier[-importance.LOOK_BACK :])
-    messages, now = [], timezone.now()
+    messages, now, remembers = [], timezone.now(), user.memory_enabled and conversation.remember
+    # A later reply could retell what is said now.
+    conversation.replies_recallable &= remembers
     for each in given:
         message = Message(
             **{name: value for name, value in vars(each).items() if name != "documents"}
@@ -84,7 +86,7 @@ def compose(
             importance_score=importance.score(each.role, limits.check_content(each.content), said),
             is_material=is_material(each.role, each.content),
             backlog=backlog,
-            recallable=user.memory_enabled,
+            recallable=remembers and (each.role != Role.ASSISTANT or conversation.replies_recallable),
             stored_at=now,
         )
         if each.metadata:
@@ -98,7 +100,7 @@ def compose(
 
 
 def insert(conversation: Conversation, messages: list[Message], given: Sequence[NewMessage]) -> None:
-    fields = ["last_seq", "leaf_seq", "updated_at", "expires_at"]
+    fields = ["last_seq", "leaf_seq", "updated_at", "expires_at", "replies_recallable"]
     first = next((each for each in messages if each.role == Role.USER and each.content.strip()), None)
     if first and conversation.title_state == TitleState.NONE:
         past.title_from(conversation, first)

@@ -10,10 +10,10 @@ from rest_framework.views import APIView
 from accounts import audit
 from accounts.authentication import principal_of
 from conversations import formats, limits, reading
-from conversations.actions import branches, deleting, editing, storing
+from conversations.actions import branches, deleting, editing, storing, withholding
 from conversations.api import inputs, outputs
 from conversations.api.base import checked_id, conversation_of, end_user_of
-from conversations.context import sources
+from conversations.context import sources, window
 from conversations.models import Conversation, Message
 from conversations.presenting import Json, message_json, messages_json
 from runtime.database import writing
@@ -37,7 +37,11 @@ def page_json(conversation: Conversation, query: Json, url: str) -> Json:
         url = remove_query_param(remove_query_param(url, "around"), "after")
         following = replace_query_param(url, "before", page.messages[0].seq_id)
     shape = query.get("as")
-    body = formats.convert(page.messages, shape) if shape else {"results": messages_json(conversation, page.messages)}
+    body = (
+        formats.convert(window.less_held(conversation, map(window.Entry.of, page.messages)), shape)
+        if shape
+        else {"results": messages_json(conversation, page.messages)}
+    )
     return {**body, "next": following, "has_older": page.has_older, "has_newer": page.has_newer}
 
 
@@ -108,6 +112,20 @@ class Select(MessageView):
     def post(self, request: Request, id: str, seq_id: int) -> Response:
         """Switches to the branch that this message lies on."""
         return Response(message_json(*branches.select_message(conversation_of(request, id), seq_id)))
+
+
+class Erase(MessageView):
+    @extend_schema(request=None, responses=outputs.MessageOutput)
+    def post(self, request: Request, id: str, seq_id: int) -> Response:
+        """Removes its withheld words for good."""
+        return Response(message_json(*withholding.erase(conversation_of(request, id), seq_id)))
+
+
+class Release(MessageView):
+    @extend_schema(request=None, responses=outputs.MessageOutput)
+    def post(self, request: Request, id: str, seq_id: int) -> Response:
+        """Lets models read its withheld words again."""
+        return Response(message_json(*withholding.release(conversation_of(request, id), seq_id)))
 
 
 class Sources(MessageView):

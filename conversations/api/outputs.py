@@ -81,6 +81,9 @@ class MessageOutput(Output):
     role = s.ChoiceField(Role.values)
     name = s.CharField()
     content = s.CharField()
+    withheld = s.ListField(
+        child=s.ListField(child=s.IntegerField()), help_text="[start, end) of what no model is shown."
+    )
     reasoning = s.CharField()
     status = s.ChoiceField(Status.values)
     finish_reason = s.CharField()
@@ -95,6 +98,7 @@ class MessageOutput(Output):
     documents = FileOutput(many=True)
     coverage = CoverageOutput(many=True)
     sources = s.ListField(child=s.DictField())
+    proposal = s.DictField(allow_null=True, help_text="`items`, if the user asked to forget something.")
     failed_sources = s.ListField(child=s.CharField())
     tool_calls = s.ListField(child=s.DictField())
     tool_call_id = s.CharField()

@@ -1,6 +1,7 @@
 """Gathers all that goes into one turn's prompt."""
 
 import re
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -158,7 +159,8 @@ class Assembly:
         planned, policy, whole_files = self._plan, self._plan.policy, self._plan.material.whole_files
         findings, failed = self.gathering.findings()
         built = prompt.build(planned, [*findings, self._excerpts])
-        seen = {
+        seen: Json = {
+            "at": time.time(),
             "checkpoint": self._window.checkpoint if planned.summary else None,
             "notes": sorted(entry.seq_id for entry in (*planned.notes, *planned.carried)),
             "window": _runs(entry.seq_id for entry in (*planned.earlier, *planned.current)),
@@ -171,6 +173,8 @@ class Assembly:
             "failed_sources": failed,
             "overflowed": planned.falls_short or bool(planned.selection.forced_until),
         }
+        if proposal := next((each.proposal for found in findings for each in found if each.proposal), None):
+            seen["proposal"] = proposal
         given = {
             (each.reference["kind"], each.reference["id"]): each.reference for each in built.found if each.reference
         }

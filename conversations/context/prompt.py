@@ -18,7 +18,13 @@ from providers.types import Json
 # Stands before a history that opens with the assistant, which some chat templates refuse.
 OPENING = "…"
 # What each section counts as. All but the first change from turn to turn, so they come last.
-PARTS = {"known_facts": "facts", "recalled_memory": "recall", "excerpts": "material", "reference_documents": "passages"}
+PARTS = {
+    "known_facts": "facts",
+    "recalled_memory": "recall",
+    "excerpts": "material",
+    "reference_documents": "passages",
+    "memory_notice": "recall",
+}
 
 
 @dataclass
@@ -65,7 +71,7 @@ def _within(findings: Sequence[Sequence[Found]], plan: Plan) -> list[Found]:
     """Sources keep to their shares. Should one not, they take turns, so that it cannot crowd the others out."""
     offered = [each for round_ in zip_longest(*findings) for each in round_ if each]
     taken, opened, left = set(), set(), plan.spare
-    for each in sorted(offered, key=lambda each: each.section != "known_facts"):
+    for each in sorted(offered, key=lambda each: each.section not in ("known_facts", "memory_notice")):
         cost = plan.budget.count(each.text + "\n")
         if each.section not in opened:
             cost += plan.budget.cost(framed(each.section, ""))

@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 # {"kind", "id", …}: small, and without any of the source's text, since it is stored with the reply.
 Reference = dict[str, Any]
 # Known facts go into the system message, so they should seldom change; the others go with the user's message.
-Section = Literal["known_facts", "recalled_memory", "excerpts", "reference_documents"]
+Section = Literal["known_facts", "recalled_memory", "excerpts", "reference_documents", "memory_notice"]
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,8 @@ class Found(NamedTuple):
     reference: Reference | None = None
     # The id of the long file or message that it is from, and how much of that it is.
     covers: tuple[int, float] | None = None
+    # What the user is to be offered to forget: `{"items": references}`.
+    proposal: Reference | None = None
 
 
 class ContextSource(Protocol):

@@ -10,7 +10,7 @@ from providers.tokens import estimate_tokens
 GAP = " […] "
 TAGS = (
     *("attached_file", "conversation_summary", "earlier_message", "excerpts", "key_messages", "known_facts"),
-    *("recalled_memory", "reference_documents", "transcript"),
+    *("memory_notice", "recalled_memory", "reference_documents", "transcript"),
 )
 
 _LOOK_ALIKE = re.compile(rf"[<＜](?=[\s/]{{0,8}}(?:{'|'.join(TAGS)})\b)", re.IGNORECASE)

@@ -14,7 +14,17 @@ from django.db.models import Case, Q, QuerySet, TextField, Value, When
 
 from conversations.context import importance
 from conversations.context.budget import Budget, model_of
-from conversations.models import RUNNING, Conversation, ConversationContext, Message, Role, Strategy
+from conversations.models import (
+    OMISSION,
+    RUNNING,
+    Conversation,
+    ConversationContext,
+    Message,
+    Role,
+    Span,
+    Strategy,
+    for_models,
+)
 from providers.tokens import MESSAGE_OVERHEAD
 from runtime.prepared import Prepared
 
@@ -48,12 +58,32 @@ class Entry(NamedTuple):
     @classmethod
     def of(cls, message: Message) -> "Entry":
         said = (getattr(message, name) for name in cls._fields[:-1])
-        return cls._make([*said, message.reasoning if message.tool_calls else ""])
+        return cls.from_row([*said, message.reasoning if message.tool_calls else "", message.withheld])
+
+    @classmethod
+    def from_row(cls, row: Sequence[Any]) -> "Entry":
+        return cls._make(row[:-1]).without(row[-1]) if row[-1] else cls._make(row[:-1])
+
+    def without(self, withheld: Sequence[Span]) -> "Entry":
+        """What has no spans of its own goes too."""
+        content = for_models(self.content, withheld)
+        images = None if content == OMISSION else self.attachments
+        calls = without_arguments(self.tool_calls)
+        return self._replace(content=content, digest="", reasoning="", tool_calls=calls, attachments=images)
+
+
+def without_arguments(calls: list[dict[str, Any]] | None) -> list[dict[str, Any]] | None:
+    return calls and [
+        {"id": call.get("id"), "type": "function", "function": {"name": name, "arguments": "{}"}}
+        for call in calls
+        for name in [(call.get("function") or call.get("custom") or {}).get("name", "")]
+    ]
 
 
 _COLUMNS: list[Any] = [
     *Entry._fields[:-1],
     Case(When(tool_calls__isnull=False, then="reasoning"), default=Value(""), output_field=TextField()),
+    "withheld",
 ]
 
 
@@ -121,14 +151,14 @@ def load(conversation: Conversation, through: int | None, reach: Reach) -> Windo
         newer = _between(conversation, window.through, through, FEWEST_MESSAGES)
         if len(newer) == FEWEST_MESSAGES:
             return wake(conversation, through, reach)
-        window = window.extended(_settled(newer[::-1]))
+        window = window.extended(less_held(conversation, _settled(newer[::-1])))
     window = replace(window, reach=reach, from_cache=True)
     return wake(conversation, through, reach) if window.is_overgrown else window
 
 
 def wake(conversation: Conversation, through: int, reach: Reach, turns: int = 0) -> Window:
     """With `turns`, it holds that many if they could fit into a prompt, whether or not the summary covers them."""
-    context = context_of(conversation)
+    context, is_held = context_of(conversation), conversation.held_from is not None
 
     def is_enough(entries: list[Entry]) -> bool:
         if turns:
@@ -143,11 +173,11 @@ def wake(conversation: Conversation, through: int, reach: Reach, turns: int = 0)
     notes = _notes(conversation, entries[-1].seq_id - 1, reach) if entries and (has_more or after) else []
     return Window(
         conversation.revision,
-        context.summary,
+        "" if (conversation.held_from or 0) <= context.summarized_until and is_held else context.summary,
         context.summarized_until,
         context.checkpoint_id,
-        tuple(sorted(_settled(notes), key=lambda entry: entry.seq_id)),
-        tuple(_settled(entries[::-1])),
+        less_held(conversation, sorted(_settled(notes), key=lambda entry: entry.seq_id)),
+        less_held(conversation, _settled(entries[::-1])),
         has_gap,
         context.stepped_at,
         reach,
@@ -190,7 +220,7 @@ def questions_in(entries: Iterable[Entry]) -> list[str]:
 
 
 def entries_of(messages: QuerySet[Message]) -> list[Entry]:
-    return [Entry(*row) for row in messages.values_list(*_COLUMNS)]
+    return [Entry.from_row(row) for row in messages.values_list(*_COLUMNS)]
 
 
 def _read_back(
@@ -213,14 +243,14 @@ def _read_back(
 def _notes(conversation: Conversation, through: int, reach: Reach) -> list[Entry]:
     def material(role: str) -> list[Entry]:
         def page(end: int) -> list[Entry]:
-            return [Entry(*row) for row in _material.all(conversation.pk, end, role)]
+            return [Entry.from_row(row) for row in _material.all(conversation.pk, end, role)]
 
         return _read_back(page, through, lambda entries: _size(entries) > reach.material, MATERIAL_PAGE)[0]
 
     # About as many short ones as their share could hold. A limit is compiled into its query, so it has few values.
     most = 1 << max(6, (reach.material // 2000).bit_length())
     rows = [*_pinned.all(conversation.pk, through), *_key_messages.all(conversation.pk, through, limit=most)]
-    found = [*(Entry(*row) for row in rows), *material(Role.USER.value), *material(Role.ASSISTANT.value)]
+    found = [*map(Entry.from_row, rows), *material(Role.USER.value), *material(Role.ASSISTANT.value)]
     return list({entry.id: entry for entry in found}.values())
 
 
@@ -230,11 +260,19 @@ def _size(entries: Sequence[Entry]) -> int:
 
 def _between(conversation: Conversation, after: int, through: int, limit: int) -> list[Entry]:
     """Newest first."""
-    return [Entry(*row) for row in _stretch.all(conversation.pk, after, through, limit=limit)]
+    return [Entry.from_row(row) for row in _stretch.all(conversation.pk, after, through, limit=limit)]
 
 
 def _settled(entries: list[Entry]) -> list[Entry]:
     return entries[: next((at for at, entry in enumerate(entries) if entry.status in RUNNING), len(entries))]
+
+
+def less_held(conversation: Conversation, entries: Iterable[Entry]) -> tuple[Entry, ...]:
+    if conversation.held_from is None:
+        return tuple(entries)
+    return tuple(
+        each.without([(0, len(each.content))]) if conversation.holds(each.seq_id) else each for each in entries
+    )
 
 
 def _key(conversation: Conversation) -> str:

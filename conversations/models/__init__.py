@@ -1,13 +1,26 @@
 from conversations.models.assistant import Assistant, AssistantGrant, Strategy
 from conversations.models.attachment import Attachment
 from conversations.models.conversation import Conversation, TitleState
-from conversations.models.message import RUNNING, ActiveReply, Citation, Message, Role, SentFile, Status
 from conversations.models.saved_prompt import SavedPrompt
+from conversations.models.forgetting import Forgetting, Tombstone
+from conversations.models.message import (
+    OMISSION,
+    RUNNING,
+    ActiveReply,
+    Citation,
+    Message,
+    Role,
+    SentFile,
+    Span,
+    Status,
+    for_models,
+)
 from conversations.models.scope import Scope, ScopeKind
 from conversations.models.share import Share, SharedMessage
 from conversations.models.summary import ConversationContext, SummaryCheckpoint
 
 __all__ = [
+    "OMISSION",
     "RUNNING",
     "ActiveReply",
     "Assistant",
@@ -16,6 +29,7 @@ __all__ = [
     "Citation",
     "Conversation",
     "ConversationContext",
+    "Forgetting",
     "Message",
     "Role",
     "SavedPrompt",
@@ -24,8 +38,11 @@ __all__ = [
     "SentFile",
     "Share",
     "SharedMessage",
+    "Span",
     "Status",
     "Strategy",
     "SummaryCheckpoint",
     "TitleState",
+    "Tombstone",
+    "for_models",
 ]

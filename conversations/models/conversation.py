@@ -73,6 +73,11 @@ class Conversation(models.Model):
     revision = models.PositiveIntegerField(
         default=0, editable=False, help_text="Advances on every change to the prompt's past, but not on an append."
     )
+    held_from = models.PositiveIntegerField(null=True, editable=False, help_text="See `Forgetting`.")
+    held_through = models.PositiveIntegerField(default=0, editable=False)
+    replies_recallable = models.BooleanField(
+        default=True, editable=False, help_text="False once its model has been given what must not leave the chat."
+    )
     upkeep_at = models.DateTimeField(null=True, db_index=True, editable=False, help_text="When a job became due.")
     created_at = models.DateTimeField(_("created"), default=timezone.now, editable=False)
     updated_at = models.DateTimeField(_("last active"), default=timezone.now, editable=False)
@@ -98,6 +103,10 @@ class Conversation(models.Model):
         self.updated_at = timezone.now()
         if self.ttl_seconds:
             self.expires_at = self.updated_at + timedelta(seconds=self.ttl_seconds)
+
+    def holds(self, seq_id: int) -> bool:
+        """Whether that message is withheld whole for now."""
+        return self.held_from is not None and self.held_from <= seq_id <= self.held_through
 
     @property
     def has_expired(self) -> bool:

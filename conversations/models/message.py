@@ -1,3 +1,7 @@
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Self
+
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -25,6 +29,25 @@ class Status(models.TextChoices):
 
 
 RUNNING = (Status.PENDING, Status.STREAMING)
+# Stands where words are withheld or erased.
+OMISSION = "[…]"
+
+Span = Sequence[int]
+
+
+def for_models(content: str, withheld: Sequence[Span] | None) -> str:
+    """The one way to a message's text for a prompt, an index, an embedder, a tool's result or a share link."""
+    if not withheld:
+        return content
+    edges = [0, *(edge for start, end in withheld if start < min(end, len(content)) for edge in (start, end))]
+    return OMISSION.join(content[start:end] for start, end in zip(edges[::2], [*edges[1::2], None], strict=True))
+
+
+class MessageQuerySet(models.QuerySet["Message"]):
+    def withheld_in(self, scope_id: int) -> Self:
+        """The scope is compared as a sum, so that no database walks its messages in place of the few withheld ones."""
+        withheld = self.filter(withheld_at__gt=datetime(2000, 1, 1, tzinfo=UTC), withheld__isnull=False)
+        return withheld.alias(owner=models.F("scope_id") + 0).filter(owner=scope_id)
 
 
 class Message(models.Model):
@@ -59,9 +82,16 @@ class Message(models.Model):
     metadata = models.JSONField(_("metadata"), null=True, blank=True, encoder=ReadableJSON)
     client_id = ExactCharField(max_length=128, null=True, editable=False)
     backlog = models.BooleanField(default=False, help_text="Arrived in bulk: no model reads it unasked.")
-    recallable = models.BooleanField(default=True, help_text="False if it could bring back something forgotten.")
+    recallable = models.BooleanField(default=True, help_text="False if it must not be learned or leave its chat.")
+    withheld = models.JSONField(
+        null=True, editable=False, help_text="[start, end] of what no model is shown, in order."
+    )
+    withheld_at = models.DateTimeField(null=True, editable=False, db_index=True)
+    edited_at = models.DateTimeField(null=True, editable=False, help_text="When models were last given other text.")
     created_at = models.DateTimeField(_("created"), default=timezone.now)
     stored_at = models.DateTimeField(_("stored"), default=timezone.now, editable=False)
+
+    objects = MessageQuerySet.as_manager()
 
     class Meta:
         verbose_name = _("message")
@@ -79,6 +109,10 @@ class Message(models.Model):
 
     def __str__(self) -> str:
         return f"#{self.pk}"
+
+    @property
+    def for_models(self) -> str:
+        return for_models(self.content, self.withheld)
 
     @property
     def attachment_ids(self) -> list[str]:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from accounts import quotas
 from accounts.principal import Principal
 from conversations import events, limits, signals
-from conversations.actions import branches, files, replies, storing
+from conversations.actions import branches, files, replies, storing, withholding
 from conversations.actions.conversations import named_model, opening
 from conversations.actions.locking import changing
 from conversations.actions.storing import NewMessage
@@ -90,6 +90,7 @@ def continue_reply(asker: Asker, conversation: Conversation, seq_id: int) -> Tur
         branches.require_idle(conversation)
         if reply.role != Role.ASSISTANT or seq_id != conversation.leaf_seq or not reply.content or reply.tool_calls:
             raise Refusal("cannot_continue", _("Only the last reply can be continued, and only if it has some text."))
+        withholding.require_settled(conversation, reply)
         model = named_model(asker.options.model or conversation.model_name)
         _admit(asker.principal, conversation)
         replies.reopen(conversation, reply)

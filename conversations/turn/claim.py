@@ -1,6 +1,7 @@
 """The right of this process to run a reply."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from accounts.models import ApiKey, User
 from conversations import events
@@ -18,6 +19,8 @@ class ReplyOptions:
     instructions: str = ""  # In place of the assistant's or the default ones.
     parameters: Json = field(default_factory=dict)  # OpenAI request fields, such as `tools`.
     turns: int = 0  # The caller has sent this many itself, and they all reach the model if they fit.
+    # What the caller has sent again although it was deleted here: [messages after it, role, text].
+    resent: list[list[Any]] = field(default_factory=list)
     language: str = ""  # Of its error messages.
     by_key: bool = False  # If its claim then has no key, that has been revoked.
 

@@ -10,7 +10,7 @@ from conversations.actions import citations, past, replies
 from conversations.actions.locking import changing_if_there
 from conversations.context import sources
 from conversations.context.sources import Reference
-from conversations.models import Conversation, Message, Status, TitleState
+from conversations.models import Conversation, Message, Role, Status, TitleState
 from conversations.turn.claim import Claim, claim_next
 from conversations.turn.prepare import Request, tools_text
 from providers import calibration
@@ -68,10 +68,16 @@ def _store(claim: Claim, conversation: Conversation, reply: Message, request: Re
     may_be_recalled = True
     if given := reply.sources:
         # A source that was deleted while the reply ran had no citation yet by which to find it.
-        left = {(each["kind"], each["id"]) for each in sources.resolve(claim.user, conversation, given)}
+        left = {(each["kind"], each["id"]): each for each in sources.resolve(claim.user, conversation, given)}
         reply.sources = [each for each in given if (each["kind"], each["id"]) in left]
-        # Access to a document can end at any time, and recall must not be a way round that.
-        may_be_recalled = len(reply.sources) == len(given) and all(each["kind"] != "document" for each in given)
+        # Access to a collection can end at any time, and recall must not be a way round that.
+        passages = (left.get((each["kind"], each["id"]), {}) for each in given if each["kind"] == "document")
+        may_be_recalled = all(each.get("attached") for each in passages)
+    if claim.options.resent or not may_be_recalled:
+        may_be_recalled = conversation.replies_recallable = False
+        conversation.save(update_fields=["replies_recallable"])
+        conversation.messages.filter(seq_id__gt=reply.seq_id, role=Role.ASSISTANT).update(recallable=False)
+    may_be_recalled &= "proposal" not in (reply.seen or {})
     after = replies.store_ending(conversation, reply, request.window if request else None, may_be_recalled)
     # After the update: a citation takes a shared lock on its reply, and raising that deadlocks with a checkpoint.
     citations.cite(reply, is_continued=bool(claim.reply.content))

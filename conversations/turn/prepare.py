@@ -1,8 +1,10 @@
 """From a reply's claim to the request for the model."""
 
 import asyncio
+from copy import copy
 from dataclasses import dataclass, replace
 from itertools import count
+from typing import Any
 
 import orjson
 
@@ -16,7 +18,7 @@ from conversations.context.assembly import Assembly, Context, Setting
 from conversations.context.budget import Budget
 from conversations.context.material import File
 from conversations.context.text import defuse, prompt_text, shorten
-from conversations.context.window import Window
+from conversations.context.window import Entry, Window
 from conversations.models import Conversation
 from conversations.turn.claim import Claim, ReplyOptions
 from conversations.upkeep import extractive
@@ -27,6 +29,8 @@ from runtime.database import DatabaseThreads
 
 LOOK_SECONDS = 0.03
 LOOKS_PER_FRAME = 15
+# After this many, a reply goes on without the messages that are withheld whole.
+LOOKS_WHILE_HELD = 600
 
 # Apart from the turn's own threads, which may all be waiting to write.
 _threads = DatabaseThreads("prompt", 3)
@@ -53,8 +57,8 @@ def tools_text(parameters: Json) -> str:
 
 async def prepare(claim: Claim, refused_tokens: int = 0) -> Request:
     """`refused_tokens` is the size of a prompt that the provider has just found too long."""
-    if claim.conversation.has_documents:
-        await _wait_for_files(claim)
+    if claim.conversation.has_documents or claim.conversation.held_from is not None:
+        claim = await _after_waiting(claim)
     begun, current, resumption = await _threads.run(_begin, claim, refused_tokens)
     await begun.gathering.settle()
     context, model, conversation = begun.finish(), begun.setting.model, claim.conversation
@@ -62,12 +66,26 @@ async def prepare(claim: Claim, refused_tokens: int = 0) -> Request:
     return Request(model, context.messages + resumption, parameters, current, context)
 
 
-async def _wait_for_files(claim: Claim) -> None:
-    """The reader has limits of its own, and the user can stop the reply."""
-    for look in count():
-        if not await _threads.run(_is_reading, claim, look % LOOKS_PER_FRAME == 0):
-            return
+async def _after_waiting(claim: Claim) -> Claim:
+    """For its files to be read, and for forgetting to be narrowed. The reader has limits of its own."""
+    looks = count()
+    while not (ready := await _threads.run(_if_ready, claim, next(looks))):  # noqa: ASYNC110  SQL tells.
         await asyncio.sleep(LOOK_SECONDS)
+    return ready
+
+
+def _if_ready(claim: Claim, look: int) -> Claim | None:
+    if look or claim.conversation.held_from is not None:
+        conversation = copy(claim.conversation)
+        conversation.refresh_from_db(fields=["revision", "held_from", "held_through"])
+        claim = replace(claim, conversation=conversation, window=None)
+        if (
+            look < LOOKS_WHILE_HELD
+            and conversation.held_from is not None
+            and conversation.held_from < claim.reply.seq_id
+        ):
+            return None
+    return None if claim.conversation.has_documents and _is_reading(claim, look % LOOKS_PER_FRAME == 0) else claim
 
 
 def _is_reading(claim: Claim, tells_watchers: bool) -> bool:
@@ -86,30 +104,37 @@ def _begin(claim: Claim, refused_tokens: int) -> tuple[Assembly, Window, list[Js
     current = extractive.without_gap(
         setting, claim.window or window.load(conversation, reply.parent_seq, setting.reach)
     )
-    if resumption := _resumption(reply.content, setting.budget):
+    if resumption := _resumption(reply.for_models, setting.budget):
         reserved = setting.reserved_tokens + setting.budget.rates.count_prompt(resumption)
         setting = replace(setting, reserved_tokens=reserved)
     if refused_tokens:
         setting = assembly.halved(setting, current, refused_tokens)
     files = assembly.files_in(setting, current)
-    sent = claim.options.turns
-    return (
-        _with_turns(setting, current, files, sent) if sent > 1 else Assembly(setting, current, files),
-        current,
-        resumption,
-    )
+    if claim.options.turns > 1 or claim.options.resent:
+        return _with_turns(setting, current, files, claim.options), current, resumption
+    return Assembly(setting, current, files), current, resumption
 
 
-def _with_turns(setting: Setting, current: Window, files: list[File], turns: int) -> Assembly:
+def _with_turns(setting: Setting, current: Window, files: list[File], options: ReplyOptions) -> Assembly:
     """With the history that a client has sent, whole, unless that is more than the model can read."""
-    longer = current
+    longer, turns = current, options.turns
     if len(window.questions_in(current.entries)) < turns and (current.has_gap or current.summarized_until):
         longer = window.wake(setting.conversation, current.through, current.reach, turns)
     if len(window.questions_in(longer.entries)) <= turns and longer.entries[0].seq_id == 1:
         longer = replace(longer, summary="")
+    longer = _with_resent(longer, options.resent)
     if (planned := assembly.make_plan(setting, longer, files, turns)).selection.pressure <= 1:
         return Assembly(setting, longer, files, planned)
     return Assembly(setting, current, files, replace(assembly.make_plan(setting, current, files), falls_short=True))
+
+
+def _with_resent(stored: Window, resent: list[list[Any]]) -> Window:
+    """For this prompt alone, so that nothing is made from them."""
+    entries, held = list(stored.entries), {(entry.role, entry.content) for entry in stored.entries}
+    for following, role, text in reversed(resent):
+        if (role, text) not in held and (at := max(0, len(stored.entries) - following)) < len(stored.entries):
+            entries.insert(at, Entry(-len(entries), stored.entries[at].seq_id, role, text))
+    return replace(stored, entries=tuple(entries))
 
 
 def _model_after_waiting(claim: Claim) -> ModelSpec:

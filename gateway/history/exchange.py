@@ -3,22 +3,22 @@
 import secrets
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from accounts.principal import Principal
 from conversations import access
-from conversations.actions import attachments, branches, storing
+from conversations.actions import attachments, branches, storing, tombstones
 from conversations.actions.conversations import opening
 from conversations.actions.storing import NewMessage
 from conversations.models import Message
 from conversations.turn.ask import Asker, Turn, start_turn
-from gateway.history import alignment, placing
+from gateway.history import alignment, placing, resent
 from gateway.history.alignment import Place
 from gateway.history.recognition import Recogniser
-from gateway.history.said import Said
+from gateway.history.said import Said, turns_in
 from runtime.database import writing
 from runtime.errors import Refusal
 
@@ -39,8 +39,9 @@ class Exchange:
 
     def in_conversation(self, public_id: str) -> Turn:
         """The messages may repeat any part of the conversation."""
-        lines = placing.lines_of(self.messages)
-        return self.at(public_id, placing.place(self.asker.principal.user, public_id, lines)[0])
+        exchange = self._less_deleted()
+        lines = placing.lines_of(exchange.messages)
+        return exchange.at(public_id, placing.place(self.asker.principal.user, public_id, lines)[0])
 
     def added_to(self, public_id: str) -> Turn:
         """The messages are new, unless they are a retry."""
@@ -49,14 +50,23 @@ class Exchange:
 
     def recognised(self, remembers: bool) -> Turn:
         recogniser = Recogniser(self.asker.principal, self.end_user, remembers)
-        if found := recogniser.find(placing.lines_of(self.messages)):
+        exchange = self._less_deleted()
+        if found := recogniser.find(placing.lines_of(exchange.messages)):
             try:
-                return self.at(*found, recogniser)
+                return exchange.at(*found, recogniser)
             except Refusal as refusal:
                 # Two continuations of one history at once: the caller named no conversation, so none is busy.
                 if refusal.code != "busy":
                     raise
-        return self.at(new_conversation_id(), Place(), recogniser)
+        return exchange.at(new_conversation_id(), Place(), recogniser)
+
+    def _less_deleted(self) -> "Exchange":
+        scope = access.find_scope(self.asker.principal, self.end_user)
+        if scope is None or not tombstones.has_any(scope.pk):
+            return self
+        messages, again = resent.apart(scope.pk, self.messages)
+        options = replace(self.asker.options, resent=again, turns=min(self.asker.options.turns, turns_in(messages)))
+        return replace(self, asker=replace(self.asker, options=options), messages=messages)
 
     def at(self, public_id: str, place: Place, recogniser: Recogniser | None = None) -> Turn:
         principal, end_user = self.asker.principal, self.end_user

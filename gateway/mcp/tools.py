@@ -4,10 +4,9 @@ from django.utils.translation import gettext as _
 
 from accounts.principal import Principal
 from conversations import access
-from conversations.actions.citations import bar_from_recall
-from conversations.actions.locking import lock_scope
 from conversations.context.text import shorten
 from conversations.models import Scope, ScopeKind
+from forgetting import actions
 from memory.facts import matching
 from memory.facts.actions import editing
 from memory.facts.models import Fact
@@ -15,7 +14,6 @@ from memory.hits import Hit
 from memory.recall import recall
 from memory.search import search
 from providers.types import Json
-from runtime.database import writing
 from runtime.errors import Refusal, not_found
 
 # One pasted file must not fill the caller's context.
@@ -57,9 +55,7 @@ class Memory:
         if fact_id is not None:
             editing.forget(scope, fact_id)
         elif message_id is not None:
-            with writing():
-                lock_scope(scope.pk)
-                bar_from_recall([scope.messages.only("scope").get(pk=message_id).pk])
+            actions.forget(scope, [{"kind": "message", "id": message_id}])
         return {"forgotten": True}
 
     def _scope(self) -> Scope | None:

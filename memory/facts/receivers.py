@@ -6,7 +6,7 @@ from typing import Any
 from django.dispatch import receiver
 
 from conversations import signals
-from conversations.models import Conversation, Message, Role, Scope
+from conversations.models import OMISSION, Conversation, Message, Role, Scope
 from memory.facts.actions import forgetting, ledger, requests
 from memory.facts.distilling import live
 from memory.facts.models import Fact, Source, partition_of
@@ -34,14 +34,23 @@ def learn_again(conversation: Conversation, messages: Sequence[Message], **kwarg
 
 
 @receiver(signals.messages_deleting)
-def forget_messages(conversation: Conversation, ids: Collection[int], **kwargs: Any) -> None:
-    forgetting.drop_sources(conversation.scope_id, ids)
+def forget_messages(conversation: Conversation, ids: Collection[int], scope_goes: bool = False, **kwargs: Any) -> None:
+    if not scope_goes:
+        forgetting.drop_sources(conversation.scope_id, ids)
+
+
+@receiver(signals.messages_withheld)
+def follow_erasure(messages: Sequence[Message], **kwargs: Any) -> None:
+    """A fact that stood beside the erased one stays, without its quote."""
+    for source in Source.objects.filter(message__in=messages).select_related("message"):
+        if source.quote not in source.message.for_models and not source.message.withheld:
+            Source.objects.filter(pk=source.pk).update(quote=OMISSION)
 
 
 @receiver(signals.conversations_deleting)
 def forget_what_held_only_there(conversations: Sequence[Conversation], **kwargs: Any) -> None:
     if facts := list(Fact.objects.filter(conversation__in=conversations)):
-        forgetting.erase(facts[0].scope_id, facts)
+        forgetting.erase(facts[0].scope_id, facts, are_disowned=True)
         ledger.changed(facts[0].scope_id)
 
 

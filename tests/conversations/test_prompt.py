@@ -28,7 +28,7 @@ texts = st.builds(
 )
 policies = st.sampled_from([Policy(), Policy("summary", 5), Policy("truncate", 3)])
 sections = st.sampled_from(["known_facts", "recalled_memory", "reference_documents"])
-findings = st.lists(st.builds(Found, sections, texts, st.none()), max_size=5)
+findings = st.lists(st.builds(Found, sections, texts, st.none(), proposal=st.none()), max_size=5)
 
 
 @st.composite

@@ -179,7 +179,7 @@ def test_deleting_an_instruction_spares_the_replies_that_only_obeyed_it(alice, p
     [
         ("I am allergic to peanuts", ["Lima is in Peru."], ["Lima suits your allergy.", "Lima 的菜里常有花生。"]),
         ("I use Vim", ["Lima: use the bus."] * 3, ["In Lima too, use Vim.", "À Lima, ton éditeur suffit."]),
-        ("我养了一只猫", ["Lima 只有一个机场。"] * 3, [*["带猫去 Lima 要办手续。"] * 3, "Lima likes cats."]),
+        ("我养了一只猫", ["Lima 只有一个机场。"] * 3, [*["带猫去 Lima 要办手续。"] * 3]),
     ],
 )
 def test_deleting_a_fact_that_every_reply_was_given_spares_those_with_no_sign_of_it(

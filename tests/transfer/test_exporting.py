@@ -148,7 +148,8 @@ def test_forgetting_still_reaches_a_reply_that_recalled_the_source(site, alice):
     bring(heir, download(alice))
     assert heir.messages("new")[0]["sources"] == [cited[0] | {"id": heir.messages("old")[0]["id"]}]
     heir.delete("/api/conversations/old/")
-    assert Message.objects.get(conversation__account=heir.user).recallable is False
+    site.settle()
+    assert heir.messages("new")[0]["withheld"] == [[0, 10]]
 
 
 def test_another_conversation_with_the_same_id_is_left_alone(alice, outsider):

@@ -23,6 +23,7 @@ from transfer.tasks import run_imports
 
 class ImportInput(inputs.EndUserInput):
     file = serializers.FileField(allow_empty_file=True, help_text="A zip, JSON or JSON Lines, up to 4 GB.")
+    bring_back = serializers.BooleanField(default=False, help_text="Also imports conversations that were deleted here.")
 
 
 class ImportReport(inputs.Input):
@@ -36,6 +37,7 @@ class ImportReport(inputs.Input):
     messages = serializers.IntegerField()
     restored = serializers.DictField(child=serializers.IntegerField(), help_text="Facts, documents and so on.")
     missing_files = serializers.IntegerField(help_text="Images and files of messages that the export lacks.")
+    deleted = serializers.IntegerField(help_text="Conversations that were skipped because they were deleted here.")
     skipped_count = serializers.IntegerField()
     skipped = serializers.ListField(child=serializers.DictField(), help_text="`title`, `place`, `code`, `reason`.")
     warnings = serializers.ListField(child=serializers.DictField(), help_text="As `skipped`, by `conversation`.")
@@ -60,10 +62,11 @@ class Imports(APIView):
     @extend_schema(request=ImportInput, responses={201: ImportReport})
     def post(self, request: Request) -> Response:
         """Queues a file. Its `status` ends as `done` or `failed`."""
-        upload = validated(ImportInput, request.data)["file"]
+        given = validated(ImportInput, request.data)
+        upload = given["file"]
         scope = access.ensure_scope(principal_of(request), end_user_of(request))
         _check_room(scope.account_id, upload.size)
-        record = Import(scope=scope, name=upload.name, size=upload.size)
+        record = Import(scope=scope, name=upload.name, size=upload.size, brings_back=given["bring_back"])
         record.file.save(upload.name, upload, save=False)
         try:
             with writing():

@@ -74,12 +74,18 @@ def conversation_parts(conversation: Conversation) -> Iterator[Record]:
             yield entry()
             part, messages, size = part + 1, [], 0
         messages.append(message)
+        if conversation.holds(message["seq_id"]):
+            message["withheld"] = [[0, len(message.get("content", ""))]]
         if images := message.get("attachments"):
             paths = paths or {str(image.pk): image_path(image) for image in conversation.attachments.all()}
             message["attachments"] = [_image(image, paths) for image in images]
         keys[message["seq_id"]] = key_of(message.get("client_id"), message["seq_id"], message["created_at"])
         size += len(orjson.dumps(message))
-    summary = values_of(conversation.context, _SUMMARY_FIELDS) if hasattr(conversation, "context") else {}
+    summary = (
+        values_of(conversation.context, _SUMMARY_FIELDS)
+        if hasattr(conversation, "context") and conversation.held_from is None
+        else {}
+    )
     yield entry() | {"last_seq": last_seq} | summary
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from rest_framework.exceptions import ValidationError
 
 from conversations.actions.history.trees import PastMessage, Tree, key_of
+from conversations.actions.withholding import joined
 from conversations.api import inputs
 from conversations.models import RUNNING, Status, TitleState
 from runtime.rest import validated
@@ -75,6 +76,9 @@ def _message(raw: dict[str, Any], values: dict[str, Any]) -> PastMessage:
     seq_id, created_at, status = values.pop("seq_id"), values.pop("created_at"), values.pop("status", "complete")
     if digest := text(raw.get("digest")):
         values["digest"] = digest[:100_000]
+    if spans := values.pop("withheld", None):
+        values["withheld"] = joined(text(raw.get("content")), map(sorted, spans))
+        values.setdefault("withheld_at", created_at)
     return PastMessage(
         values.pop("role"),
         text(raw.get("content")),

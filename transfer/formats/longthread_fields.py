@@ -73,6 +73,7 @@ CONVERSATION: Fields = {
     "metadata": _Object(),
     "title_state": serializers.ChoiceField(TitleState.values),
     "title_seq": inputs.number(),
+    "replies_recallable": serializers.BooleanField(),
     # Far below the column's limit, so that there is room to go on.
     "last_seq": serializers.IntegerField(min_value=0, max_value=10**9),
     "expires_at": Time(),
@@ -104,13 +105,27 @@ MESSAGE: Fields = {
     "metadata": _Object(),
     "client_id": inputs.exact_text(128),
     "recallable": serializers.BooleanField(),
+    "withheld": serializers.ListField(child=serializers.ListField(child=inputs.number(), min_length=2, max_length=2)),
+    "withheld_at": Time(),
+    "edited_at": Time(),
     "created_at": Time(),
     "stored_at": Time(),
 }
 
 
 # A guess at one of these would misplace a message, or remember what was to be forgotten.
-_VITAL = {"seq_id", "parent_seq", "role", "created_at", "remember", "recallable", "temporary", "expires_at"}
+_VITAL = {
+    "seq_id",
+    "parent_seq",
+    "role",
+    "created_at",
+    "remember",
+    "recallable",
+    "temporary",
+    "expires_at",
+    "withheld",
+    "replies_recallable",
+}
 
 
 def checked(fields: Fields, raw: Mapping[str, Any], warnings: set[str]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from conversations.actions import attachments
+from conversations.actions import attachments, tombstones
 from conversations.actions.history.merging import Merge
 from conversations.actions.history.trees import stored_keys
 from conversations.limits import IMAGES_PER_MESSAGE
@@ -20,13 +20,15 @@ from transfer.reading.upload import Upload
 
 
 class Destination:
-    def __init__(self, scope: Scope, upload: Upload) -> None:
+    def __init__(self, scope: Scope, upload: Upload, brings_back: bool = False) -> None:
+        self._brings_back = brings_back
         self.home, self.account, self.upload = scope, scope.account, upload
         self.assistants: dict[int, int] = {}
         self.collections: dict[int, int] = {}
         self.documents: dict[int, int] = {}
         self.passages: dict[int, int] = {}
         self.public_ids: dict[str, str] = {}
+        self._has_tombstones = lru_cache(1000)(tombstones.has_any)
         self._scope = lru_cache(1000)(self._find_scope)
 
     def scope_for(self, described: dict[str, str]) -> Scope:
@@ -53,6 +55,8 @@ class Destination:
 
     def arrival(self, chat: Chat) -> Arrival:
         scope, public_id = self.place(chat)
+        if self._has_tombstones(scope.pk):
+            self._leave_out_deleted(chat, scope, public_id)
         if native := chat.native:
             native.tree.settings["assistant_id"] = self.assistants.get(native.assistant or 0)
             native.tree.settings["collections"] = self.collections_here(native.collections)
@@ -63,6 +67,24 @@ class Destination:
 
     def collections_here(self, exported_ids: list[int]) -> list[int]:
         return [self.collections[each] for each in exported_ids if each in self.collections]
+
+    def _leave_out_deleted(self, chat: Chat, scope: Scope, public_id: str) -> None:
+        """A chat that was keyed by its content may have been imported when it was shorter."""
+        ids = [public_id, *(naming.earlier_ids(chat, scope) if chat.keyed_by_content else ())]
+        buried = tombstones.among(scope.pk, (tombstones.of_chat(scope.pk, each) for each in ids))
+        if buried and not self._brings_back and not scope.conversations.filter(public_id=public_id).exists():
+            raise Unreadable("deleted")
+        keys = {tombstones.of_key(scope.pk, public_id, each.key): each.key for each in chat.messages}
+        gone = {keys[digest] for digest in tombstones.among(scope.pk, keys)}
+        parents: dict[str | None, str | None] = {}
+        for message in chat.messages if gone else ():
+            message.parent = parents.get(message.parent, message.parent)
+            if message.key in gone:
+                parents[message.key] = message.parent
+        chat.messages[:] = [each for each in chat.messages if each.key not in gone]
+        chat.current = parents.get(chat.current, chat.current) or ""
+        if gone and not chat.messages:
+            raise Unreadable("no_messages")
 
     def _find_scope(self, kind: str, end_user: str) -> Scope:
         with writing():

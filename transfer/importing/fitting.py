@@ -35,7 +35,7 @@ def tree_of(chat: Chat, public_id: str, recallable: bool) -> Tree:
     if chat.native:
         return replace(chat.native.tree, public_id=public_id, messages=messages)
     _score(messages)
-    return Tree(public_id, _settings(chat, messages, branch), messages, branch, recallable)
+    return Tree(public_id, _settings(chat, messages, branch), messages, branch, recallable and chat.remember)
 
 
 def _branch(chat: Chat) -> set[str]:

@@ -1,6 +1,7 @@
 """The id that an imported conversation gets. The same conversation always gets the same one."""
 
 import re
+from collections.abc import Iterator
 from datetime import datetime
 
 from conversations.models import Conversation, Scope, ScopeKind
@@ -17,12 +18,16 @@ def id_for(chat: Chat, scope: Scope) -> str:
         return native_id(scope, chat.key, chat.created_at)
     if chat.keyed_by_content:
         # A list with no id may have grown since it was imported under the key of its last message then.
-        newest_first = (_foreign_id(scope, chat.source, message.key) for message in reversed(chat.messages))
-        for ids in batches(newest_first):
+        for ids in batches(earlier_ids(chat, scope)):
             found = scope.conversations.filter(account_id=scope.account_id, public_id__in=ids)
             if known := set(found.values_list("public_id", flat=True)):
                 return next(each for each in ids if each in known)
     return _foreign_id(scope, chat.source, chat.key)
+
+
+def earlier_ids(chat: Chat, scope: Scope) -> Iterator[str]:
+    """Newest first."""
+    return (_foreign_id(scope, chat.source, message.key) for message in reversed(chat.messages))
 
 
 def native_id(scope: Scope, public_id: str, created_at: datetime | None) -> str:

@@ -15,7 +15,7 @@ from transfer.problems import Skipped
 
 _SAVED = (
     *("status", "error", "progress", "position", "imported", "counted_through", "unchanged", "messages"),
-    *("restored", "missing_files", "skipped_count", "skipped", "warnings"),
+    *("restored", "missing_files", "deleted", "skipped_count", "skipped", "warnings"),
 )
 
 
@@ -45,6 +45,7 @@ class Report:
 
     def skip(self, skipped: Skipped) -> None:
         self.record.skipped_count += 1
+        self.record.deleted += skipped.code == "deleted"
         if len(self.record.skipped) < limits.MAX_NAMED_IN_REPORT:
             self.record.skipped.append({name: value[:200] for name, value in asdict(skipped).items()})
 

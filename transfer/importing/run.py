@@ -64,7 +64,7 @@ def _finish(report: Report, error: str) -> None:
 
 
 def _cause_of_failure(record: Import) -> str:
-    if record.imported or record.unchanged or record.restored:
+    if record.imported or record.unchanged or record.restored or record.deleted:
         return ""
     codes = {each["code"] for each in record.skipped} - {"gave_up"}
     if codes <= {"unrecognised"}:
@@ -77,7 +77,7 @@ class _Run:
 
     def __init__(self, report: Report, upload: Upload) -> None:
         self.report, self.upload = report, upload
-        self.here, self.batch = Destination(report.record.scope, upload), Batch(report)
+        self.here, self.batch = Destination(report.record.scope, upload, report.record.brings_back), Batch(report)
         self.position, self.resume_after = 0, report.record.position
 
     def go(self) -> None:

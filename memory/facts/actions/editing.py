@@ -61,12 +61,12 @@ def correct(scope: Scope, fact_id: int, changes: Mapping[str, Any]) -> Fact:
     return fact
 
 
-def forget(scope: Scope, fact_id: int) -> None:
-    """The messages that it came from stay in their conversations, but are no longer recalled or learned from."""
+def forget(scope: Scope, *fact_ids: int, erases: bool = False) -> None:
+    """The words that they came from stay in their conversations, withheld, unless it `erases` them."""
     with _locked(scope):
-        fact = _find(scope, fact_id)
-        forgetting.bar_sources(fact)
-        forgetting.erase(scope.pk, [fact])
+        facts = [_find(scope, fact_id) for fact_id in fact_ids]
+        forgetting.disown(scope.pk, facts, erases=erases)
+        forgetting.erase(scope.pk, facts, are_disowned=True)
         ledger.restate(scope.pk)
         ledger.changed(scope.pk)
 
@@ -95,8 +95,7 @@ def _checked(text: str) -> str:
 
 def _reword(fact: Fact, text: str) -> None:
     """The old wording becomes history and takes the sources with it, so that it goes when they do."""
-    forgetting.bar_sources(fact)
-    forgetting.withdraw(fact)
+    forgetting.disown(fact.scope_id, [fact], kept=text)
     old = copy(fact)
     old.pk, old.status, old.superseded_by, old.valid_until = None, State.CORRECTED, fact, timezone.now()
     old.save(force_insert=True)

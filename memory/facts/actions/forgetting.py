@@ -1,23 +1,21 @@
 """Removing facts with all that could bring them back. Call these with the scope locked."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 
-from django.db.models import Count, F, Min
-from django.db.models.functions import Coalesce
+from django.db.models import Max
 
-from conversations.actions import citations
-from conversations.models import Citation, Message, Role
+from conversations.actions import citations, forgetting, withholding
+from conversations.models import Conversation, Message, Span
 from memory.facts.actions import ledger, naming
 from memory.facts.models import Fact, Origin, Source, State, wording_of
-from memory.facts.rules import repeating
-from retrieval.tokens import fold, terms
+from retrieval.tokens import fold
 from runtime.database import batches
 
 FACT = "fact"
-MOST_UNREAD = 200
 
 
-def erase(scope_id: int, facts: Sequence[Fact]) -> None:
+def erase(scope_id: int, facts: Sequence[Fact], are_disowned: bool = False) -> None:
     """What they had superseded passes to their own successors, or holds again."""
     doomed = {fact.pk: fact for fact in facts}
     earlier = [each for batch in batches(doomed) for each in Fact.objects.filter(superseded_by__in=batch)]
@@ -27,42 +25,38 @@ def erase(scope_id: int, facts: Sequence[Fact]) -> None:
         while successor in doomed:
             successor = doomed[successor].superseded_by_id
         Fact.objects.filter(pk=fact.pk).update(superseded_by=successor)
-    for fact in facts:
-        withdraw(fact)
+    if facts and not are_disowned:
+        forgetting.begin(scope_id, _loss_of(facts))
     for batch in batches(doomed):
         Fact.objects.filter(pk__in=batch).delete()
     ledger.erased(scope_id, doomed)
 
 
-def bar_sources(fact: Fact) -> None:
-    """Neither recall nor a model will read the fact's messages again, or the replies that echoed them."""
-    supporting = Source.supporting.filter(fact=fact).select_related("message__conversation")
-    sources = [(each.message, each.quote) for each in supporting]
-    wordings = {fact.text, *(quote for _message, quote in sources)}
-    for message, words in (*sources, *((each, fact.text) for each in _unread_repeats(fact.scope_id, wordings))):
-        citations.bar_from_recall([message.pk, *_echoes(message, (words, fact.text))])
+def disown(scope_id: int, facts: Sequence[Fact], kept: str = "", erases: bool = False) -> None:
+    """The user no longer stands by them, so the user's own words for them are withheld too."""
+    loss, quoted = _loss_of(facts, kept), defaultdict[Conversation, dict[Message, list[Span]]](dict)
+    for source in Source.supporting.filter(fact__in=facts).select_related("message__conversation__scope"):
+        message = source.message
+        if (start := message.content.find(source.quote)) >= 0:
+            quoted[message.conversation].setdefault(message, []).append((start, start + len(source.quote)))
+            loss.onward.append((message.conversation_id, message.seq_id))
+            loss.replies += citations.citing(citations.MESSAGE, [message.pk])
+        # A quote can state other facts too.
+        if not Source.supporting.filter(message=message, quote=source.quote).exclude(fact__in=facts).exists():
+            loss.texts.append(("private", source.quote))
+    for conversation, spans in quoted.items():
+        withholding.withhold(conversation, spans, erases)
+    loss.erases, loss.statements_through = erases, Message.objects.aggregate(last=Max("pk", default=0))["last"]
+    forgetting.begin(scope_id, loss)
 
 
-def withdraw(fact: Fact) -> None:
-    """A reply that was given the fact may have repeated it, and later ones in its conversation may have too."""
-    citing = Citation.objects.filter(kind=FACT, target=fact.pk)
-    per_chat = citing.values("reply__conversation").annotate(first=Min("reply"), count=Count("reply", distinct=True))
-    counts = {each["first"]: each["count"] for each in per_chat}
-    for batch in batches(counts):
-        for reply in Message.objects.filter(pk__in=batch).select_related("conversation"):
-            # Without branches, the numbers show whether every later reply was given it too.
-            later = (reply.conversation.last_seq - reply.seq_id + 1) // 2
-            if reply.conversation.branched or counts[reply.pk] <= later:
-                citations.bar_from_recall(_echoes(reply, [fact.text]))
-    citations.withdraw(FACT, [fact.pk], _spared(fact))
-
-
-def drop_sources(scope_id: int, message_ids: Collection[int]) -> None:
+def drop_sources(scope_id: int, message_ids: Collection[int], of_facts: Collection[int] | None = None) -> None:
     """For messages that are going or have been rewritten. A fact stays only as far as other messages support it."""
     touched: set[int] = set()
     unnamed: set[int] = set()
     for batch in batches(message_ids):
         sources = Source.objects.filter(message__in=batch)
+        sources = sources if of_facts is None else sources.filter(fact__in=of_facts)
         if rows := list(sources.values_list("fact_id", "statement")):
             touched.update(fact_id for fact_id, _statement in rows)
             unnamed.update(fact_id for fact_id, statement in rows if not statement)
@@ -85,9 +79,9 @@ def drop_sources(scope_id: int, message_ids: Collection[int]) -> None:
 
 def _narrow(fact: Fact, sources: Sequence[Source]) -> None:
     """Its wording, names and dates may have come from the message that is gone."""
-    said = fold(" ".join(f"{each.statement} {each.message.content}" for each in sources))
+    said = fold(" ".join(f"{each.statement} {each.message.for_models}" for each in sources))
     if all(wording_of(each.statement) != fact.wording for each in sources):
-        withdraw(fact)
+        forgetting.begin(fact.scope_id, _loss_of([fact], sources[0].statement))
         fact.text, fact.revision = sources[0].statement, fact.revision + 1
     fact.entities = [
         {**each, "aliases": [alias for alias in each["aliases"] if fold(alias) in said]}
@@ -101,22 +95,9 @@ def _narrow(fact: Fact, sources: Sequence[Source]) -> None:
     ledger.erased(fact.scope_id, [fact.pk])
 
 
-def _unread_repeats(scope_id: int, wordings: Iterable[str]) -> list[Message]:
-    """Messages that would have become sources, had a model got to them yet."""
-    wanted = [found for text in wordings if (found := set(terms(text, stop_words=False)))]
-    said = Message.objects.filter(scope_id=scope_id, role=Role.USER, backlog=False, recallable=True)
-    unread = said.alias(read=Coalesce("conversation__fact_progress__read_until", 0)).filter(seq_id__gt=F("read"))
-    latest = unread.select_related("conversation").order_by("-clock")[:MOST_UNREAD]
-    return [each for each in latest if any(map(set(terms(each.content)).issuperset, wanted))]
-
-
-def _spared(fact: Fact) -> list[int]:
-    """Every reply is given a pinned or essential fact, whatever it is about, and few of them say it."""
-    if not (fact.pinned or fact.essential):
-        return []
-    replies = Citation.objects.filter(kind=FACT, target=fact.pk).values_list("reply", "reply__content")
-    return repeating.silent_about(fact.text, fact.kind, replies.iterator())
-
-
-def _echoes(message: Message, texts: Iterable[str]) -> set[int]:
-    return {pk for text in set(texts) for pk in citations.echoes_of(message.conversation, message, text)}
+def _loss_of(facts: Sequence[Fact], kept: str = "") -> forgetting.Loss:
+    """Any reply since a fact was learned may have been given it."""
+    since = min(fact.valid_from for fact in facts).timestamp()
+    return forgetting.Loss(
+        [("private", fact.text) for fact in facts], kept, FACT, [fact.pk for fact in facts], since=since
+    )

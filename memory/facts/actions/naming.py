@@ -19,14 +19,14 @@ def tie(fact: Fact, claim: Claim, read_with: Sequence[Message]) -> None:
     listed = {each["name"] for each in claim.entities} | {end for each in claim.relations for end in each[::2] if end}
     nearest = sorted(read_with, key=lambda each: (each.pk > own.pk, abs(each.pk - own.pk)))
     for name in sorted(listed | set(_CAPITALISED.findall(claim.text))):
-        if _spelling(name, own.content):
+        if _spelling(name, own.for_models):
             continue
         candidates = nearest
         if name in listed:
             known = Source.supporting.filter(fact__scope_id=fact.scope_id, message__content__icontains=name)
             candidates = [*nearest, *(each.message for each in known.select_related("message").order_by("pk")[:5])]
         for message in candidates:
-            if spelling := _spelling(name, message.content, any_case=name in listed):
+            if spelling := _spelling(name, message.for_models, any_case=name in listed):
                 Source.objects.get_or_create(fact=fact, message=message, defaults={"quote": spelling, "statement": ""})
                 break
 
@@ -34,7 +34,7 @@ def tie(fact: Fact, claim: Claim, read_with: Sequence[Message]) -> None:
 def names_a_stranger(fact: Fact) -> bool:
     """Whether a statement names an entity that no message does, as when one source gave the name to another."""
     sources = list(fact.sources.select_related("message"))
-    stated, said = "\n".join(each.statement for each in sources), "\n".join(each.message.content for each in sources)
+    stated, said = "\n".join(each.statement for each in sources), "\n".join(each.message.for_models for each in sources)
     return any(_spelling(each["name"], stated) and not _spelling(each["name"], said) for each in fact.entities)
 
 
@@ -42,7 +42,7 @@ def untie(fact: Fact) -> None:
     """Its statements fall back on the user's own words, wherever they hold any that their message does not."""
     fact.sources.filter(statement="").delete()
     for source in fact.sources.select_related("message"):
-        if not set(terms(source.statement)) <= set(terms(f"{source.message.name} {source.message.content}")):
+        if not set(terms(source.statement)) <= set(terms(f"{source.message.name} {source.message.for_models}")):
             source.statement = one_line(source.quote)[:MOST_CHARACTERS]
             source.save(update_fields=["statement"])
 

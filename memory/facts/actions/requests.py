@@ -20,8 +20,8 @@ MOST_PER_CALL = 1000
 
 
 def take(conversation: Conversation, messages: Sequence[Message]) -> None:
-    hinting = (message for message in messages if requests.may_hold_one(message.content))
-    found = ((message, request) for message in hinting for request in requests.requests_in(message.content))
+    hinting = (message for message in messages if requests.may_hold_one(message.for_models))
+    found = ((message, request) for message in hinting for request in requests.requests_in(message.for_models))
     if len(asked := list(islice(found, MOST_PER_CALL + 1))) > MOST_PER_CALL:
         problem = _("These messages ask for more than %(most)d things to be remembered. Send fewer at a time.")
         raise Refusal("too_large", problem % {"most": MOST_PER_CALL}, 413)
@@ -37,9 +37,9 @@ def _claim(conversation: Conversation, message: Message, request: requests.Reque
     source, text, quote = message, request.text, request.quote
     if not text:
         previous = earlier.filter(role=Role.USER).first()
-        if previous is None or not previous.recallable or previous.content.rstrip().endswith(("?", "？")):
+        if previous is None or not previous.recallable or previous.for_models.rstrip().endswith(("?", "？")):
             return None
-        source, text, quote = previous, previous.content, previous.content
+        source, text, quote = previous, previous.for_models, previous.for_models
     text = one_line(text)
     if len(text) > MOST_CHARACTERS or not terms(text, stop_words=False):
         return None

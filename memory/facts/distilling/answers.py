@@ -34,7 +34,7 @@ def claims_in(answer: str, messages: Sequence[Message], known: Collection[int], 
     if not objects and "[]" not in answer:
         raise Unreadable
     items = [item for each in objects for item in _list(each.get("facts", [each]), dict, MOST_CLAIMS)]
-    said = fold(" ".join(message.content for message in messages))
+    said = fold(" ".join(message.for_models for message in messages))
     claims = [claim for item in items[:MOST_CLAIMS] if (claim := _claim(item, messages, known, graph, said))]
     return sorted(claims, key=lambda claim: claim.message.pk if claim.message else 0)
 
@@ -61,7 +61,7 @@ def _claim(
     if not text or found is None:
         return None
     message, quote = found
-    if cues.is_memory_quiz(cues.sentence_around(message.content, quote)):
+    if cues.is_memory_quiz(cues.sentence_around(message.for_models, quote)):
         return None
     kind = item["kind"] if item.get("kind") in Kind.values else Kind.NOTE
 
@@ -80,7 +80,7 @@ def _claim(
             "aliases": [
                 alias
                 for given in _list(each.get("aliases"), str, MOST_NAMES)
-                if (alias := _text(given, NAME_CHARACTERS)) and fold(alias) in fold(message.content)
+                if (alias := _text(given, NAME_CHARACTERS)) and fold(alias) in fold(message.for_models)
             ],
         }
         for each in _list(item.get("entities"), dict, MOST_NAMES)
@@ -118,7 +118,7 @@ def _find(quote: str, messages: Sequence[Message]) -> tuple[Message, str] | None
         words = re.sub(marks, marks, r"\s+".join(map(re.escape, quote.rstrip(".。").split())))
         pattern = re.compile(rf"(?<![a-z0-9]){words}(?![a-z0-9])" if quote.isascii() else words, re.IGNORECASE)
         for message in messages:
-            if found := pattern.search(message.content):
+            if found := pattern.search(message.for_models):
                 return message, found[0]
     return None
 

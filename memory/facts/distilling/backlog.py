@@ -10,6 +10,7 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from accounts import quotas
+from conversations.actions import forgetting
 from conversations.actions.locking import lock_scope
 from conversations.models import Message, Scope
 from memory.facts.actions import ledger
@@ -75,6 +76,8 @@ def advance(scope_id: int) -> float | None:
     """Reads one batch. Returns the seconds after which to come back, if anything is left."""
     if (state := running().select_related("scope__account").filter(scope_id=scope_id).first()) is None:
         return None
+    if forgetting.is_under_way(scope_id):
+        return forgetting.PATIENCE_SECONDS
     scope, model = state.scope, catalog.utility_model()
     if state.backlog_retry_at and (left := (state.backlog_retry_at - timezone.now()).total_seconds()) > 0:
         return left

@@ -59,7 +59,7 @@ def capacity(model: ModelSpec) -> int:
 
 def read(scope: Scope, model: ModelSpec, messages: Sequence[Message]) -> Reading:
     """Raises Refusal over quota, ProviderError and Unreadable."""
-    if not (messages := [each for each in messages if is_worth_reading(each.content)]):
+    if not (messages := [each for each in messages if is_worth_reading(each.for_models)]):
         return Reading([])
     room = _room(model)
     with open_facts(scope.pk) as index:
@@ -72,7 +72,7 @@ def read(scope: Scope, model: ModelSpec, messages: Sequence[Message]) -> Reading
     claims = answers.claims_in(answer, messages, {each.id for each in known}, graph)
     for claim in claims:
         if claim.message and not claim.local:
-            words = cues.sentence_around(claim.message.content, claim.quote)
+            words = cues.sentence_around(claim.message.for_models, claim.quote)
             claim.local = reach.is_local(claim.message, words, claim.kind)
     return Reading(messages, known, claims)
 
@@ -82,12 +82,11 @@ def store(scope: Scope, reading: Reading) -> bool:
     if not reading.claims:
         return True
     messages = Message.objects.filter(READABLE, scope__account__memory_enabled=True)
-    texts = {each.pk: each.content for each in reading.messages}
+    texts = {each.pk: each.for_models for each in reading.messages}
     revisions = {each.id: each.revision for each in reading.known}
-    if (
-        dict(messages.filter(pk__in=texts).values_list("pk", "content")) != texts
-        or dict(Fact.objects.filter(pk__in=revisions).values_list("pk", "revision")) != revisions
-    ):
+    if {
+        each.pk: each.for_models for each in messages.filter(pk__in=texts, conversation__held_from=None)
+    } != texts or dict(Fact.objects.filter(pk__in=revisions).values_list("pk", "revision")) != revisions:
         return False
     for fact, claim in zip(learning.learn(scope.pk, reading.claims, Origin.DISTILLED), reading.claims, strict=True):
         naming.tie(fact, claim, reading.messages)
@@ -103,7 +102,7 @@ def _known(index: FactIndex, messages: Sequence[Message], tokens: int) -> list[K
     current = [each for each in index.facts.values() if each.status == State.CURRENT and not each.conversation_id]
     if not current:
         return []
-    nearness = np.max([matching.by_words(index, clip(each.content)) for each in messages], axis=0)
+    nearness = np.max([matching.by_words(index, clip(each.for_models)) for each in messages], axis=0)
     current.sort(key=lambda each: (nearness[index.slots[each.id]], each.id), reverse=True)
     return [each for each in current[:MOST_KNOWN] if (tokens := tokens - estimate_tokens(_known_line(each))) >= 0]
 
@@ -115,7 +114,7 @@ def _known_line(fact: Known) -> str:
 
 def _transcript(scope: Scope, messages: Sequence[Message], tokens: int) -> str:
     most = MESSAGE_TOKENS
-    costs = [estimate_tokens(line_of(each.content)) for each in messages]
+    costs = [estimate_tokens(line_of(each.for_models)) for each in messages]
     while most > 20 and sum(min(cost, most) + 2 * LINE_TOKENS for cost in costs) > tokens:
         most = most * 3 // 4
     lines, heading, chats = [], None, list(dict.fromkeys(each.conversation_id for each in messages))
@@ -124,5 +123,5 @@ def _transcript(scope: Scope, messages: Sequence[Message], tokens: int) -> str:
         if heading != (heading := f"Conversation {chats.index(message.conversation_id) + 1}, {day}:"):
             lines.append(heading)
         speaker = f"{one_line(message.name)}: " if message.name else ""
-        lines.append(f"[{number}] {speaker}{line_of(message.content, most)}")
+        lines.append(f"[{number}] {speaker}{line_of(message.for_models, most)}")
     return "\n".join(lines)

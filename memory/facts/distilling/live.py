@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from conversations.actions import forgetting
 from conversations.actions.locking import changing_if_there
 from conversations.models import Conversation, Message, Role, ScopeKind
 from conversations.upkeep.asking import utility_model
@@ -31,6 +32,8 @@ def advance(conversation_id: int) -> float | None:
     conversation = _learning().select_related("scope__account", "assistant").filter(pk=conversation_id).first()
     if conversation is None:
         return None
+    if conversation.held_from is not None:
+        return forgetting.PATIENCE_SECONDS
     progress = Progress.objects.filter(conversation=conversation).first() or Progress(conversation=conversation)
     now, model = timezone.now(), utility_model(conversation)
     if progress.retry_at and progress.retry_at > now:
@@ -40,7 +43,7 @@ def advance(conversation_id: int) -> float | None:
     if not (messages := list(waiting[: batch.capacity(model)])):
         return None
     is_early = len(messages) < TURNS_PER_CALL
-    if model.is_starter or not any(batch.is_worth_reading(each.content) for each in messages):
+    if model.is_starter or not any(batch.is_worth_reading(each.for_models) for each in messages):
         reading, is_early = batch.Reading([]), False
     else:
         quiet = QUIET_SECONDS[min(progress.early_calls, len(QUIET_SECONDS) - 1)]
@@ -87,11 +90,11 @@ def overdue() -> QuerySet[Conversation]:
 
 def _mark_read(conversation: Conversation, progress: Progress, messages: Sequence[Message]) -> None:
     """Keeps for later what was rewritten during the call, or passed over on another branch."""
-    as_read = {each.seq_id: each.content for each in messages}
+    as_read = {each.seq_id: each.for_models for each in messages}
     passed = conversation.messages.filter(seq_id__gt=progress.read_until, seq_id__lt=max(as_read))
     elsewhere = passed.filter(role=Role.USER, on_branch=False, backlog=False).values_list("seq_id", flat=True)
-    as_now = conversation.messages.filter(seq_id__in=as_read).values_list("seq_id", "content")
-    changed = (seq_id for seq_id, content in as_now if content != as_read[seq_id])
+    as_now = conversation.messages.filter(seq_id__in=as_read)
+    changed = (each.seq_id for each in as_now if each.for_models != as_read[each.seq_id])
     left = {*(set(progress.rewritten) - as_read.keys()), *elsewhere, *changed}
     progress.rewritten, progress.read_until = sorted(left)[-batch.MOST_MESSAGES :], max(progress.read_until, *as_read)
     progress.failures, progress.retry_at = 0, None

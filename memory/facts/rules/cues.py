@@ -3,6 +3,7 @@
 import re
 
 from memory.facts.models import Kind
+from retrieval.sentences import SENTENCE
 from retrieval.tokens import fold, is_unspaced, terms
 
 
@@ -64,8 +65,6 @@ _MEMORY_QUIZ = _any_of(
     r"记不记得|记得.*[吗么?]",
 )
 _QUESTION = _any_of(r"\?\W*$|[吗呢么]\W*$")
-# A full stop inside "3.5", "a.py" or "Dr. Who" ends nothing.
-SENTENCE = re.compile(r"(?:\b(?:Mr|Mrs|Ms|Dr|Prof|St|e\.g|i\.e)\.|[^.!?。！？\n]|[.!?](?=[^\s.!?]))++[.!?。！？]*")
 _CHANGE = _any_of(
     r"\b(?:now|no longer|any ?more|moved?|switch\w*|chang\w+|quit|left|stopped|instead|actually|new|these days"
     r"|gave up|broke up|divorced|sold|became|joined|started|don't|not)\b",

@@ -20,6 +20,7 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_account_arguments(parser)
         parser.add_argument("files", nargs="+", type=Path, metavar="file", help="A zip, JSON or JSON Lines.")
+        parser.add_argument("--bring-back", action="store_true", help="Also imports chats that were deleted here.")
 
     def handle(self, *args: Any, username: str, end_user: str, files: list[Path], **options: Any) -> None:
         user = named_account(username, end_user)
@@ -32,7 +33,9 @@ class Command(BaseCommand):
             except OSError as error:
                 raise CommandError(f"Cannot read {path}: {error.strerror}") from None
             with writing():
-                record = Import.objects.create(scope=scope, name=text(path.name), size=path.stat().st_size)
+                record = Import.objects.create(
+                    scope=scope, name=text(path.name), size=path.stat().st_size, brings_back=options["bring_back"]
+                )
             run_import(record.pk, file)
             if not (ended := Import.objects.filter(pk=record.pk).first()):
                 raise CommandError("The import was stopped from the page or the API.")

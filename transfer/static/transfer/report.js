@@ -3,7 +3,8 @@ import { ErrorNotice, IconButton } from "../js/lib/controls.js";
 import { confirmDialog } from "../js/lib/dialog.js";
 import { _, formatDateTime, formatNumber, ngettext } from "../js/lib/i18n.js";
 import { reporting } from "../js/lib/toast.js";
-import { html } from "../js/lib/view.js";
+import { html, useState } from "../js/lib/view.js";
+import { Uploader } from "./uploader.js";
 
 export const isActive = (report) => report.status === "queued" || report.status === "running";
 
@@ -43,6 +44,14 @@ function Reasons({ entries, heading, show }) {
   });
 }
 
+/** The file is not kept after its import, since it holds what was deleted. */
+function BringBack({ count, onUploaded }) {
+  const [wanted, setWanted] = useState(false);
+  if (wanted) return html`<p class="muted">${_("Choose the same file again.")}</p><${Uploader} bringBack onUploaded=${() => (setWanted(false), onUploaded())} />`;
+  const label = ngettext("Bring back %(count)s deleted chat", "Bring back %(count)s deleted chats", count);
+  return html`<p><button class="button small" onClick=${() => setWanted(true)}>${label}</button></p>`;
+}
+
 export function Report({ report, onRemoved }) {
   const active = isActive(report);
   const unnamed = report.skipped_count - report.skipped.length;
@@ -69,6 +78,7 @@ export function Report({ report, onRemoved }) {
       heading=${(values) => _("%(count)s skipped: %(reason)s", values)}
       show=${({ title, place }) => html`${title} <span class="muted">${place}</span>`}
     />`}
+    ${report.deleted > 0 && !active && html`<${BringBack} count=${report.deleted} onUploaded=${onRemoved} />`}
     ${unnamed > 0 && html`<p class="small muted">${_("%(count)s more were skipped.", { count: formatNumber(unnamed) })}</p>`}
     <${Reasons}
       entries=${report.warnings}

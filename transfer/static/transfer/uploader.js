@@ -4,7 +4,7 @@ import { DropZone } from "../js/lib/files.js";
 import { _ } from "../js/lib/i18n.js";
 import { html, useRef, useState } from "../js/lib/view.js";
 
-export function Uploader({ onUploaded }) {
+export function Uploader({ onUploaded, bringBack = false }) {
   const [sending, setSending] = useState(null);
   const [errors, setErrors] = useState([]);
   const queue = useRef(Promise.resolve());
@@ -14,7 +14,7 @@ export function Uploader({ onUploaded }) {
     addEventListener("beforeunload", warnOnLeaving);
     setSending({ name: file.name, progress: 0 });
     try {
-      await api.upload("/api/imports/", file, { onProgress: (progress) => setSending({ name: file.name, progress }) });
+      await api.upload("/api/imports/", file, { fields: { bring_back: bringBack }, onProgress: (progress) => setSending({ name: file.name, progress }) });
       onUploaded();
     } catch (error) {
       setErrors((earlier) => [...earlier, { message: _("%(name)s: %(reason)s", { name: file.name, reason: error.message }) }]);

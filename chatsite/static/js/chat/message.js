@@ -4,7 +4,7 @@ import { ErrorNotice, Form, Icon } from "../lib/controls.js";
 import { confirmDialog } from "../lib/dialog.js";
 import { _ } from "../lib/i18n.js";
 import { reporting } from "../lib/toast.js";
-import { html, memo, useMemo, useState } from "../lib/view.js";
+import { html, memo, useLoad, useMemo, useState } from "../lib/view.js";
 import { Markdown } from "../markdown/markdown.js";
 import { keepEdit, useEdit } from "./drafts.js";
 import { openLazily } from "./lazy.js";
@@ -149,6 +149,12 @@ function Body({ message, last, queued, found }) {
   </details>`;
 }
 
+/** Few messages have either, so it stays out of the first load. */
+function Forgotten(props) {
+  const { data } = useLoad(() => import("./forgotten.js"));
+  return data ? html`<${data.default} ...${props} />` : null;
+}
+
 export const Message = memo((props) => {
   const { message, last, found } = props;
   const edit = useEdit(message);
@@ -157,6 +163,7 @@ export const Message = memo((props) => {
   return html`<article class="message ${message.role} ${last ? "last" : ""} ${found ? "found" : ""}" data-seq=${message.seq_id}
     aria-label=${message.role === "user" ? _("You") : _("Assistant")} aria-busy=${running}>
     ${editing ? html`<${Editor} message=${message} text=${edit} focused=${props.editing} />` : html`<${Body} key=${message.seq_id} ...${props} />`}
+    ${!running && !editing && (message.withheld?.length > 0 || message.proposal) && html`<${Forgotten} message=${message} last=${last} />`}
     ${running || editing ? html`<div class="actions">${running && message.content && html`<i class="writing" />`}</div>` : html`<${Actions} message=${message} />`}
   </article>`;
 });

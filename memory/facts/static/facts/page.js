@@ -9,6 +9,7 @@ import { FactForm } from "./form.js";
 import { GraphView } from "./graph.js";
 import { FactList } from "./list.js";
 import { changed } from "./store.js";
+import { ForgetTopic } from "./topic.js";
 
 function Switch() {
   const [enabled, setEnabled] = useState(boot.me.memory_enabled);
@@ -42,6 +43,7 @@ function Page({ showsGraph }) {
         <a href="#facts" aria-current=${showsGraph ? undefined : "page"}>${_("Facts")}</a>
         <a href="#graph" aria-current=${showsGraph ? "page" : undefined}>${_("Graph")}</a>
       </nav>
+      <button class="button" onClick=${() => openDialog(ForgetTopic)}>${_("Forget a topic")}</button>
       <button class="button primary" onClick=${add}><${Icon} name="plus" />${_("Add a fact")}</button>
     </div>
     <${showsGraph ? GraphView : FactList} />

@@ -1,0 +1,24 @@
+from django.db import models
+
+from conversations.models.scope import Scope
+
+
+class Forgetting(models.Model):
+    """Something that is gone, until a job has found the sentences that retell it.
+
+    Meanwhile each conversation in its reach withholds its messages from `held_from` to `held_through` whole.
+    """
+
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="forgettings")
+    sealed = models.TextField(help_text="A `Loss`, encrypted, so that no log or backup has its words.")
+    reach = models.JSONField(help_text="By conversation, the first message that may retell it.")
+
+
+class Tombstone(models.Model):
+    """A keyed hash of something deleted, by which an import or a resent history is known to hold it."""
+
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="tombstones", db_index=False)
+    digest = models.CharField(max_length=32)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["scope", "digest"], name="one_tombstone_per_digest")]

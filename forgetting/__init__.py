@@ -1,0 +1,1 @@
+"""Finding what retells something that is gone, and forgetting a topic on request."""

@@ -1,0 +1,135 @@
+"""Which spans of a message retell a loss."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+import orjson
+
+from conversations.actions.citations import MESSAGE
+from conversations.actions.forgetting import Loss
+from conversations.models import OMISSION, Conversation, Message, Role, Span
+from forgetting import words
+from forgetting.claims import Claim, Claims, Level, Sentence, sentences_of
+from forgetting.meaning import Meaning, local_embedder
+from forgetting.witnesses import Witness, Witnesses
+
+# What one forgetting may embed, at a few milliseconds each. Past the first figure, only the likeliest ones are.
+ANY_SENTENCES = 300
+MOST_SENTENCES = 1200
+
+_ASKS_TO_TRANSLATE = re.compile(
+    r"translat|\b(?:in|into|en|auf) [^\W\d]{2,12}(?:ish|ese|ch|ian|an|ic|ais)\W*(?:please\W*)?$"
+    r"|翻译|[用成].{1,3}[文语]",
+    re.IGNORECASE,
+)
+_OF_THE_USER = re.compile(r"\b(?:your|you (?:are|have|said|told)|votre|ton|ta)\b|[你您](?:的|有|是|说|患|对|住)", re.I)
+
+
+class Retellings:
+    def __init__(self, scope_id: int, loss: Loss) -> None:
+        self.claims, self._loss, self._witnesses = Claims(loss), loss, Witnesses(scope_id)
+        self._embedded = 0
+        self._found: dict[tuple[int, int | None], bool] = {}  # By conversation and number: whether all of it went.
+        # A reply that is spared depends on its witness from now on, and is tested again when that goes.
+        self.excused: set[tuple[int, Witness]] = set()
+
+    @cached_property
+    def meaning(self) -> Meaning | None:
+        return Meaning(embedder, self.claims, self._loss.kept) if (embedder := local_embedder()) else None
+
+    def stated_in(self, message: Message, by_meaning: bool) -> list[Span]:
+        sentences = self._open_sentences(message)
+        found = [each for each in sentences if self.claims.is_stated_in(each)]
+        if by_meaning and self.meaning:
+            rest = self._affordable(each for each in sentences if each not in found and not each.is_impersonal_request)
+            found += [each for each, claim in zip(rest, self.meaning.stated(rest), strict=True) if claim]
+        return [each[:2] for each in found]
+
+    def retold_in(self, reply: Message, by_meaning: bool) -> list[Span]:
+        """Call it for earlier replies first."""
+        beside = "\n".join([reply.reasoning, _arguments(reply)] if reply.tool_calls or self._loss.erases else [])
+        if not (by_meaning or self.claims.may_match(f"{reply.content}\n{beside}")):
+            return []
+        question, sentences = _question_of(reply), self._open_sentences(reply)
+        found = [each for each in sentences if self._by_words(each, reply, question)]
+        if by_meaning or found:
+            found += self._by_meaning([each for each in sentences if each not in found], reply, question)
+        spans: list[Span] = [each[:2] for each in found]
+        if spans:
+            self._found[reply.conversation_id, reply.seq_id] = len(found) == len(sentences)
+        elif any(self._by_words(each, reply, question) for each in sentences_of(beside)):
+            return [(0, 0)]
+        return spans
+
+    def is_retold_by(self, text: str, conversation: Conversation | None = None) -> bool:
+        """For a title in that conversation. Without one, for a fact, which no other words of the user's excuse."""
+        return any(
+            conversation is None or not self._witnesses.of(group, conversation)
+            for sentence in sentences_of(text)
+            for match in self.claims.matches(sentence)
+            for group in match.groups
+        )
+
+    def _open_sentences(self, message: Message) -> list[Sentence]:
+        """What is withheld already counts only if it is to be erased."""
+        withheld = () if self._loss.erases else message.withheld or ()
+        sentences = sentences_of(message.content)
+        return [
+            each for each in sentences if not any(start <= each.start and each.end <= end for start, end in withheld)
+        ]
+
+    def _by_words(self, sentence: Sentence, reply: Message, question: Message | None) -> bool:
+        for claim, groups in self.claims.matches(sentence):
+            if not all([self._is_excused(group, reply, question) for group in groups]):  # noqa: C419  Notes each witness.
+                if self.meaning:
+                    self.meaning.note(sentence, claim)
+                return True
+        return False
+
+    def _by_meaning(self, sentences: list[Sentence], reply: Message, question: Message | None) -> list[Sentence]:
+        asked = question.for_models[:1000] if question else ""
+        before = self._found.get((reply.conversation_id, question.parent_seq)) if question else None
+        is_translation = before is not None and _ASKS_TO_TRANSLATE.search(asked[-200:])
+        if is_translation and (before or not self.meaning):
+            return sentences
+        if not self.meaning:
+            return list(self._in_another_alphabet(sentences, asked))
+        is_likely = is_translation or len(sentences) <= 3 or self._embedded < ANY_SENTENCES
+        tested = self._affordable(each for each in sentences if is_likely or each.addresses_the_user)
+        claims = zip(tested, self.meaning.retold(tested, asked), strict=True)
+        return [each for each, claim in claims if claim and not self._is_restated(claim, reply, question)]
+
+    def _in_another_alphabet(self, sentences: list[Sentence], asked: str) -> Iterator[Sentence]:
+        """Without an embedder, what may be a translation stays withheld."""
+        private = {words.alphabet_of(claim.text) for claim in self.claims.all if claim.level == Level.PRIVATE}
+        for each in sentences if private else ():
+            if (alphabet := words.alphabet_of(each.text)) not in private and words.words_of(each.text):
+                is_unasked = any(alphabet) and alphabet != words.alphabet_of(asked)
+                yield from [each] if not each.is_code and (is_unasked or _OF_THE_USER.search(each.text)) else []
+
+    def _affordable(self, sentences: Iterable[Sentence]) -> list[Sentence]:
+        prose = [each for each in sentences if not each.is_code and each.text != OMISSION and words.words_of(each.text)]
+        prose = prose[: max(0, MOST_SENTENCES - self._embedded)]
+        self._embedded += len(prose)
+        return prose
+
+    def _is_restated(self, claim: Claim, reply: Message, question: Message | None) -> bool:
+        return self._is_excused(claim.telling or claim.words, reply, question)
+
+    def _is_excused(self, group: frozenset[str], reply: Message, question: Message | None) -> bool:
+        if question and group <= words.words_of(question.for_models[:20_000]):  # A temporary chat is in no index.
+            witness: Witness | None = MESSAGE, question.pk
+        else:
+            witness = self._witnesses.of(group, reply.conversation)
+        if witness:
+            self.excused.add((reply.pk, witness))
+        return witness is not None
+
+
+def _question_of(reply: Message) -> Message | None:
+    return reply.conversation.messages.filter(seq_id=reply.parent_seq or 0, role=Role.USER).first()
+
+
+def _arguments(reply: Message) -> str:
+    return orjson.dumps(reply.tool_calls).decode().replace("\\n", "\n") if reply.tool_calls else ""

@@ -1,0 +1,183 @@
+"""What a scope holds about a topic, for the user to choose from."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from django.db.models import Q, QuerySet
+
+from conversations.actions.citations import MESSAGE
+from conversations.actions.withholding import joined
+from conversations.models import RUNNING, Conversation, Message, Role, Scope, ScopeKind, Span
+from forgetting import words
+from forgetting.claims import Sentence, sentences_of
+from forgetting.meaning import local_embedder
+from knowledge.forgetting import DOCUMENT
+from knowledge.models import Document
+from knowledge.search import search as search_documents
+from memory import meaning
+from memory.facts import matching
+from memory.facts.actions.forgetting import FACT
+from memory.facts.reading import facts_in
+from memory.index import open_index
+from retrieval.fusion import top
+from runtime.database import batches
+
+Item = dict[str, Any]
+
+MOST_MESSAGES = 300
+MOST_FACTS = 100
+MOST_PASSAGES = 30
+MOST_BY_MEANING = 30
+SENTENCES_BY_MEANING = 250
+NEAR_PASSAGE = 0.3
+NEAR_SENTENCE = 0.42
+ENOUGH_OF_THE_WORDS = 0.6
+TEXT_CHARACTERS = 600
+
+_GOES_ON = re.compile(r"(?:it|that|this|he|she|they)\b|[它他她这那]|大[概约]|是", re.IGNORECASE)
+
+
+def find(scope: Scope, topic: str) -> tuple[list[Item], bool]:
+    """References to facts, the user's messages, replies and files, and whether there are more than these."""
+    among = facts_in(scope, "")
+    facts = matching.search(scope, topic, MOST_FACTS, among) if scope.facts_version else []
+    messages, has_more = _messages(scope, topic)
+    items = [{"kind": FACT, "id": fact.pk} for fact in facts] + messages
+    return items + [{"kind": DOCUMENT, "id": pk} for pk in _documents(scope, topic)], has_more or len(
+        facts
+    ) == MOST_FACTS
+
+
+def documents_of(scope: Scope) -> QuerySet[Document]:
+    """Those that forgetting may delete."""
+    owned = Q(collection__owner=scope.account_id, collection__conversation=None)
+    in_chats = Q(collection__conversation__scope=scope)
+    return Document.objects.filter(in_chats | owned if scope.kind == ScopeKind.OWN else in_chats)
+
+
+def described(scope: Scope, references: Sequence[Item]) -> list[Item]:
+    """Those that still exist, with their text."""
+
+    def ids(kind: str) -> list[int]:
+        return [each["id"] for each in references if each["kind"] == kind]
+
+    found: dict[tuple[str, int], Any] = {}
+    for kind, rows in (
+        (FACT, facts_in(scope, "")),
+        (MESSAGE, Message.objects.filter(conversation__scope=scope).select_related("conversation")),
+        (DOCUMENT, documents_of(scope).select_related("collection__conversation")),
+    ):
+        found |= {(kind, pk): row for pk, row in rows.in_bulk(ids(kind)).items()}
+    return [each | _details(row, each) for each in references if (row := found.get((each["kind"], each["id"])))]
+
+
+def preview(scope: Scope | None, topic: str) -> Item:
+    references, has_more = find(scope, topic) if scope else ([], False)
+    return {"items": described(scope, references) if scope else [], "has_more": has_more}
+
+
+def within(conversation: Conversation, references: Sequence[Item]) -> list[Item]:
+    files = Document.objects.filter(collection__conversation=conversation)
+    own = {(MESSAGE, pk) for pk in conversation.messages.values_list("pk", flat=True)}
+    own |= {(DOCUMENT, pk) for pk in files.values_list("pk", flat=True)}
+    return [each for each in references if (each["kind"], each["id"]) in own]
+
+
+def read_proposal(conversation: Conversation, proposal: Item) -> Item:
+    return proposal | {"items": described(conversation.scope, proposal["items"])}
+
+
+def _details(row: Any, reference: Item) -> Item:
+    if reference["kind"] == FACT:
+        return {"text": row.text}
+    if reference["kind"] == DOCUMENT:
+        chat = row.collection.conversation
+        return {"text": row.name, "title": chat.title if chat else row.collection.name}
+    spans = reference.get("spans") or [(0, len(row.content))]
+    is_withheld = row.withheld and joined(row.content, [*row.withheld, *spans]) == row.withheld
+    text = " … ".join(row.content[start:end] for start, end in spans)
+    return {
+        "text": text if len(text) <= TEXT_CHARACTERS else f"{text[:TEXT_CHARACTERS]}…",
+        "conversation": row.conversation.public_id,
+        "title": row.conversation.title,
+        "seq_id": row.seq_id,
+        "role": row.role,
+        "withheld": bool(is_withheld),
+    }
+
+
+def _messages(scope: Scope, topic: str) -> tuple[list[Item], bool]:
+    said = words.words_of(topic)
+    sought = words.telling(said) or said
+    by_words, by_meaning = _candidates(scope, topic, sought)
+    unindexed = [
+        *Message.objects.withheld_in(scope.pk).values_list("pk", flat=True),
+        *Message.objects.filter(conversation__in=scope.conversations.filter(temporary=True)).values_list(
+            "pk", flat=True
+        ),
+    ]
+    near = _Nearness(topic, [each for each in _read(scope, by_meaning) if not each.withheld])
+    items = []
+    for message in _read(scope, {*by_words[:MOST_MESSAGES], *by_meaning, *unindexed}):
+        spans: list[Span] = []
+        for sentence in sentences_of(message.content):
+            share = words.weight(sought & words.words_of(sentence.text)) / (words.weight(sought) or 1)
+            follows = spans and sentence.start - spans[-1][1] <= 1 and _GOES_ON.match(sentence.text)
+            if share >= ENOUGH_OF_THE_WORDS or follows or near.is_near(message, sentence):
+                spans.append(sentence[:2])
+        if spans:
+            items.append((message.role != Role.USER, -message.pk, joined(message.content, spans)))
+    chosen = [{"kind": MESSAGE, "id": -pk, "spans": spans} for _is_reply, pk, spans in sorted(items)]
+    return chosen[:MOST_MESSAGES], max(len(chosen), len(by_words)) > MOST_MESSAGES
+
+
+def _candidates(scope: Scope, topic: str, sought: Collection[str]) -> tuple[list[int], list[int]]:
+    with open_index(scope.pk) as index:
+        if not index.slots:
+            return [], []
+        ids, by_words, by_meaning = index.items["id"], [], []
+        if sought:
+            matches = index.keywords.match([term for word in sought for term in words.in_the_index(word)])
+            scores = index.per_item(matches.scores())
+            by_words = ids[top(scores * (1 + index.items["by_user"]), MOST_MESSAGES + 1)].tolist()
+        if compared := meaning.compare(index, [topic]):
+            closeness = index.per_item(np.nan_to_num(compared.closeness))
+            by_meaning = ids[top(closeness * (closeness >= NEAR_PASSAGE), MOST_BY_MEANING)].tolist()
+    return by_words, by_meaning
+
+
+def _read(scope: Scope, ids: Iterable[int]) -> Iterator[Message]:
+    for batch in batches(ids, 200):
+        messages = Message.objects.filter(pk__in=batch).exclude(status__in=RUNNING).order_by("-pk")
+        yield from (each for each in messages if each.scope_id == scope.pk)
+
+
+class _Nearness:
+    """A provider's embedder has found the messages, but is not sent them again: then a short one counts whole."""
+
+    def __init__(self, topic: str, messages: Sequence[Message]) -> None:
+        embedder = local_embedder() if messages else None
+        self._whole = {
+            each.pk for each in messages if not embedder and each.role == Role.USER and len(each.content) < 200
+        }
+        self._near: set[str] = set()
+        in_order = sorted(messages, key=lambda each: each.role != Role.USER)
+        texts = [each.text for message in in_order for each in sentences_of(message.content) if not each.is_code]
+        if embedder and (texts := list(dict.fromkeys(texts))[:SENTENCES_BY_MEANING]):
+            cosines = embedder.embed_passages(texts) @ embedder.embed_query(topic)
+            self._near = {text for text, cosine in zip(texts, cosines, strict=True) if cosine >= NEAR_SENTENCE}
+
+    def is_near(self, message: Message, sentence: Sentence) -> bool:
+        return message.pk in self._whole or sentence.text in self._near
+
+
+def _documents(scope: Scope, topic: str) -> list[int]:
+    rows = list(documents_of(scope).values_list("pk", "collection", "name"))
+    if not rows:
+        return []
+    sought = words.telling(words.words_of(topic))
+    named = [pk for pk, _collection, name in rows if sought and sought <= words.words_of(name)]
+    passages = search_documents({collection for _pk, collection, _name in rows}, topic, limit=MOST_PASSAGES)
+    return list(dict.fromkeys([*named, *(passage.document_id for passage in passages)]))

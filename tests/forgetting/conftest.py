@@ -1,0 +1,1 @@
+from tests.facts.conftest import distiller  # noqa: F401
