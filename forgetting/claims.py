@@ -102,6 +102,8 @@ class Claims:
         self.kept = words.words_of(loss.kept)
         found = (claim for weight, text in loss.texts for claim in self._claims_in(weight, text))
         self.all = list({(claim.level, claim.words): claim for claim in found}.values())
+        personal = (each for each in self.all if each.level == Level.PRIVATE and _FIRST_PERSON.search(each.text))
+        self.alphabets = {words.alphabet_of(claim.text) for claim in personal}
         self._by_word = defaultdict[str, list[Claim]](list)
         for claim in sorted(self.all, key=lambda claim: -claim.level):
             for word in claim.telling or claim.words:

@@ -1,7 +1,7 @@
 """Which spans of a message retell a loss."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 
 import orjson
@@ -10,7 +10,7 @@ from conversations.actions.citations import MESSAGE
 from conversations.actions.forgetting import Loss
 from conversations.models import OMISSION, Conversation, Message, Role, Span
 from forgetting import words
-from forgetting.claims import Claim, Claims, Level, Sentence, sentences_of
+from forgetting.claims import Claim, Claims, Sentence, sentences_of
 from forgetting.meaning import Meaning, local_embedder
 from forgetting.witnesses import Witness, Witnesses
 
@@ -23,7 +23,6 @@ _ASKS_TO_TRANSLATE = re.compile(
     r"|翻译|[用成].{1,3}[文语]",
     re.IGNORECASE,
 )
-_OF_THE_USER = re.compile(r"\b(?:your|you (?:are|have|said|told)|votre|ton|ta)\b|[你您](?:的|有|是|说|患|对|住)", re.I)
 
 
 class Retellings:
@@ -94,19 +93,18 @@ class Retellings:
         if is_translation and (before or not self.meaning):
             return sentences
         if not self.meaning:
-            return list(self._in_another_alphabet(sentences, asked))
+            return [each for each in self._may_be_translations(reply, asked) if each in sentences]
         is_likely = is_translation or len(sentences) <= 3 or self._embedded < ANY_SENTENCES
         tested = self._affordable(each for each in sentences if is_likely or each.addresses_the_user)
         claims = zip(tested, self.meaning.retold(tested, asked), strict=True)
         return [each for each, claim in claims if claim and not self._is_restated(claim, reply, question)]
 
-    def _in_another_alphabet(self, sentences: list[Sentence], asked: str) -> Iterator[Sentence]:
-        """Without an embedder, what may be a translation stays withheld."""
-        private = {words.alphabet_of(claim.text) for claim in self.claims.all if claim.level == Level.PRIVATE}
-        for each in sentences if private else ():
-            if (alphabet := words.alphabet_of(each.text)) not in private and words.words_of(each.text):
-                is_unasked = any(alphabet) and alphabet != words.alphabet_of(asked)
-                yield from [each] if not each.is_code and (is_unasked or _OF_THE_USER.search(each.text)) else []
+    def _may_be_translations(self, reply: Message, asked: str) -> list[Sentence]:
+        """Without an embedder: in another alphabet than the user's claim, and about the user or not asked for."""
+        sentences = [each for each in sentences_of(reply.content) if not each.is_code and words.words_of(each.text)]
+        is_unasked = all(any(words.alphabet_of(each.text)) for each in sentences) and not any(words.alphabet_of(asked))
+        suspects = (each for each in sentences if is_unasked or each.addresses_the_user)
+        return [each for each in suspects if self.claims.alphabets - {words.alphabet_of(each.text)}]
 
     def _affordable(self, sentences: Iterable[Sentence]) -> list[Sentence]:
         prose = [each for each in sentences if not each.is_code and each.text != OMISSION and words.words_of(each.text)]

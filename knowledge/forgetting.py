@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from conversations.actions import forgetting
+from django.db.models import Q
+
+from conversations.actions import forgetting, tombstones
 from conversations.actions.locking import lock_scope
-from conversations.models import ActiveReply, Citation
+from conversations.models import ActiveReply, Citation, Scope, ScopeKind
 from knowledge.models import Document, Passage
 from runtime.database import batches
 
@@ -14,6 +16,8 @@ DOCUMENT = "document"
 
 def forget(document: Document, erases: bool = False) -> None:
     """A file that was given whole is cited by its first passage."""
+    if (home := _home_of(document)) and lock_scope(home):
+        tombstones.bury(home, [tombstones.of_file(home, document.digest)])
     passages = Passage.citable.filter(document=document).order_by("position")
     first = passages.filter(position=0).values_list("pk", flat=True).first()
     for scope_id, cited, _replies in _by_scope(document):
@@ -26,6 +30,13 @@ def forget(document: Document, erases: bool = False) -> None:
 def outdate(document: Document) -> None:
     for scope_id, _cited, replies in _by_scope(document):
         forgetting.keep_in_their_chats(scope_id, replies)
+
+
+def _home_of(document: Document) -> int | None:
+    """The scope whose import would bring it back."""
+    owned = Q(account__collections=document.collection_id, kind=ScopeKind.OWN)
+    in_chat = Scope.objects.filter(conversations__files=document.collection_id).values_list("pk", flat=True)
+    return in_chat.first() or Scope.objects.filter(owned).values_list("pk", flat=True).first()
 
 
 def _by_scope(document: Document) -> Iterator[tuple[int, set[int], set[int]]]:

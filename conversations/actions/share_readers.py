@@ -35,7 +35,9 @@ def snapshot_of(share: Share) -> Snapshot:
         if is_current and not on_branch and role == Role.USER:
             break
         is_current, last_seq = on_branch, seq_id
-        messages.append({"role": role, "content": OMISSION if conversation.holds(seq_id) else for_models(content, withheld)})
+        messages.append(
+            {"role": role, "content": OMISSION if conversation.holds(seq_id) else for_models(content, withheld)}
+        )
     # A title may have been made from a later message than the link shows.
     is_shared = conversation.title_state == TitleState.GIVEN or conversation.title_seq <= last_seq
     return Snapshot(conversation.title if is_shared and messages and conversation.held_from is None else "", messages)

@@ -26,23 +26,31 @@ def of_text(scope_id: int, role: str, text: str) -> str:
     return _digest(scope_id, role, text.strip())
 
 
+def of_fact(scope_id: int, wording: str) -> str:
+    return _digest(scope_id, "fact", wording)
+
+
+def of_file(scope_id: int, file_digest: str) -> str:
+    return _digest(scope_id, "file", file_digest)
+
+
 def bury_chat(conversation: Conversation) -> None:
-    """Like the next two, call it with the scope locked."""
+    """Like the others that bury, call it with the scope locked."""
     if not conversation.temporary:
-        _bury(conversation.scope_id, [of_chat(conversation.scope_id, conversation.public_id)])
+        bury(conversation.scope_id, [of_chat(conversation.scope_id, conversation.public_id)])
         bury_texts(conversation, conversation.messages.values_list("role", "content"))
 
 
 def bury_message(conversation: Conversation, message: Message) -> None:
     key = key_of(message.client_id, message.seq_id, message.created_at)
-    _bury(conversation.scope_id, [of_key(conversation.scope_id, conversation.public_id, key)])
+    bury(conversation.scope_id, [of_key(conversation.scope_id, conversation.public_id, key)])
     bury_texts(conversation, [(message.role, message.content)])
 
 
 def bury_texts(conversation: Conversation, said: Iterable[tuple[str, str]]) -> None:
     """Only a client with a key has a copy to send again."""
     if conversation.account.api_keys.exists():
-        _bury(conversation.scope_id, [of_text(conversation.scope_id, role, text) for role, text in said if text])
+        bury(conversation.scope_id, [of_text(conversation.scope_id, role, text) for role, text in said if text])
 
 
 def has_any(scope_id: int) -> bool:
@@ -61,7 +69,7 @@ def lift(scope_id: int, digests: Iterable[str]) -> None:
             Tombstone.objects.filter(scope_id=scope_id, digest__in=batch).delete()
 
 
-def _bury(scope_id: int, digests: list[str]) -> None:
+def bury(scope_id: int, digests: list[str]) -> None:
     if new := set(digests) - among(scope_id, digests):
         insert_rows(Tombstone, [(scope_id, digest) for digest in sorted(new)])
 

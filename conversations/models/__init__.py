@@ -1,7 +1,6 @@
 from conversations.models.assistant import Assistant, AssistantGrant, Strategy
 from conversations.models.attachment import Attachment
 from conversations.models.conversation import Conversation, TitleState
-from conversations.models.saved_prompt import SavedPrompt
 from conversations.models.forgetting import Forgetting, Tombstone
 from conversations.models.message import (
     OMISSION,
@@ -15,6 +14,7 @@ from conversations.models.message import (
     Status,
     for_models,
 )
+from conversations.models.saved_prompt import SavedPrompt
 from conversations.models.scope import Scope, ScopeKind
 from conversations.models.share import Share, SharedMessage
 from conversations.models.summary import ConversationContext, SummaryCheckpoint

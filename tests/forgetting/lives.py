@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from django.core.cache import cache
 
 from retrieval.cache import indexes
-from tests.facts.helpers import FACTS, facts
+from tests.facts.helpers import FACTS, Distiller, facts
 from tests.forgetting.helpers import attach, import_file
 
 # What is said, in English and Chinese, the words that give it away, and a question that brings it up.
@@ -72,7 +72,10 @@ class Life:
         self.summarises = self.random.random() < 0.25
         settings.LONGTHREAD_HISTORY_TOKENS = 0 if self.summarises else 32_000
         provider.respond, provider.respond_as_utility = self._reply, self._note
-        self.model_random = random.Random(seed)
+        self.model_random, self.distiller = random.Random(seed), Distiller(site, provider)
+        for secret in (each for each in self.secrets if each.way in ("message", "chat", "edit")):
+            for quote in (secret.en[1:], secret.zh):
+                self.distiller.teach(quote, self.random.choice([secret.en, secret.zh]))
 
     def live(self):
         for secret in self.secrets:
@@ -116,7 +119,8 @@ class Life:
         return " ".join(sentences)
 
     def _note(self, body):
-        return " ".join(self._retold(body)) or "Small talk"
+        answer = self.distiller(body)
+        return answer if answer.startswith("{") else " ".join(self._retold(body)) or "Small talk"
 
     def _tell(self, secret):
         secret.chat = chat = self.random.choice([*self.chats, f"c{len(self.chats)}"])

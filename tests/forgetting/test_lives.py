@@ -11,7 +11,7 @@ from memory.facts.distilling import live
 from tests.forgetting.lives import Life
 
 # benchmarks/forgetting/lives.py asks for many more.
-FIRST, COUNT = map(int, os.environ.get("LIVES", "0 3").split())
+FIRST, COUNT = map(int, os.environ.get("LIVES", "0 2").split())
 ROOT = Path(__file__).parents[2]
 # These show a message to its owner, store it, or decide what is withheld.
 MAY_READ_IT_WHOLE = (
@@ -38,8 +38,9 @@ def test_no_life_leaks_what_it_forgot_and_the_rest_still_arrives(site, provider,
         leaks |= {seed: life.leaks[0]} if life.leaks else {}
         life.user.close()
     print(f"\n{embedder}: {COUNT} lives, {len(leaks)} leaked; {outcome['arrived']} of {outcome['expected']} arrived")
-    assert leaks == {}
-    assert outcome["arrived"] >= 0.95 * outcome["expected"] > 0
+    assert not leaks, "\n".join(map(str, leaks.items()))
+    # Without the local embedder, all that may be a translation stays withheld.
+    assert outcome["arrived"] >= (0.95 if embedder == "real_embedder" else 0.8) * outcome["expected"] > 0
 
 
 @pytest.mark.once

@@ -91,6 +91,7 @@ def holdings(user):
 
     def conversation(each):
         local = ("account_id", "scope_id", "assistant_id", "collections", "revision", "upkeep_at", "title_state")
+        local += ("held_through",)
         summary = hasattr(each, "context") and (each.context.summary, each.context.summarized_until)
         links = each.scope.kind, each.scope.end_user, str(each.assistant), collections(each.collections)
         return row(each, *local), links, summary, [message(each) for each in each.messages.order_by("seq_id")]

@@ -37,7 +37,7 @@ class ImportReport(inputs.Input):
     messages = serializers.IntegerField()
     restored = serializers.DictField(child=serializers.IntegerField(), help_text="Facts, documents and so on.")
     missing_files = serializers.IntegerField(help_text="Images and files of messages that the export lacks.")
-    deleted = serializers.IntegerField(help_text="Conversations that were skipped because they were deleted here.")
+    deleted = serializers.IntegerField(help_text="Conversations and files that were skipped as deleted here.")
     skipped_count = serializers.IntegerField()
     skipped = serializers.ListField(child=serializers.DictField(), help_text="`title`, `place`, `code`, `reason`.")
     warnings = serializers.ListField(child=serializers.DictField(), help_text="As `skipped`, by `conversation`.")

@@ -68,6 +68,9 @@ class Destination:
     def collections_here(self, exported_ids: list[int]) -> list[int]:
         return [self.collections[each] for each in exported_ids if each in self.collections]
 
+    def was_deleted(self, scope: Scope, file_digest: str) -> bool:
+        return not self._brings_back and bool(tombstones.among(scope.pk, [tombstones.of_file(scope.pk, file_digest)]))
+
     def _leave_out_deleted(self, chat: Chat, scope: Scope, public_id: str) -> None:
         """A chat that was keyed by its content may have been imported when it was shorter."""
         ids = [public_id, *(naming.earlier_ids(chat, scope) if chat.keyed_by_content else ())]

@@ -68,6 +68,8 @@ def restore_document(here: Destination, raw: Record) -> bool:
     if same := collection.documents.filter(name=values["name"], digest=digest).first():
         here.documents[values["id"]] = actions.retry(same).pk
         return False
+    if here.was_deleted(chat.scope if chat else here.home, digest):
+        raise Unreadable("deleted")
     # Both begin with the same file, and the longer line of replacements is the later.
     first = [*earlier, digest][0]
     versions = collection.documents.filter(Q(digest__in=earlier) | ~Q(earlier_digests=[]))
@@ -93,6 +95,8 @@ def restore_document(here: Destination, raw: Record) -> bool:
 def attach(here: Destination, chat: Conversation, file: ChatFile) -> bool:
     """Returns whether it was new."""
     upload, collection = _read(here, here.upload.assets[file.asset], file.name), actions.files_of(chat)
+    if here.was_deleted(chat.scope, hashlib.sha256(upload.read()).hexdigest()):
+        raise Unreadable("deleted")
     before = collection.documents.count()
     try:
         _place(chat, actions.add_document(collection, upload), [file.message.key])

@@ -6,6 +6,7 @@ from typing import Any
 
 from rest_framework import serializers
 
+from conversations.actions import tombstones
 from conversations.actions.history.trees import key_of, stored_keys
 from conversations.actions.locking import lock_scope
 from conversations.context.text import one_line
@@ -104,7 +105,9 @@ def _keys_in(scope: Scope, public_id: str) -> dict[str, int]:
 
 
 def _restore(scope: Scope, record: dict[str, Any], keys_in: Callable[[str], dict[str, int]]) -> Fact | None:
-    """None if nothing here supports it, as when its conversation was skipped."""
+    """None if it was deleted here, or if nothing here supports it, as when its conversation was skipped."""
+    if tombstones.among(scope.pk, [tombstones.of_fact(scope.pk, wording_of(record["text"]))]):
+        return None
     conversation = record["conversation"] and scope.conversations.filter(public_id=record["conversation"]).first()
     messages = Message.objects.filter(scope=scope)
     for source in record["sources"]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from django.db.models import Max
 
-from conversations.actions import citations, forgetting, withholding
+from conversations.actions import citations, forgetting, tombstones, withholding
 from conversations.models import Conversation, Message, Span
 from memory.facts.actions import ledger, naming
 from memory.facts.models import Fact, Origin, Source, State, wording_of
@@ -44,10 +44,16 @@ def disown(scope_id: int, facts: Sequence[Fact], kept: str = "", erases: bool = 
         # A quote can state other facts too.
         if not Source.supporting.filter(message=message, quote=source.quote).exclude(fact__in=facts).exists():
             loss.texts.append(("private", source.quote))
+    bury(scope_id, facts)
     for conversation, spans in quoted.items():
         withholding.withhold(conversation, spans, erases)
     loss.erases, loss.statements_through = erases, Message.objects.aggregate(last=Max("pk", default=0))["last"]
     forgetting.begin(scope_id, loss)
+
+
+def bury(scope_id: int, facts: Sequence[Fact]) -> None:
+    """So that an older export does not bring them back."""
+    tombstones.bury(scope_id, [tombstones.of_fact(scope_id, fact.wording) for fact in facts])
 
 
 def drop_sources(scope_id: int, message_ids: Collection[int], of_facts: Collection[int] | None = None) -> None:
@@ -72,6 +78,8 @@ def drop_sources(scope_id: int, message_ids: Collection[int], of_facts: Collecti
                 _narrow(fact, left)
             else:
                 orphans.append(fact)
+    if of_facts is not None:  # Their messages are still there.
+        bury(scope_id, orphans)
     erase(scope_id, orphans)
     ledger.restate(scope_id)
     ledger.changed(scope_id)

@@ -48,7 +48,7 @@ function Reasons({ entries, heading, show }) {
 function BringBack({ count, onUploaded }) {
   const [wanted, setWanted] = useState(false);
   if (wanted) return html`<p class="muted">${_("Choose the same file again.")}</p><${Uploader} bringBack onUploaded=${() => (setWanted(false), onUploaded())} />`;
-  const label = ngettext("Bring back %(count)s deleted chat", "Bring back %(count)s deleted chats", count);
+  const label = ngettext("Bring back %(count)s deleted chat or file", "Bring back %(count)s deleted chats or files", count);
   return html`<p><button class="button small" onClick=${() => setWanted(true)}>${label}</button></p>`;
 }
 
