@@ -1,16 +1,16 @@
-"""Measures one server with default stores beside idle sockets, beside floods of refused requests, or over time."""
+"""Measures one server with default stores beside idle sockets, refused requests or a heavy user, or over time."""
 
 import argparse
 import asyncio
 
 from benchmarks.harness.provider import Provider
 from benchmarks.harness.server import Server
-from benchmarks.load import floods, soak, sockets
+from benchmarks.load import floods, neighbour, soak, sockets
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.load", description=__doc__)
-    parser.add_argument("kind", choices=("sockets", "floods", "soak"))
+    parser.add_argument("kind", choices=("sockets", "floods", "neighbour", "soak"))
     parser.add_argument("--sockets", type=int, default=5000, help="default: %(default)s")
     parser.add_argument("--minutes", type=float, default=1.5, help="of the soak; a full one has 30")
     options = parser.parse_args()
@@ -22,6 +22,8 @@ def main() -> None:
                 asyncio.run(sockets.measure(server, options.sockets))
             case "floods":
                 asyncio.run(floods.measure(server))
+            case "neighbour":
+                asyncio.run(neighbour.measure(server))
             case "soak":
                 asyncio.run(soak.measure(server, options.minutes))
 

@@ -4,6 +4,7 @@ import asyncio
 import statistics
 import time
 import uuid
+from collections.abc import Callable
 
 import aiohttp
 
@@ -15,15 +16,21 @@ TURNS = 40
 
 
 async def first_token(url: str, key: str) -> str:
-    conversation, waits = uuid.uuid4().hex, []
+    waits = await first_tokens(url, key, lambda done: done < TURNS)
+    return f"p50 {statistics.median(waits):.1f} ms, p95 {percentile(waits, 0.95):.1f} ms"
+
+
+async def first_tokens(url: str, key: str, goes_on: Callable[[int], bool], pause: float = 0.1) -> list[float]:
+    """The milliseconds to the first text of each turn. `goes_on` is given the number of turns so far."""
+    conversation, waits = uuid.uuid4().hex, list[float]()
     writer = Writer(conversation)
     async with aiohttp.ClientSession() as session:
         socket = await ChatSocket.open(session, url, key)
-        for _ in range(TURNS):
+        while goes_on(len(waits)):
             began, times = time.perf_counter(), []
             await socket.ask(conversation, writer.question())
             async for _text in socket.reply():
                 times.append(time.perf_counter())
             waits.append((times[0] - began) * 1000)
-            await asyncio.sleep(0.1)
-    return f"p50 {statistics.median(waits):.1f} ms, p95 {percentile(waits, 0.95):.1f} ms"
+            await asyncio.sleep(pause)
+    return waits

@@ -1,0 +1,116 @@
+"""What one user waits while another sends the costliest things that the limits allow."""
+
+import multiprocessing
+import statistics
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import suppress
+
+from benchmarks.harness.server import Client, Server
+from benchmarks.harness.tables import markdown, number
+from benchmarks.harness.texts import Writer
+from benchmarks.harness.timing import percentile
+from benchmarks.load.probing import first_token, first_tokens
+
+# For the jobs that a request leaves behind.
+AFTERMATH_SECONDS = 1.5
+PAUSE_SECONDS = 0.02
+CHAT = "/api/conversations/heavy"
+
+
+def _said(*texts: str) -> list[dict[str, str]]:
+    return [{"role": "user", "content": text} for text in texts]
+
+
+def blank_lines(client: Client) -> None:
+    """A message of 40,000 newlines, in a chat that needs digests"""
+    for content in ("a" + "\n" * 40_000 + "b", *(Writer(str(turn)).question() * 40 for turn in range(24))):
+        client.post(f"{CHAT}/turns/", json={"content": content})
+
+
+def near_requests(client: Client) -> None:
+    """100 messages that nearly ask to remember"""
+    client.store("heavy", _said(*["ok," * 660 + " x remember"] * 100))
+
+
+def requests(client: Client) -> None:
+    """300 messages that each ask to remember"""
+    client.store("heavy", _said(*(f"Remember that locker {number} is mine" for number in range(300))))
+
+
+def combining_marks(client: Client) -> None:
+    """1 MB of combining marks, stored, searched and deleted"""
+    _store_search_and_delete(client, "a" + "\u0301\u0316" * 250_000)
+
+
+def longest_message(client: Client) -> None:
+    """1 MB of different words, stored, searched and deleted"""
+    _store_search_and_delete(
+        client, " ".join(f"w{number:x} {chr(0x4E00 + number % 20_000)}" for number in range(90_000))
+    )
+
+
+def most_messages(client: Client) -> None:
+    """20,000 messages, 1,000 at a time"""
+    client.store("heavy", Writer("heavy").conversation(1000) * 20)
+
+
+def long_chat_deleted(client: Client) -> None:
+    """That chat deleted"""
+    client.delete(f"{CHAT}/")
+
+
+def countless_values(client: Client) -> None:
+    """30 MB of empty lists, which is refused"""
+    with suppress(RuntimeError):
+        client.post(
+            f"{CHAT}/messages/", content=b"[%b0]" % (b"[]," * 10**7), headers={"Content-Type": "application/json"}
+        )
+
+
+def largest_body(client: Client) -> None:
+    """30 MB of messages in one request"""
+    client.store("largest", _said(*[("Some words, and more. " * 1400)[:30_000]] * 1000))
+
+
+def _store_search_and_delete(client: Client, text: str) -> None:
+    seq_id = client.post(f"{CHAT}/messages/", json=_said(text)[0]).json()["seq_id"]
+    client.post(f"{CHAT}/messages/", json={"role": "assistant", "content": text})
+    client.get("/api/search/", params={"q": "w1f a"})
+    client.delete(f"{CHAT}/messages/{seq_id}/")
+
+
+CASES = [
+    *(blank_lines, near_requests, requests, combining_marks, longest_message),
+    *(most_messages, long_chat_deleted, countless_values, largest_body),
+]
+
+
+def run(case: Callable[[Client], None], url: str, key: str) -> None:
+    case(Client(url, key))
+    time.sleep(AFTERMATH_SECONDS)
+
+
+async def _beside(sending: Future[None], calm: Client) -> list[float]:
+    waits = await first_tokens(
+        str(calm.base_url).rstrip("/"), calm.key, lambda _turns: not sending.done(), PAUSE_SECONDS
+    )
+    sending.result()
+    return waits
+
+
+async def measure(server: Server) -> None:
+    calm, heavy = server.new_user(), server.new_user()
+    await first_token(server.url, calm.key)  # Warms the server.
+    waits = {}
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        process.submit(_said).result()
+        for case in CASES:
+            waits[str(case.__doc__)] = await _beside(process.submit(run, case, server.url, heavy.key), calm)
+    waits["All"] = [wait for each in waits.values() for wait in each]
+    figures = {
+        name: (len(each), statistics.median(each), percentile(each, 0.99), max(each)) for name, each in waits.items()
+    }
+    heading = ["First token, in ms, beside", "Turns", "p50", "p99", "Longest"]
+    print(markdown([heading, *([name, *map(number, row)] for name, row in figures.items())]))
