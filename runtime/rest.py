@@ -29,12 +29,16 @@ logger = logging.getLogger(__name__)
 PAGE_SIZE, PAGE_LIMIT = 50, 100
 PAGING = [OpenApiParameter("limit", int, description=f"Up to {PAGE_LIMIT}."), OpenApiParameter("cursor", str)]
 JSON_DEPTH = 128
+JSON_VALUES = 250_000
+_PIECE_BYTES = 64 * 1024
 _ORJSON_DEPTH = 254
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 def parse_json(body: bytes | str) -> Any:
     text = body if isinstance(body, bytes) else body.encode(errors="surrogatepass")
+    if len(text) > 2 * JSON_VALUES and _count_values(text) > JSON_VALUES:
+        raise Refusal("too_large", _("JSON can hold up to %(most)d values.") % {"most": JSON_VALUES}, 413)
     try:
         value = orjson.loads(text)
     except orjson.JSONDecodeError as error:
@@ -44,6 +48,19 @@ def parse_json(body: bytes | str) -> Any:
     if b"0" * 19 in text.translate(_DIGITS_TO_ZERO):
         _check_integers(json.loads(text))
     return value
+
+
+def _count_values(text: bytes) -> int:
+    """Before parsing, since no other thread runs while the parser makes its objects. In pieces for the same reason."""
+    count, in_string, escape = 0, 0, b""
+    for start in range(0, len(text), _PIECE_BYTES):
+        piece = (escape + text[start : start + _PIECE_BYTES]).replace(b"\\\\", b"").replace(b'\\"', b"")
+        parts, escape = piece.split(b'"'), b"\\" * piece.endswith(b"\\")
+        count += sum(map(b"".join(parts[in_string::2]).count, b",[{"))
+        in_string = (in_string + len(parts) - 1) % 2
+        if count > JSON_VALUES:
+            break
+    return count
 
 
 def _check_depth(value: Any) -> None:

@@ -69,3 +69,10 @@ def test_a_name_that_no_address_can_hold_is_a_400(alice, dots):
     (socket := alice.socket()).say(dots, "Hi")
     assert socket.receive()["code"] == "invalid"
     alice.store("...", "Three are fine")
+
+
+@pytest.mark.once
+def test_a_body_of_countless_values_is_a_413_and_one_of_countless_commas_in_text_is_not(alice):
+    assert "250000 values" in str(post_text(alice, "/api/conversations/chat/messages/", f"[{'[],' * 10**6}0]", 413))
+    for shift in range(3):
+        alice.store("chat", " " * shift + '",\\[{' * 130_000)
