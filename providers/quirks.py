@@ -51,8 +51,8 @@ class Remedy(NamedTuple):
 _LASTING = {
     "newer_limit_name": r"use .?max_completion_tokens",
     "no_stream_options": r"stream_options|include_usage",
-    "no_earlier_reasoning": r"reasoning_content.*(unsupported|not permitted)"
-    r"|(unknown|extra|unsupported).*reasoning_content",
+    "no_earlier_reasoning": r"reasoning_content.{,200}(unsupported|not permitted)"
+    r"|(unknown|extra|unsupported).{,200}reasoning_content",
     "no_system_role": r"system (role|message)s? (is |are )?not supported|developer instruction is not enabled",
     "opens_with_user": r"must alternate|first (non-system )?message must",
     "no_cache_marks": r"prompt_cache_(breakpoint|options)|cache_control",

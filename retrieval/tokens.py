@@ -6,6 +6,7 @@ import unicodedata
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from Stemmer import Stemmer
@@ -30,6 +31,9 @@ UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 WORD = re.compile(f"[^\\W_{_UNSPACED}]+")
 _SNAKE_CASE = re.compile(r"(?<![a-z0-9])[a-z0-9]++(?:_++[a-z0-9]++)++")
 _ACCENTS = re.compile("[\u0300-\u036f]")
+_PIECE_CHARACTERS = 200
+# It takes along what may combine with its last letter: marks, Hangul's vowels and finals, and kana's voicing.
+_PIECE = re.compile(rf"(?s).{{1,{_PIECE_CHARACTERS}}}[\W\u1160-\u11ff\u3131-\u318e\uff9e-\uffdc]{{0,30}}")
 _ORDINAL = re.compile(r"(\d+)(?:st|nd|rd|th)")
 _WORD_BYTES = alphabet((string.ascii_lowercase + string.digits).encode() + bytes(range(128, 256)))
 _WIDE_MARKS = [(mark, unicodedata.normalize("NFKC", mark)) for mark in "，：；？！（）…"]
@@ -51,13 +55,20 @@ def fold(text: str) -> str:
         # Without these, most Chinese is normal already, and seeing that is twenty times faster than making it so.
         for wide, plain in _WIDE_MARKS:
             text = text.replace(wide, plain)
-    return unicodedata.normalize("NFKC", text).casefold()
+    return _normalised("NFKC", text).casefold()
+
+
+def _normalised(form: Literal["NFKC", "NFD"], text: str) -> str:
+    """In pieces, since sorting a run of combining marks takes quadratic time, in which no other thread runs."""
+    if len(text) <= _PIECE_CHARACTERS or text.isascii():
+        return unicodedata.normalize(form, text)
+    return "".join([unicodedata.normalize(form, piece) for piece in _PIECE.findall(text)])
 
 
 def stem(word: str) -> str:
     """The term for one folded word."""
     if not word.isascii():
-        word = _ACCENTS.sub("", unicodedata.normalize("NFD", word))
+        word = _ACCENTS.sub("", _normalised("NFD", word))
     elif ordinal := _ORDINAL.fullmatch(word):
         return ordinal[1]
     return _stemmer.stemWord(_BASE_FORMS.get(word, word))

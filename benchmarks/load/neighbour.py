@@ -25,8 +25,9 @@ def _said(*texts: str) -> list[dict[str, str]]:
 
 def blank_lines(client: Client) -> None:
     """A message of 40,000 newlines, in a chat that needs digests"""
-    for content in ("a" + "\n" * 40_000 + "b", *(Writer(str(turn)).question() * 40 for turn in range(24))):
-        client.post(f"{CHAT}/turns/", json={"content": content})
+    client.post(f"{CHAT}/messages/", json=_said("a" + "\n" * 40_000 + "b")[0])
+    for turn in range(24):
+        client.post(f"{CHAT}/turns/", json={"content": Writer(str(turn)).question() * 40})
 
 
 def near_requests(client: Client) -> None:

@@ -137,7 +137,7 @@ def _asks_something(earlier: Sequence[Said]) -> bool:
     if not earlier or earlier[-1].role != "assistant":
         return False
     ending = earlier[-1].content[-EDGE_CHARACTERS:]
-    return "?" in ending or "？" in ending or re.search(r"(?im)^\s*2[.)、]|请选择|\bchoose\b", ending) is not None
+    return "?" in ending or "？" in ending or re.search(r"(?im)^[ \t]*+2[.)、]|请选择|\bchoose\b", ending) is not None
 
 
 def _keeps_returning(text: str, earlier: Sequence[Said]) -> bool:

@@ -12,12 +12,13 @@ from runtime.errors import Refusal
 
 TOKENS_PER_MESSAGE = 200
 
-_FENCED = re.compile(r"(`{3,}|~{3,}).*?(?:\1|\Z)", re.DOTALL)
+_FENCED = re.compile(r"(`{3,12}|~{3,12}).*?(?:\1|\Z)", re.DOTALL)
 _INLINE = re.compile(r"`[^`\n]+`")
 _CODE_LINE = re.compile(
-    r"(?m)^(?:(?: {4}|\t)(?![-*+]|\d+\.)\s*\S|\s*(?:def|class|import|function|const|SELECT|#include) )|[;{}]\s*$"
+    r"(?m)^(?:(?: {4}|\t)(?![-*+]|\d+\.)[ \t]*+\S|[ \t]*+(?:def|class|import|function|const|SELECT|#include) )"
+    r"|[;{}][ \t\r]*+$"
 )
-_NUMBERED = re.compile(r"(?m)^\W{0,3}\[(\d+)\]\s*(?:(?:user|assistant)[:：])?\s*(.+)$")
+_NUMBERED = re.compile(r"(?m)^\W{0,3}\[(\d+)\]\s*+(?:(?:user|assistant)[:：])?\s*+(.+)$")
 
 
 def make(conversation: Conversation, context: ConversationContext, turns: list[Turn]) -> bool:

@@ -23,7 +23,7 @@ GIST_TOKENS = 600
 LONGEST_WORDS = 2500
 MOST_KEY_MESSAGES = 2
 
-_KEY_LINE = re.compile(r"(?im)^\W*KEY\W*[:：](.*)\Z")
+_KEY_LINE = re.compile(r"(?im)^[^\w\n]*+KEY[^\w\n:：]*+[:：](.*+)\Z")
 
 
 class TryLater(Exception):

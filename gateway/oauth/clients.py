@@ -22,7 +22,7 @@ REDIRECT_CHARACTERS = 2000
 _LOOPBACK = re.compile(r"http://(localhost|127\.0\.0\.1|\[::1\])(?::\d{1,5})?(?=[/?]|$)")
 _WEB = re.compile(r"https://[\w.-]+(?::\d{1,5})?(?=[/?]|$)", re.ASCII)
 # Such as cursor://, which a desktop program has claimed. A browser would open the excepted ones itself.
-_APP_SCHEME = re.compile(r"(?!(?:https?|wss?|ftp|file|data|blob|about|javascript|vbscript):)[a-z][a-z0-9+.-]*:/")
+_APP_SCHEME = re.compile(r"(?!(?:https?|wss?|ftp|file|data|blob|about|javascript|vbscript):)[a-z][a-z0-9+.-]{,200}:/")
 # Printable ASCII, without a fragment, a backslash or brackets beyond the start.
 _PLAIN = re.compile(r"(?:http://\[::1\])?[!$-Z^-~]*")
 

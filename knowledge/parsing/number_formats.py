@@ -18,7 +18,7 @@ DATE = "yyyy-mm-dd"
 REGIONAL = {14: DATE, 22: f"{DATE} hh:mm"} | dict.fromkeys([*range(27, 32), 36, *range(50, 55), 57, 58], DATE)
 REGIONAL |= dict.fromkeys([32, 34, 55], "hh:mm") | dict.fromkeys([33, 35, 56], "hh:mm:ss")
 
-_TOKEN = re.compile(rf'"[^"]*"|[\\_*].|\[[^\]]*\]|general|e[+-]|{DATE_CODE.pattern}|(?<=/)[1-9]\d*|.', re.IGNORECASE)
+_TOKEN = re.compile(rf'"[^"]*"|[\\_*].|\[[^\[\]]*\]|general|e[+-]|{DATE_CODE.pattern}|(?<=/)[1-9]\d*|.', re.IGNORECASE)
 _CONDITION = re.compile(r"\[([<>=]+)(-?[\d.]+)\]")
 _TESTS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "=": operator.eq, "<>": operator.ne}
 # Each stands for a digit, and shows this where the number has none.

@@ -1,0 +1,1 @@
+"""How the time of each regular expression, and of each function of one text, grows with its input."""
