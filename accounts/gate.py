@@ -41,6 +41,8 @@ class Gate:
         self.application = application
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["path"].startswith("/v1/"):
+            _take_anthropic_key(scope)
         if (response := _turn_away(scope)) is None:
             await self.application(scope, receive, send)
         else:
@@ -57,6 +59,13 @@ async def send_early(scope: Scope, send: Send, response: HttpResponse) -> None:
     headers.append((b"content-length", b"%d" % len(response.content)))
     await send({"type": f"{kind}.start", "status": response.status_code, "headers": headers})
     await send({"type": f"{kind}.body", "body": response.content})
+
+
+def _take_anthropic_key(scope: Scope) -> None:
+    """Anthropic's clients send the key in a header of their own. From here on it is a Bearer token."""
+    headers = dict(scope["headers"])
+    if b"x-api-key" in headers and b"authorization" not in headers:
+        scope["headers"] = [*scope["headers"], (b"authorization", b"Bearer " + headers[b"x-api-key"])]
 
 
 def _turn_away(scope: Scope) -> HttpResponse | None:

@@ -3,11 +3,10 @@
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
-import orjson
 from django.http import HttpResponseBase
 
 from runtime.errors import Refusal
-from runtime.responses import DeferredResponse, refusal_response, server_sent_event
+from runtime.responses import DeferredResponse, error_body, server_sent_event
 
 DONE = b"data: [DONE]\n\n"
 # Any other failure of the provider is a 502: a 401 or 404 would blame the caller's own key or address.
@@ -38,7 +37,7 @@ def model_failure(code: str, message: str) -> Refusal:
 
 
 def error_event(refusal: Refusal) -> bytes:
-    return server_sent_event(orjson.loads(refusal_response(refusal, "/v1/").content))
+    return server_sent_event(error_body(refusal, "/v1/"))
 
 
 async def preceded(first: bytes, rest: AsyncIterator[bytes]) -> AsyncIterator[bytes]:

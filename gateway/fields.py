@@ -10,8 +10,7 @@ from rest_framework.request import Request
 from accounts.authentication import principal_of
 from conversations import access
 from conversations.api.base import checked_id, end_user_of
-from providers import catalog
-from providers.types import Json, ModelSpec, UnknownModel
+from providers.types import Json
 from runtime.errors import Refusal
 
 NUMBER = (int, float)
@@ -84,10 +83,3 @@ def conversation_in(request: Request, body: Json) -> str:
     if len(named) > 1:
         raise invalid("conversation", _("The X-Conversation-Id header names another conversation."))
     return checked_id(named.pop()) if named else ""
-
-
-def model_named(name: str) -> ModelSpec:
-    try:
-        return catalog.chat_model(name)
-    except UnknownModel as error:
-        raise Refusal("model_not_found", error.message, 404) from None

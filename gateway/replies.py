@@ -1,19 +1,24 @@
-"""A reply as the OpenAI-style routes read it: pieces of text, then how it ended."""
+"""A reply as the /v1 routes read it: pieces of text, then how it ended."""
 
+import asyncio
 import secrets
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing, suppress
 from typing import NamedTuple, Protocol
 
+from django.http import HttpResponseBase
 from django.utils.translation import gettext as _
 
+from conversations.actions.deleting import discard_conversation
 from conversations.actions.replies import stop_reply
+from conversations.context import sources
 from conversations.models import Message, Role, Status
 from conversations.presenting import shape_of
 from conversations.turn.ask import Turn
-from conversations.turn.feed import Feed
+from conversations.turn.feed import QUIET_SECONDS, Feed
 from conversations.turn.finish import conclude
-from gateway.answering import model_failure
+from gateway.answering import Answer, model_failure
+from gateway.fields import CONVERSATION_HEADER
 from gateway.metering import MeteredCall
 from providers import chat
 from providers.completion import Completion
@@ -33,6 +38,7 @@ class Piece(NamedTuple):
 
 class Reply(Protocol):
     message: Json  # In the REST API's shape; final once `pieces` has ended.
+    conversation: str  # The id of the one that keeps it, if any.
 
     def pieces(self) -> AsyncGenerator[Piece | None, None]:
         """None says that all has been quiet for a while."""
@@ -43,8 +49,8 @@ class Reply(Protocol):
 
 class StoredReply:
     def __init__(self, feed: Feed, turn: Turn) -> None:
-        self.message = shape_of(turn.reply, turn.conversation.public_id) | {"status": Status.STREAMING}
-        self._feed, self._turn = feed, turn
+        self.message: Json = shape_of(turn.reply, turn.conversation.public_id) | {"status": Status.STREAMING}
+        self.conversation, self._feed, self._turn = turn.conversation.public_id, feed, turn
 
     async def pieces(self) -> AsyncGenerator[Piece | None, None]:
         async with aclosing(self._feed.frames(self._turn)) as frames:
@@ -56,6 +62,12 @@ class StoredReply:
                 elif frame["type"] in PARTS and frame["text"]:
                     yield Piece(PARTS[frame["type"]], frame["text"])
 
+    async def passages(self) -> list[Json]:
+        """What the numbers in the finished reply's citations stand for."""
+        conversation = self._turn.conversation
+        given = [each for each in self.message["sources"] or () if each["kind"] == "document"]
+        return given and await in_thread(lambda: sources.resolve(conversation.account, conversation, given))
+
     def abandon(self) -> None:
         if self.message["status"] == Status.STREAMING:
             loops.spawn(in_thread(self._stop))
@@ -65,13 +77,47 @@ class StoredReply:
             stop_reply(self._turn.conversation, self._turn.reply.seq_id)
 
 
+class PassingReply(StoredReply):
+    """Its conversation exists only so that an assistant can answer, and goes when the request ends."""
+
+    def __init__(self, feed: Feed, turn: Turn) -> None:
+        super().__init__(feed, turn)
+        self.conversation = ""
+
+    def abandon(self) -> None:
+        loops.spawn(in_thread(discard_conversation, self._turn.conversation))
+
+
 class UnstoredReply:
+    conversation = ""
+
     def __init__(self, call: MeteredCall, messages: list[Json], parameters: Json) -> None:
         self._reply = Message(role=Role.ASSISTANT, model=call.model.name, status=Status.STREAMING)
         self.message = shape_of(self._reply, "") | {"id": secrets.token_hex(12)}
         self._call, self._messages, self._parameters, self._completion = call, messages, parameters, Completion()
+        self._reading: asyncio.Task[None] | None = None
 
     async def pieces(self) -> AsyncGenerator[Piece | None, None]:
+        """The provider is read apart, so that the client hears something while a long tool call is written."""
+        waiting: asyncio.Queue[Piece | None] = asyncio.Queue()
+        self._reading = reading = loops.spawn(self._read(waiting.put_nowait))
+        reading.add_done_callback(lambda _task: waiting.put_nowait(None))
+        while True:
+            try:
+                async with asyncio.timeout(QUIET_SECONDS):
+                    if (piece := await waiting.get()) is None:
+                        break
+            except TimeoutError:
+                piece = None
+            yield piece
+        await reading
+
+    def abandon(self) -> None:
+        if self._reading:
+            self._reading.cancel()
+        self._settle()
+
+    async def _read(self, give: Callable[[Piece], None]) -> None:
         usage, reply, failure = self._call.begin(), self._reply, None
         try:
             async with aclosing(chat.stream(self._call.model, self._messages, self._parameters)) as events:
@@ -79,19 +125,27 @@ class UnstoredReply:
                     self._completion.add(event)
                     if isinstance(event, Text | Reasoning):
                         self._call.saw_token()
-                        yield Piece("content" if isinstance(event, Text) else "reasoning", event.text)
+                        give(Piece("content" if isinstance(event, Text) else "reasoning", event.text))
         except ProviderError as error:
             usage.error, failure = error.code, error
-        self.abandon()
+        self._settle()
         conclude(reply, self._completion, failure)
         reply.content, reply.reasoning, reply.usage = self._completion.text, self._completion.reasoning, usage.tokens
         self.message = shape_of(reply, "") | {"id": self.message["id"]}
         await self._call.settle()
 
-    def abandon(self) -> None:
+    def _settle(self) -> None:
         if usage := self._call.usage:
             usage.take(self._completion.spent(estimate_prompt_tokens(self._messages), bool(usage.error)))
         self._call.settle()
+
+
+def answer_with(reply: Reply, make: Callable[[], Awaitable[HttpResponseBase]], stops: bool = True) -> Answer:
+    """`stops` says whether hanging up stops the reply."""
+    answer = Answer(make, reply.abandon if stops else lambda: None)
+    if reply.conversation:
+        answer[CONVERSATION_HEADER] = reply.conversation
+    return answer
 
 
 async def ending(reply: Reply) -> Json:

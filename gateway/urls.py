@@ -2,6 +2,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
+from gateway.anthropic import views as anthropic
 from gateway.chat import views as chat
 from gateway.embeddings import Embeddings
 from gateway.fields import unsupported
@@ -17,6 +18,8 @@ def other_route(request: HttpRequest) -> HttpResponse:
 
 urlpatterns = [
     path("v1/chat/completions", chat.ChatCompletions.as_view()),
+    path("v1/messages", anthropic.Messages.as_view()),
+    path("v1/messages/count_tokens", anthropic.CountTokens.as_view()),
     path("v1/embeddings", Embeddings.as_view()),
     path("v1/models", chat.Models.as_view()),
     path("v1/models/<path:name>", chat.OneModel.as_view()),
@@ -29,6 +32,6 @@ urlpatterns = [
     path("v1/conversations/<str:id>", conversations.OneConversation.as_view()),
     path("v1/conversations/<str:id>/items", conversations.Items.as_view()),
     path("v1/conversations/<str:id>/items/<str:item_id>", conversations.OneItem.as_view()),
-    re_path(r"^v1/(?:completions|moderations|audio|images|files|batches|vector_stores)\b", other_route),
+    re_path(r"^v1/(?:completions|moderations|audio|images|files|batches|messages|vector_stores)\b", other_route),
     path("", include("gateway.oauth.urls")),
 ]

@@ -6,6 +6,7 @@ Gemini has it. So a step is sent back whole by passing `Completion.tool_calls` t
 
 from collections.abc import Iterator, Sequence
 
+from providers.tokens import content_parts
 from providers.types import Json
 
 
@@ -36,7 +37,13 @@ def image_part(url: str) -> Json:
 
 def turn_start(messages: Sequence[Json]) -> int:
     """The place of the last user message. What follows it are the steps of the reply that is being written."""
-    return next((at for at in reversed(range(len(messages))) if messages[at]["role"] == "user"), 0)
+    asked = (at for at in reversed(range(len(messages))) if messages[at]["role"] == "user")
+    return next((at for at in asked if not (at and _shows_result(messages[at - 1], messages[at]))), 0)
+
+
+def _shows_result(before: Json, message: Json) -> bool:
+    """A tool's images come as a user's message, which asks nothing new."""
+    return before["role"] == "tool" and all(part.get("type") == "image_url" for part in content_parts(message))
 
 
 def carried_by(message: Json, key: str) -> list[Json]:

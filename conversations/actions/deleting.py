@@ -37,6 +37,14 @@ def delete_conversation(conversation: Conversation) -> None:
             scrub_after_commit()
 
 
+def discard_conversation(conversation: Conversation) -> None:
+    """For one that was never remembered: no other reply can have read it, so there is nothing to withhold."""
+    with changing_if_there(conversation) as current:
+        if current:
+            _erase([current])
+            scrub_after_commit()
+
+
 def delete_expired(conversation: Conversation) -> None:
     with changing_if_there(conversation) as current:
         if current and current.has_expired:

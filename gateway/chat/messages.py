@@ -3,7 +3,7 @@
 from django.utils.translation import gettext as _
 
 from conversations.models import Role
-from gateway.fields import invalid, optional, required, typed, unsupported
+from gateway.fields import optional, required, typed, unsupported
 from gateway.history import said
 from gateway.history.said import Said
 from providers.types import Json
@@ -13,10 +13,7 @@ NAME_CHARACTERS = 128
 
 def checked_messages(body: Json) -> list[Json]:
     """Only as far as counting their tokens needs; the provider judges the rest."""
-    messages = required(body, "messages", list)
-    if not messages:
-        raise invalid("messages", _("Send at least one message."))
-    said.check_count(messages)
+    messages = said.listed_messages(body)
     for at, message in enumerate(messages):
         where = f"messages[{at}]"
         required(typed(message, where, dict), "role", str, where=f"{where}.")
@@ -27,7 +24,12 @@ def checked_messages(body: Json) -> list[Json]:
     return messages
 
 
-def read_message(message: Json, where: str) -> Said:
+def read_messages(messages: list[Json], can_see: bool) -> list[Said]:
+    read = [_read_message(message, f"messages[{at}].") for at, message in enumerate(messages)]
+    return said.with_images_after_results(read, can_see)
+
+
+def _read_message(message: Json, where: str) -> Said:
     role, content = said.role_of(message, where), message.get("content") or ""
     text, images = (content, []) if isinstance(content, str) else _read_parts(content, f"{where}content[].")
     calls = optional(message, "tool_calls", list, where=where) if role == Role.ASSISTANT else None

@@ -1,4 +1,4 @@
-"""A chat completion that is a turn of a stored conversation, with memory."""
+"""A chat completion that is a turn of a conversation, for its memory or its assistant."""
 
 import secrets
 import time
@@ -8,18 +8,13 @@ from contextlib import aclosing
 from django.http import HttpResponseBase
 from django.utils.translation import gettext as _
 
-from accounts.principal import Principal
-from conversations import signals
-from conversations.models import Role
-from conversations.turn.ask import Asker
-from conversations.turn.claim import ReplyOptions
-from conversations.turn.feed import Feed
 from gateway import replies
 from gateway.answering import DONE, Answer, error_event, preceded
-from gateway.fields import CONVERSATION_HEADER, invalid, unsupported
-from gateway.history.exchange import Exchange
-from gateway.history.said import Said, instructions_apart, turns_in
-from gateway.replies import Reply, StoredReply
+from gateway.chat.messages import read_messages
+from gateway.fields import unsupported
+from gateway.replies import StoredReply
+from gateway.turns import TurnRequest
+from providers.messages import without
 from providers.types import Json
 from runtime.responses import KEEP_ALIVE, event_stream, json_response, server_sent_event
 
@@ -30,33 +25,25 @@ UNSTORABLE = ("logprobs", "audio", "functions")
 DELTA_FIELDS = {"content": "content", "reasoning": "reasoning_content"}
 
 
-def answer(principal: Principal, body: Json, said: list[Said], end_user: str, public_id: str) -> Answer:
-    """Without `public_id`, the conversation is recognised from the messages."""
+def answer(asked: TurnRequest, body: Json) -> Answer | None:
+    """None if the request is to be relayed after all."""
+    said = read_messages(body["messages"], asked.choice.model.accepts_images)
+    if not (remembers := asked.remembers(said)) and not asked.choice.assistant:
+        return None
     for name in UNSTORABLE if body.get("n") in (None, 1) else ("n",):
         if body.get(name):
             raise unsupported(_("“%(name)s” in a stored conversation") % {"name": name})
-    instructions, messages = instructions_apart(said)
-    if not messages:
-        raise invalid("messages", _("There is no message to reply to."))
-    if messages[-1].role == Role.USER:  # Ahead of placing the messages, which the embedder need not wait for.
-        signals.question_coming.send(Exchange, principal=principal, text=messages[-1].text)
-    parameters = {name: value for name, value in body.items() if name not in NOT_PARAMETERS}
-    feed, options = Feed(), ReplyOptions(body.get("model") or "", instructions, parameters, turns_in(messages))
-    exchange = Exchange(Asker(principal, options, feed.begin), end_user, messages)
-    turn = exchange.in_conversation(public_id) if public_id else exchange.recognised(remembers=True)
-    reply = StoredReply(feed, turn)
-    head = {"id": f"chatcmpl-{secrets.token_hex(12)}", "created": int(time.time()), "model": turn.reply.model}
+    reply = asked.reply(said, without(body, *NOT_PARAMETERS), remembers)
+    head = {"id": f"chatcmpl-{secrets.token_hex(12)}", "created": int(time.time()), "model": reply.message["model"]}
 
     async def make() -> HttpResponseBase:
         if not body.get("stream"):
-            return json_response(_completion(head, await replies.ending(reply)))
+            return json_response(_completion(head, await replies.ending(reply)) | await _sources(reply))
         # The status waits for the first token, so that a failure before it is one that clients retry.
         chunks = _chunks(head, reply, bool((body.get("stream_options") or {}).get("include_usage")))
         return event_stream(preceded(await anext(chunks), chunks))
 
-    response = Answer(make, reply.abandon)
-    response[CONVERSATION_HEADER] = turn.conversation.public_id
-    return response
+    return replies.answer_with(reply, make)
 
 
 def _completion(head: Json, reply: Json) -> Json:
@@ -69,14 +56,14 @@ def _completion(head: Json, reply: Json) -> Json:
     return {**head, "object": "chat.completion", "choices": [choice], "usage": _usage(reply)}
 
 
-async def _chunks(head: Json, reply: Reply, with_usage: bool) -> AsyncIterator[bytes]:
+async def _chunks(head: Json, reply: StoredReply, with_usage: bool) -> AsyncIterator[bytes]:
     head = {**head, "object": "chat.completion.chunk"}
     opening, has_begun = {"role": "assistant"}, False
 
-    def chunk(delta: Json, reason: str | None = None) -> bytes:
+    def chunk(delta: Json, reason: str | None = None, **others: object) -> bytes:
         choice = {"index": 0, "delta": opening | delta, "finish_reason": reason}
         opening.clear()
-        return server_sent_event({**head, "choices": [choice]})
+        return server_sent_event({**head, "choices": [choice], **others})
 
     async with aclosing(reply.pieces()) as pieces:
         async for piece in pieces:
@@ -89,10 +76,14 @@ async def _chunks(head: Json, reply: Reply, with_usage: bool) -> AsyncIterator[b
         yield error_event(failure)
         return
     last = [chunk({"tool_calls": [{"index": at, **call}]}) for at, call in enumerate(message["tool_calls"])]
-    last.append(chunk({}, message["finish_reason"] or "stop"))
+    last.append(chunk({}, message["finish_reason"] or "stop", **await _sources(reply)))
     if with_usage:
         last.append(server_sent_event({**head, "choices": [], "usage": _usage(message)}))
     yield b"".join([*last, DONE])
+
+
+async def _sources(reply: StoredReply) -> Json:
+    return {"sources": passages} if (passages := await reply.passages()) else {}
 
 
 def _usage(reply: Json) -> Json:

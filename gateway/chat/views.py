@@ -6,12 +6,12 @@ from rest_framework.views import APIView
 from accounts.authentication import principal_of
 from gateway import fields, schema
 from gateway.chat import relayed, remembered
-from gateway.chat.messages import checked_messages, read_message
+from gateway.chat.messages import checked_messages
+from gateway.choice import Choice, chosen, on_offer
 from gateway.fields import NUMBER, optional
-from gateway.history.housekeeping import is_housekeeping
 from gateway.metering import MeteredCall
-from providers import catalog
-from providers.types import Json, ModelSpec
+from gateway.turns import TurnRequest
+from providers.types import Json
 
 OUR_FIELDS = ("conversation", "end_user")
 # With these a router (OpenRouter, LiteLLM) would answer with a model that is not on offer, at the owner's cost.
@@ -37,29 +37,31 @@ class ChatCompletions(APIView):
         fields.refuse_others({name: given.get(name) for name in OTHER_MODEL_FIELDS}, ())
         checked_messages(given)
         end_user, public_id = fields.end_user_in(request, given), fields.conversation_in(request, given)
-        model = fields.model_named(given.get("model") or "")
+        choice = chosen(principal, given.get("model") or "")
         body = {name: value for name, value in given.items() if name not in OUR_FIELDS}
-        if public_id or (principal.key and principal.key.remember and body.get("store") is not False):
-            messages = [read_message(message, f"messages[{at}].") for at, message in enumerate(body["messages"])]
-            if public_id or not is_housekeeping(principal, end_user, messages):
-                return remembered.answer(principal, body, messages, end_user, public_id)
-        return relayed.answer(MeteredCall(principal, model), body)
+        asked = TurnRequest(principal, choice, end_user, public_id, body.get("store") is not False)
+        answer = remembered.answer(asked, body) if asked.may_remember or choice.assistant else None
+        return relayed.answer(MeteredCall(principal, choice.model), body) if answer is None else answer
 
 
 class Models(APIView):
     @schema.route("models_list")
     def get(self, request: Request) -> Response:
-        """The models on offer, the default first."""
-        return Response({"object": "list", "data": [_model_json(model) for model in catalog.available_models()]})
+        """The models on offer, the default first, and then the assistants."""
+        listed = [_model_json(request, choice) for choice in on_offer(principal_of(request))]
+        return Response({"object": "list", "data": listed, "has_more": False})
 
 
 class OneModel(APIView):
     @schema.route("models_retrieve")
     def get(self, request: Request, name: str) -> Response:
-        return Response(_model_json(fields.model_named(name)))
+        return Response(_model_json(request, chosen(principal_of(request), name)))
 
 
-def _model_json(model: ModelSpec) -> Json:
-    return {"id": model.name, "object": "model", "created": 0, "owned_by": "longthread"} | {
-        "context_length": model.context_tokens
-    }
+def _model_json(request: Request, choice: Choice) -> Json:
+    context = choice.model.context_tokens
+    if "anthropic-version" in request.headers:
+        described = {"display_name": choice.label, "max_input_tokens": context, "lifecycle": "active"}
+        return {"id": choice.id, "type": "model", "created_at": "1970-01-01T00:00:00Z", **described}
+    described = {"name": choice.label, "context_length": context}
+    return {"id": choice.id, "object": "model", "created": 0, "owned_by": "longthread", **described}

@@ -11,14 +11,15 @@ from django.utils.translation import gettext as _
 from accounts.principal import Principal
 from conversations import access
 from conversations.actions import attachments, branches, storing, tombstones
-from conversations.actions.conversations import opening
+from conversations.actions.conversations import opening, update_conversation
 from conversations.actions.storing import NewMessage
-from conversations.models import Message
+from conversations.models import Assistant, Message
 from conversations.turn.ask import Asker, Turn, start_turn
 from gateway.history import alignment, placing, resent
 from gateway.history.alignment import Place
 from gateway.history.recognition import Recogniser
 from gateway.history.said import Said, turns_in
+from providers.types import Json
 from runtime.database import writing
 from runtime.errors import Refusal
 
@@ -27,6 +28,7 @@ ID_PREFIX = "conv_"
 LIVE_MESSAGES = 4
 # For a response that belongs to no conversation. The time is OpenAI's; with a title, no model is asked for one.
 UNREMEMBERED: dict[str, Any] = {"temporary": True, "ttl_seconds": 30 * 24 * 3600, "title": "Response"}
+PASSING = UNREMEMBERED | {"ttl_seconds": 3600}  # Which matters only if the process dies.
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Exchange:
     messages: Sequence[Said]
     # Runs in the turn's transaction, with the messages that were stored.
     also: Callable[[Turn, list[Message]], None] | None = None
+    assistant: Assistant | None = None  # Becomes the conversation's.
 
     def in_conversation(self, public_id: str) -> Turn:
         """The messages may repeat any part of the conversation."""
@@ -68,18 +71,26 @@ class Exchange:
         options = replace(self.asker.options, resent=again, turns=min(self.asker.options.turns, turns_in(messages)))
         return replace(self, asker=replace(self.asker, options=options), messages=messages)
 
-    def at(self, public_id: str, place: Place, recogniser: Recogniser | None = None) -> Turn:
+    def in_passing(self) -> Turn:
+        """In a conversation that the caller deletes afterwards."""
+        return self.at(new_conversation_id(), Place(), settings=PASSING)
+
+    def at(
+        self, public_id: str, place: Place, recogniser: Recogniser | None = None, settings: Json | None = None
+    ) -> Turn:
         principal, end_user = self.asker.principal, self.end_user
-        settings = UNREMEMBERED if recogniser and not recogniser.remembers else None
+        settings = UNREMEMBERED if recogniser and not recogniser.remembers else settings
         fresh = self.messages[place.known :]
         bulk = len(alignment.past_of(placing.lines_of(fresh))) if len(fresh) > LIVE_MESSAGES else 0
         bulk = bulk if bulk > LIVE_MESSAGES else 0
         with to_store(principal, public_id, end_user, fresh) as new, writing((principal.user.pk, public_id)):
             stored: list[Message] = []
-            if place.forks or bulk:
+            if place.forks or bulk or self.assistant:
                 with opening(principal, public_id, end_user, settings) as conversation:
                     if place.forks:
                         branches.switch_to(conversation, place.after)
+                    if self.assistant and conversation.assistant_id != self.assistant.pk:
+                        update_conversation(conversation, {"assistant": self.assistant.pk})
             if bulk:
                 stored = storing.append_messages(principal, public_id, new[:bulk], end_user, backlog=True)[1]
             turn = start_turn(self.asker, public_id, new[bulk:], end_user, settings)

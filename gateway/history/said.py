@@ -4,7 +4,8 @@ import base64
 import binascii
 import hashlib
 import io
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 
 from django.utils.translation import gettext as _
 
@@ -21,6 +22,8 @@ ROLES = {"developer": Role.SYSTEM.value, **{role: role for role in Role.values}}
 ID_CHARACTERS = 200
 URL_CHARACTERS = 8192
 MOST_MESSAGES = 20_000
+IMAGES_FOLLOW = "[The images of this result follow.]"
+IMAGES_UNSEEN = "[This result has images, which you cannot see.]"
 
 
 @dataclass
@@ -34,7 +37,7 @@ class Said:
     call_id: str = ""
 
     def __post_init__(self) -> None:
-        if self.images and self.role != Role.USER:
+        if self.images and self.role not in (Role.USER, Role.TOOL):
             raise Refusal("unsupported", _("Only a user's message can have images."))
 
     @property
@@ -84,6 +87,13 @@ def checked_image(url: str, where: str) -> str:
     return bounded(url, where, URL_CHARACTERS)
 
 
+def listed_messages(body: Json) -> list[Json]:
+    if not (messages := required(body, "messages", list)):
+        raise invalid("messages", _("Send at least one message."))
+    check_count(messages)
+    return messages
+
+
 def check_count(messages: list[Json]) -> None:
     if len(messages) > MOST_MESSAGES:
         raise Refusal("too_many_messages", _("Send up to %(count)d messages.") % {"count": MOST_MESSAGES}, 413)
@@ -102,6 +112,24 @@ def instructions_apart(messages: list[Said]) -> tuple[str, list[Said]]:
 
 def turns_in(messages: list[Said]) -> int:
     return sum(each.role == Role.USER for each in messages)
+
+
+def with_images_after_results(messages: list[Said], can_see: bool = True) -> list[Said]:
+    """Chat completions take no image in a tool's result, so a user's message after the results shows them.
+
+    A model that cannot see is told so. A refusal would end the chat, since the client sends the result every time.
+    """
+    arranged: list[Said] = []
+    note = IMAGES_FOLLOW if can_see else IMAGES_UNSEEN
+    for _role, run in groupby(messages, lambda each: each.role):
+        shown: list[Said] = []
+        for each in run:
+            if each.role == Role.TOOL and each.images:
+                shown += [Said(Role.USER.value, images=each.images)] * can_see
+                each = replace(each, text=f"{each.text}\n{note}".lstrip(), images=[])
+            arranged.append(each)
+        arranged += shown
+    return arranged
 
 
 def _attachment(upload: Uploader, url: str) -> Json:

@@ -16,21 +16,21 @@ from conversations import access
 from conversations.models import Conversation, Message, Role
 from conversations.presenting import message_json
 from conversations.turn.ask import Asker, Turn
-from conversations.turn.claim import ReplyOptions
 from conversations.turn.feed import Feed
 from gateway import replies
 from gateway.answering import Answer
-from gateway.fields import CONVERSATION_HEADER, invalid, model_named, unsupported
+from gateway.choice import chosen
+from gateway.fields import CONVERSATION_HEADER, invalid, unsupported
 from gateway.history.alignment import Place
 from gateway.history.exchange import ID_PREFIX, Exchange
-from gateway.history.housekeeping import is_housekeeping
 from gateway.history.said import Said, instructions_apart
 from gateway.metering import MeteredCall
 from gateway.models import StoredResponse
 from gateway.replies import Reply, StoredReply, UnstoredReply
 from gateway.responses import asking, presenting, stored_items
 from gateway.responses.items import read_items
-from providers.types import Json, ModelSpec
+from gateway.turns import TurnRequest
+from providers.types import Json
 from runtime.errors import Refusal
 from runtime.responses import event_stream, json_response
 from runtime.rest import as_refusal
@@ -54,6 +54,10 @@ class Creation:
         self._repeated = asking.repeated(self.body, self.conversation)
         self._head = presenting.head_of(f"resp_{secrets.token_hex(20)}", timezone.now(), self._repeated)
         self._previous = self.body.get("previous_response_id")
+        self._choice = chosen(self.principal, self.body.get("model") or "")
+        self._turn = TurnRequest(
+            self.principal, self._choice, self.end_user, self.conversation, self._repeated["store"]
+        )
 
     def answer(self) -> HttpResponseBase:
         body, is_stored = self.body, bool(self._repeated["store"] or self.conversation)
@@ -62,20 +66,18 @@ class Creation:
         for name in () if self._repeated["store"] else ("previous_response_id", "background"):
             if body.get(name):
                 raise unsupported(f"{name} + store: false")
-        # A stored conversation is always fitted to the model's context, and an unstored request never is.
-        if body.get("truncation") not in (None, "auto" if is_stored else "disabled"):
-            raise unsupported(f"truncation: {body['truncation']}" + ("" if is_stored else " + store: false"))
-        model, parameters, messages = model_named(body.get("model") or ""), asking.parameters(body), self._input()
-        if is_stored:
-            return self._stored(parameters, messages)
-        return self._unstored(model, parameters, messages)
+        if body.get("truncation") not in (None, "auto", None if is_stored else "disabled"):  # What is stored is fitted.
+            raise unsupported(f"truncation: {body['truncation']}")
+        parameters, messages = asking.parameters(body), self._input()
+        return self._stored(parameters, messages) if is_stored else self._unstored(parameters, messages)
 
     def _input(self) -> list[Said]:
         given = self.body.get("input") or []
         items = [{"role": "user", "content": given}] if isinstance(given, str) else given
         look_up = partial(stored_items.find_anywhere, self.principal, self.end_user)
         with _naming("input"):
-            messages = [each for each in read_items(items, "input", look_up) if not each.is_empty]
+            read = read_items(items, "input", look_up, self._choice.model.accepts_images)
+        messages = [each for each in read if not each.is_empty]
         if not (instructions_apart(messages)[1] or self._previous or (self.conversation and self._has_history())):
             raise invalid("input", _("There is no message to reply to."))
         return messages
@@ -84,9 +86,12 @@ class Creation:
         found = access.find_conversation(self.principal, self.conversation, self.end_user)
         return bool(found and found.leaf_seq)
 
-    def _unstored(self, model: ModelSpec, parameters: Json, messages: list[Said]) -> HttpResponseBase:
-        prompt = [{"role": "system", "content": self._repeated["instructions"]}, *map(Said.for_provider, messages)]
-        return self._sending(UnstoredReply(MeteredCall(self.principal, model), prompt, parameters))
+    def _unstored(self, parameters: Json, messages: list[Said]) -> HttpResponseBase:
+        said = [Said(Role.SYSTEM.value, self._repeated["instructions"] or ""), *messages]
+        if self._choice.assistant:
+            return self._sending(self._turn.reply(said, parameters, remembers=False))
+        call = MeteredCall(self.principal, self._choice.model)
+        return self._sending(UnstoredReply(call, list(map(Said.for_provider, said)), parameters))
 
     def _stored(self, parameters: Json, messages: list[Said]) -> HttpResponseBase:
         standing, messages = ("", messages) if self.conversation else instructions_apart(messages)
@@ -96,10 +101,11 @@ class Creation:
                 conversation, previous = find_response(self.principal, self._previous, self.end_user)
             inherited = _handed_down_by(previous)
         instructions = _joined(self._repeated["instructions"], *inherited.values(), standing)
-        options = ReplyOptions(self.body.get("model") or "", instructions, parameters)
+        options = self._choice.options(instructions, parameters, messages)
         feed, waits = Feed(), self.body.get("stream") or not self._repeated["background"]
         asker = Asker(self.principal, options, feed.begin if waits else None)
-        exchange = Exchange(asker, self.end_user, messages, partial(self._record, standing, list(inherited)))
+        record = partial(self._record, standing, list(inherited))
+        exchange = Exchange(asker, self.end_user, messages, record, self._choice.assistant)
         if self._previous:
             after = previous.reply.seq_id
             turn = exchange.at(conversation.public_id, Place(after=after, forks=after != conversation.leaf_seq))
@@ -109,17 +115,12 @@ class Creation:
                     access.get_conversation(self.principal, self.conversation, self.end_user)
             turn = exchange.added_to(self.conversation)
         else:
-            turn = exchange.recognised(self._remembers([Said(Role.SYSTEM.value, instructions), *messages]))
+            turn = exchange.recognised(self._turn.remembers([Said(Role.SYSTEM.value, instructions), *messages]))
         if waits:
-            response: HttpResponseBase = self._sending(StoredReply(feed, turn))
-        else:
-            response = json_response(presenting.response_json(self._head, message_json(turn.conversation, turn.reply)))
+            return self._sending(StoredReply(feed, turn))
+        response = json_response(presenting.response_json(self._head, message_json(turn.conversation, turn.reply)))
         response[CONVERSATION_HEADER] = turn.conversation.public_id
         return response
-
-    def _remembers(self, messages: list[Said]) -> bool:
-        key = self.principal.key
-        return bool(key and key.remember) and not is_housekeeping(self.principal, self.end_user, messages)
 
     def _record(self, standing: str, inherited: list[int], turn: Turn, stored: list[Message]) -> None:
         if self._repeated["store"]:
@@ -138,7 +139,7 @@ class Creation:
                 return event_stream(presenting.events(self._head, reply))
             return json_response(presenting.response_json(self._head, await replies.ending(reply)))
 
-        return Answer(make, (lambda: None) if self._repeated["background"] else reply.abandon)
+        return replies.answer_with(reply, make, stops=not self._repeated["background"])
 
 
 @contextmanager

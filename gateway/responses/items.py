@@ -3,16 +3,16 @@
 import re
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 
 import orjson
-from django.core import signing
 from django.utils.translation import gettext as _
 
 from conversations.models import RUNNING, Role, Status
+from gateway import carrier
 from gateway.fields import optional, required, typed, unsupported
 from gateway.history import said
 from gateway.history.said import Said
+from gateway.responses import tools
 from providers.formats.responses import CUT_SHORT, call_item, image_input, result_item
 from providers.types import Json
 from runtime.errors import Refusal, not_found
@@ -23,23 +23,24 @@ MOST_REFERENCES = 1000
 MOST_REFERENCED_MB = 32
 
 
-def read_items(items: list[Json], name: str, look_up: Callable[[str], Json]) -> list[Said]:
+def read_items(items: list[Json], name: str, look_up: Callable[[str], Json], can_see: bool = True) -> list[Said]:
     """The items of one reply become one message again, as providers need them."""
     said.check_count(items)
     messages: list[Said] = []
     carried: Json = {}
     for at, item in enumerate(_resolved(items, name, look_up)):
+        if item.get("type") == "additional_tools":
+            continue
         where = f"{name}[{at}]."
         new, last = _read_item(item, where), messages[-1] if messages else None
-        carried |= _carried_in(item)
-        for call in new.calls:
-            call |= {"extra_content": carried[call["id"]]} if call["id"] in carried else {}
+        carried |= carrier.unpacked(item.get("encrypted_content"))[0]
+        carrier.restore(new.calls, carried)
         if last and last.role == new.role == Role.ASSISTANT and not (new.reasoning or (last.text and new.text)):
             last.text += new.text
             last.calls += new.calls
         else:
             messages.append(new)
-    return messages
+    return said.with_images_after_results(messages, can_see)
 
 
 def items_of(message: Json, images: list[str] | None = None) -> list[Json]:
@@ -105,17 +106,9 @@ def _call_item(message_id: int | str, call: Json) -> Json:
 
 def _carrier(message_id: int | str, calls: list[Json]) -> list[Json]:
     """Clients send a reasoning item back untouched, so it can hold what the provider needs back with these calls."""
-    if not (carried := {call["id"]: call["extra_content"] for call in calls if call.get("extra_content")}):
+    if not (sealed := carrier.packed(calls)):
         return []
-    sealed = signing.Signer(salt=__name__).sign_object(carried, compress=True)
     return [{"id": f"rs_{message_id}_00000000", "type": "reasoning", "summary": [], "encrypted_content": sealed}]
-
-
-def _carried_in(item: Json) -> Json:
-    if isinstance(sealed := item.get("encrypted_content"), str):
-        with suppress(signing.BadSignature):  # From another server, where the client's history began.
-            return signing.Signer(salt=__name__).unsign_object(sealed)
-    return {}
 
 
 def _is_whole(message: Json) -> bool:
@@ -127,10 +120,12 @@ def _read_item(item: Json, where: str) -> Said:
     if kind == "message":
         role, (text, images) = said.role_of(item, where), _read_content(item, "content", where)
         return Said(role, text, images=images)
-    if kind == "function_call":
-        call = said.function_call(said.identifier(item, "call_id", where), item, where)
-        return Said(Role.ASSISTANT.value, calls=[call])
-    if kind == "function_call_output":
+    if kind in tools.CALL_ITEMS:
+        return Said(Role.ASSISTANT.value, calls=[tools.read_call(item, where)])
+    if kind == "tool_search_output":
+        found = ", ".join(tools.by_function_name(required(item, "tools", list, where=where)))
+        return Said(Role.TOOL.value, f"Tools found: {found or 'none'}", call_id=said.identifier(item, "call_id", where))
+    if kind in ("function_call_output", "custom_tool_call_output"):
         text, images = _read_content(item, "output", where)
         return Said(Role.TOOL.value, text, images=images, call_id=said.identifier(item, "call_id", where))
     if kind == "reasoning":

@@ -8,10 +8,11 @@ from itertools import count
 from conversations.models import Status
 from gateway import replies
 from gateway.replies import Piece, Reply
+from gateway.responses import tools
 from gateway.responses.items import items_of, text_item, text_part
 from providers.formats.responses import CUT_SHORT, TEXT_EVENTS, usage_json
 from providers.types import Json
-from runtime.responses import KEEP_ALIVE, server_sent_event
+from runtime.responses import KEEP_ALIVE, named_event
 
 STATUSES = {
     Status.PENDING: "queued",
@@ -30,12 +31,13 @@ def head_of(public_id: str, created_at: datetime, repeated: Json) -> Json:
 
 def response_json(head: Json, message: Json) -> Json:
     failure, cut_short = replies.failure_of(message), CUT_SHORT.get(message["finish_reason"])
+    declared = tools.by_function_name(head["tools"]) if message["tool_calls"] else {}
     return head | {
         "model": message["model"],
         "status": "incomplete" if cut_short else STATUSES[message["status"]],
         "incomplete_details": cut_short and {"reason": cut_short},
         "error": failure and {"code": ERROR_CODES.get(failure.status, "server_error"), "message": failure.message},
-        "output": items_of(message),
+        "output": [tools.as_declared(item, declared) for item in items_of(message)],
         "usage": message["usage"] and usage_json(replies.finished_of(message)),
     }
 
@@ -59,9 +61,7 @@ class _Stream:
         self._open = ""
 
     def event(self, kind: str, **fields: object) -> bytes:
-        kind = f"response.{kind}"
-        data = server_sent_event({"type": kind, "sequence_number": next(self._numbers), **fields})
-        return b"event: %b\n%b" % (kind.encode(), data)
+        return named_event({"type": f"response.{kind}", "sequence_number": next(self._numbers), **fields})
 
     def write(self, piece: Piece) -> Iterator[bytes]:
         if piece.part == "reasoning" and "content" in self._texts:
@@ -78,12 +78,17 @@ class _Stream:
         is_complete = response["status"] == "completed"
         yield from self._close("completed" if is_complete else "incomplete")
         for item in response["output"]:
-            if "encrypted_content" in item:
+            if "encrypted_content" in item or item["type"] == "tool_search_call":
                 yield self._add(item) + self._done(item)
             elif item["type"] == "function_call":
                 yield self._add(item | {"arguments": "", "status": "in_progress"})
                 yield self._in_item("function_call_arguments.delta", delta=item["arguments"])
                 yield self._in_item("function_call_arguments.done", name=item["name"], arguments=item["arguments"])
+                yield self._done(item)
+            elif item["type"] == "custom_tool_call":
+                yield self._add(item | {"input": "", "status": "in_progress"})
+                yield self._in_item("custom_tool_call_input.delta", delta=item["input"])
+                yield self._in_item("custom_tool_call_input.done", input=item["input"])
                 yield self._done(item)
         places = {item_id: at for at, item_id in enumerate(self._ids)}
         response["output"].sort(key=lambda item: places.get(item["id"], len(places)))

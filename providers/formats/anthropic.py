@@ -1,4 +1,4 @@
-"""Anthropic's Messages API."""
+"""Anthropic's Messages API. `gateway.anthropic` serves it to clients from the same tables."""
 
 import re
 from collections.abc import Iterator
@@ -156,6 +156,14 @@ def tool_use_block(call: Json) -> Json:
         arguments = orjson.loads(call["function"]["arguments"])
     block = {"type": "tool_use", "id": _call_id(call["id"]), "name": call["function"]["name"]}
     return block | {"input": arguments if isinstance(arguments, dict) else {}}
+
+
+def usage_json(finished: Finished) -> Json:
+    """Its `input_tokens` leave out what the cache gave or took."""
+    cached, written = finished.cached_tokens, finished.written_tokens
+    fresh = {"input_tokens": max(0, finished.prompt_tokens - cached - written)}
+    cache = {"cache_read_input_tokens": cached, "cache_creation_input_tokens": written}
+    return fresh | cache | {"output_tokens": finished.completion_tokens}
 
 
 def _call_id(given: str) -> str:

@@ -1,3 +1,6 @@
+from contextlib import ExitStack
+
+import anthropic
 import openai
 import pytest
 
@@ -19,3 +22,17 @@ def sdk(site, alice):
     yield make
     for client in clients:
         client.close()
+
+
+@pytest.fixture
+def claude(site, alice):
+    """`claude(**options)` is Anthropic's client with a new key."""
+    with ExitStack() as stack:
+
+        def make(**options):
+            key = alice.with_key(**options).key
+            return stack.enter_context(
+                anthropic.Anthropic(base_url=site.url, api_key=key, max_retries=0, timeout=PATIENCE)
+            )
+
+        yield make

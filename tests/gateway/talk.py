@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from PIL import Image
 
+from providers.models import Provider
+
 MODEL = "fake-model"
 WEATHER = {"name": "weather", "parameters": {"type": "object", "properties": {"city": {"type": "string"}}}}
 
@@ -39,3 +41,8 @@ def finish(coroutine):
     """On a thread, since the browser tests leave a loop running on this one."""
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(asyncio.run, coroutine).result()
+
+
+def connect(provider, wire_format):
+    stored = Provider.objects.create(name="Other", base_url=provider.url)
+    return stored.chat_models.create(name="other", wire_format=wire_format, accepts_images=True).name

@@ -18,6 +18,7 @@ ASKING = {
     "stored completion": ("/v1/chat/completions", {"messages": history("hi"), "user": "ann", "conversation": "b"}),
     "response": ("/v1/responses", {"input": "hi", "user": "ann"}),
     "unstored response": ("/v1/responses", {"input": "hi", "user": "ann", "store": False}),
+    "message": ("/v1/messages", {"messages": history("hi"), "metadata": {"user_id": "ann"}}),
 }
 MCP = "/mcp?end_user=ann", {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
 

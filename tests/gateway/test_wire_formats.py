@@ -5,18 +5,12 @@ import pytest
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
 from accounts.models import UsageRecord
-from providers.models import Provider
-from tests.gateway.talk import WEATHER, history
+from tests.gateway.talk import WEATHER, connect, history
 from tests.support.fake_provider import Reply
 
 pytestmark = pytest.mark.once
 TOOLS = [{"type": "function", "function": WEATHER}]
 CALL = {"name": "weather", "arguments": {"city": "Oslo"}}
-
-
-def connect(provider, wire_format):
-    stored = Provider.objects.create(name="Other", base_url=provider.url)
-    return stored.chat_models.create(name="other", wire_format=wire_format).name
 
 
 @pytest.mark.parametrize("wire_format", ["responses", "messages"])
