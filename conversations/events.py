@@ -42,8 +42,9 @@ def announce_deleted(conversation: Conversation) -> None:
     announce_reset(conversation)
 
 
-def announce_remembered(conversation: Conversation) -> None:
-    _announce_in_list(conversation.scope, {"type": "remembered", "conversation": conversation.public_id})
+def announce_remembered(conversation: Conversation, facts: list[Json]) -> None:
+    frame = {"type": "remembered", "conversation": conversation.public_id, "facts": facts}
+    _announce_in_list(conversation.scope, frame)
 
 
 def announce_list_reset(scope: Scope) -> None:

@@ -1,9 +1,11 @@
 """Putting other people's text into a prompt."""
 
+import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from providers.tokens import estimate_tokens
 
@@ -54,3 +56,16 @@ def shorten(text: str, tokens: int, count: Callable[[str], int] = estimate_token
 def prompt_text(module_file: str, name: str) -> str:
     """Reads `prompts/NAME.txt` beside a module."""
     return (Path(module_file).parent / "prompts" / f"{name}.txt").read_text("utf-8").strip()
+
+
+def json_objects(answer: str) -> Iterator[dict[str, Any]]:
+    """Wherever they stand in a model's answer: in a code fence, after chatter, or in a list that was cut off."""
+    decoder, start = json.JSONDecoder(strict=False), 0
+    while (start := answer.find("{", start)) >= 0:
+        try:
+            found, start = decoder.raw_decode(answer, start)
+            yield found
+        except ValueError:
+            start += 1
+        except RecursionError:
+            return

@@ -16,6 +16,8 @@ from providers.types import ModelSpec
 MOST_TRANSCRIPT_TOKENS = 48_000
 INSTRUCTION_TOKENS = 400
 LIMITS = {"title": {"max_tokens": 100}}
+_TITLE = {"properties": {"title": {"type": "string"}}, "required": ["title"]}
+SCHEMAS = {"title": {"type": "object", **_TITLE, "additionalProperties": False}}
 
 
 def utility_model(conversation: Conversation) -> ModelSpec:
@@ -50,4 +52,4 @@ def ask(conversation: Conversation, model: ModelSpec, purpose: str, material: st
     """Raises Refusal over quota, and ProviderError."""
     instructions = prompt_text(__file__, purpose).format_map(blanks)
     messages = [{"role": "system", "content": instructions}, {"role": "user", "content": material}]
-    return ask_model(conversation.account, purpose, model, messages, LIMITS.get(purpose))
+    return ask_model(conversation.account, purpose, model, messages, LIMITS.get(purpose), SCHEMAS.get(purpose))

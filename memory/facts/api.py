@@ -10,9 +10,10 @@ from accounts.authentication import principal_of
 from conversations import access
 from conversations.api.base import end_user_of
 from conversations.api.inputs import EndUserInput
+from conversations.context.text import one_line
 from conversations.models import Scope
 from memory.facts import matching, reading, serializers
-from memory.facts.actions import editing
+from memory.facts.actions import editing, entities
 from memory.facts.distilling import backlog
 from memory.facts.graph import Graph
 from memory.facts.index import open_facts
@@ -42,7 +43,7 @@ class Facts(APIView):
 
     @extend_schema(request=serializers.NewFact, responses={201: serializers.Fact})
     def post(self, request: Request) -> Response:
-        """Adds a fact, or answers with the one that already says this."""
+        """Adds a fact, or answers with the one that already says this. Of several in one text, the first."""
         given = validated(serializers.NewFact, request.data)
         scope = access.ensure_scope(principal_of(request), end_user_of(request))
         fact = editing.remember(scope, given["text"], kind=given.get("kind", ""), pinned=given.get("pinned", False))
@@ -85,16 +86,38 @@ class FactGraph(APIView):
         graph = Graph(facts.values())
         relations = [
             {
-                "subject": graph.entities[edge.subject].name,
+                "subject": graph.entities[edge.subject].label,
                 "relation": edge.relation,
-                "object": graph.entities[edge.object].name,
+                "object": graph.entities[edge.object].label,
                 "fact": edge.fact,
                 "valid_from": facts[edge.fact].valid_from,
                 "valid_until": facts[edge.fact].valid_until,
             }
             for edge in graph.edges
         ]
-        return Response({"entities": [vars(each) for each in graph.entities.values()], "relations": relations})
+        shown = [
+            {"name": each.label, "kind": each.kind, "aliases": each.aliases, "facts": each.facts}
+            for each in graph.entities.values()
+        ]
+        return Response({"entities": shown, "relations": relations})
+
+
+class MergeEntities(APIView):
+    @extend_schema(request=serializers.Merger, responses={204: None})
+    def post(self, request: Request) -> Response:
+        """Says that two entities are one."""
+        given = validated(serializers.Merger, request.data)
+        entities.merge(_existing_scope(request), given["entity"], given["into"])
+        return Response(status=204)
+
+
+class SplitEntity(APIView):
+    @extend_schema(request=serializers.Split, responses={204: None})
+    def post(self, request: Request) -> Response:
+        """Says that some of an entity's facts are about another of the same name."""
+        given = validated(serializers.Split, request.data)
+        entities.split(_existing_scope(request), given["entity"], given["facts"], one_line(given["which"]))
+        return Response(status=204)
 
 
 @extend_schema(parameters=[EndUserInput], request=None, responses={200: serializers.Backlog})
@@ -119,6 +142,12 @@ class Distil(APIView):
 
 def _scope(request: Request) -> Scope | None:
     return access.find_scope(principal_of(request), end_user_of(request))
+
+
+def _existing_scope(request: Request) -> Scope:
+    if (scope := _scope(request)) is None:
+        raise not_found()
+    return scope
 
 
 def _fact(request: Request, fact_id: int) -> Fact:

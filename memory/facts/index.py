@@ -61,6 +61,7 @@ class FactIndex(Index):
         super().__init__(partition_of(scope_id))
         self.scope_id = scope_id
         self.facts: dict[int, Known] = {}
+        self.current: list[Known] = []
         self.standing: list[Known] = []
         self.links = Links(Graph(()), {})
         self.lines: dict[Hashable, tuple[str, int]] = {}  # As they have stood in prompts, with their tokens.
@@ -73,14 +74,15 @@ class FactIndex(Index):
 
     def about(self, entity: Entity) -> list[int]:
         """Oldest first. A fact that no model has read may name an entity without listing it."""
-        if entity.name not in self._about:
+        if entity.label not in self._about:
             found = set(entity.facts)
             for name in (entity.name, *entity.aliases):
                 if wanted := terms(name, stop_words=False):
                     has_all = self.per_item(self.keywords.match(wanted).coverage()) > 0.999
                     found.update(self.items["id"][has_all & self.items["alive"]].tolist())
-            self._about[entity.name] = sorted(found)
-        return self._about[entity.name]
+            others = {fact for each in self.links.graph.namesakes(entity.name) for fact in each.facts}
+            self._about[entity.label] = sorted(found - others.difference(entity.facts))
+        return self._about[entity.label]
 
     def catch_up(self) -> None:
         # The version is read first, so whatever commits meanwhile is read again next time rather than missed.
@@ -92,7 +94,7 @@ class FactIndex(Index):
     def _load(self) -> None:
         rows = Fact.objects.filter(scope_id=self.scope_id).order_by("pk").values_list(*Known._fields)
         before, self.facts = self.facts, {row[0]: Known(*row) for row in rows}
-        current = [each for each in self.facts.values() if each.status == State.CURRENT]
+        current = self.current = [each for each in self.facts.values() if each.status == State.CURRENT]
         self.standing = sorted((each for each in current if each.pinned or each.essential), key=_precedence)
         messages, self.lines, self._about = defaultdict(list), {}, {}
         sources = Source.supporting.filter(fact__scope_id=self.scope_id)

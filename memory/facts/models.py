@@ -13,6 +13,8 @@ from runtime.fields import ReadableJSON
 MOST_CHARACTERS = 1000
 # Stands for the user in a relation.
 USER = ""
+# The topic of a fact that states more than one relation.
+SEVERAL = "several"
 
 # Only what cannot change the meaning, so that "C++" is not "C#" and "1.5" is not "15".
 _INCIDENTAL = re.compile(r"\s+|[.,!;。、]+(?!\d)")
@@ -55,7 +57,7 @@ class Fact(models.Model):
     essential = models.BooleanField(
         _("essential"), default=False, help_text=_("It is in every prompt, as an instruction or an allergy must be.")
     )
-    entities = models.JSONField(_("entities"), default=list, blank=True, encoder=ReadableJSON)  # {name, kind, aliases}
+    entities = models.JSONField(_("entities"), default=list, blank=True, encoder=ReadableJSON)  # See graph.py.
     relations = models.JSONField(_("relations"), default=list, blank=True, encoder=ReadableJSON)  # [from, name, to]
     valid_from = models.DateTimeField(_("valid from"), default=timezone.now)
     valid_until = models.DateTimeField(_("valid until"), null=True, blank=True)
@@ -139,9 +141,8 @@ def wording_of(text: str) -> str:
 
 
 def topic_of(relations: list[list[str]]) -> str:
-    """Empty unless the fact states one relation alone: with several, a contradiction would take true ones with it."""
     if len(relations) != 1:
-        return ""
+        return SEVERAL if relations else ""
     subject, relation, _object = relations[0]
     return _digest("\n".join([fold(subject), *(terms(relation, stop_words=False) or [fold(relation)])]))
 

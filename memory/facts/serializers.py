@@ -31,6 +31,20 @@ class FactChange(NewFact):
     text = serializers.CharField(max_length=MOST_CHARACTERS, required=False)
     essential = serializers.BooleanField(required=False)
     status = serializers.ChoiceField([State.CURRENT.value], required=False, help_text="Makes it hold again.")
+    conversation = serializers.CharField(
+        max_length=128, allow_null=True, required=False, help_text="The one in which it holds, or null for all."
+    )
+
+
+class Merger(EndUserInput):
+    entity = serializers.CharField(max_length=300, help_text="Its name in the graph.")
+    into = serializers.CharField(max_length=300)
+
+
+class Split(EndUserInput):
+    entity = serializers.CharField(max_length=300, help_text="Its name in the graph.")
+    facts = serializers.ListField(child=serializers.IntegerField(), max_length=1000)
+    which = serializers.CharField(max_length=40, help_text="What tells the other apart, such as “from the choir”.")
 
 
 class Shape(serializers.Serializer[Any]):
@@ -49,6 +63,7 @@ class FactEntity(Shape):
     name = serializers.CharField()
     kind = serializers.CharField()
     aliases = serializers.ListField(child=serializers.CharField())
+    which = serializers.CharField(required=False, help_text="What tells it from others of its name.")
 
 
 class FactRelation(Shape):
@@ -107,4 +122,4 @@ class Backlog(Shape):
     model = serializers.CharField()
     available = serializers.BooleanField(help_text="False with only the starter model.")
     running = serializers.BooleanField()
-    error = serializers.CharField(help_text="Why the last run stopped early, if it did.")
+    error = serializers.CharField(help_text="Why the run is waiting, or why the last one stopped early.")

@@ -1,6 +1,6 @@
-"""Facts' part in a turn: those that stand in every prompt, and those that bear on the question."""
+"""Facts' part in a turn: all of them while they fit, and past that the essential and the relevant ones."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from datetime import tzinfo
 
 from django.db.models.functions import Length, Sign
@@ -34,11 +34,16 @@ class FactSource:
             standing = _standing(index, question)
             room = question.budget.facts - sum(question.budget.cost(each.text) for each in standing.values())
             relevant = _relevant(index, question, standing, min(room, question.budget.recall))
+            others = _all_others(index, question, standing, room)
+            for pk, line in others.items():
+                # A reply names those that bear on its question. To name them all would tell its reader nothing.
+                standing[pk] = Found("known_facts", line, relevant.pop(pk).reference if pk in relevant else None)
             # One that is new would change the prompt's start, so it comes with recall for now.
             new = {pk for pk in standing if index.facts[pk].valid_from > question.steady_since}
+            news = [pk for pk in sorted(new) if pk not in others or not _is_shown(index, question, pk)]
         # The order of the system message must not depend on the question, and the later of two holds.
         steady = [standing[pk] for pk in sorted(standing.keys() - new)]
-        return [*steady, *(standing[pk]._replace(section="recalled_memory") for pk in sorted(new)), *relevant.values()]
+        return [*steady, *(standing[pk]._replace(section="recalled_memory") for pk in news), *relevant.values()]
 
     def resolve(self, user: User, conversation: Conversation, references: list[Reference]) -> list[Reference]:
         facts = Fact.objects.filter(scope_id=conversation.scope_id, pk__in=[each["id"] for each in references])
@@ -57,6 +62,17 @@ class FactSource:
 def _standing(index: FactIndex, question: Question) -> dict[int, Found]:
     here = [each for each in index.standing if each.conversation_id in (None, question.conversation.pk)]
     return _fitting(index, here, "known_facts", question.budget.facts * 3 // 4, question)
+
+
+def _all_others(index: FactIndex, question: Question, standing: Container[int], room: int) -> dict[int, str]:
+    """Their lines if they all fit, and else none."""
+    lines = {}
+    for fact in index.current:
+        if fact.id not in standing and fact.conversation_id in (None, question.conversation.pk):
+            lines[fact.id], cost = _priced(index, fact, question)
+            if (room := room - cost) < 0:
+                return {}
+    return lines
 
 
 def _relevant(index: FactIndex, question: Question, standing: Iterable[int], room: int) -> dict[int, Found]:
@@ -79,11 +95,9 @@ def _fitting(
     index: FactIndex, facts: Iterable[Known], section: Section, room: int, question: Question
 ) -> dict[int, Found]:
     taken: dict[int, Found] = {}
-    budget, zone = question.budget, question.user.zone
+    budget = question.budget
     for fact in facts:
-        if (key := (fact.id, budget.rates, zone)) not in index.lines:
-            index.lines[key] = (line := _line(fact, zone)), budget.cost(line)
-        line, cost = index.lines[key]
+        line, cost = _priced(index, fact, question)
         if cost > room > 3 * SHORTEST_LINE and not taken:  # It is better to know of it in part than not at all.
             line, cost = shorten(line, room * 2 // 3, budget.count), room * 2 // 3
         if cost <= room:
@@ -92,6 +106,13 @@ def _fitting(
         if room < SHORTEST_LINE:
             break
     return taken
+
+
+def _priced(index: FactIndex, fact: Known, question: Question) -> tuple[str, int]:
+    budget, zone = question.budget, question.user.zone
+    if (key := (fact.id, budget.rates, zone)) not in index.lines:
+        index.lines[key] = (line := _line(fact, zone)), budget.cost(line)
+    return index.lines[key]
 
 
 def _line(fact: Known, zone: tzinfo) -> str:

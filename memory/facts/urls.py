@@ -8,5 +8,7 @@ urlpatterns = [
     path("api/memory/facts/<int:id>/", api.OneFact.as_view()),
     path("api/memory/facts/<int:id>/history/", api.FactHistory.as_view()),
     path("api/memory/graph/", api.FactGraph.as_view()),
+    path("api/memory/graph/merge/", api.MergeEntities.as_view()),
+    path("api/memory/graph/split/", api.SplitEntity.as_view()),
     path("api/memory/distil/", api.Distil.as_view()),
 ]

@@ -72,4 +72,4 @@ def test_asking_to_remember_says_that_it_was_saved(chat):
     chat.visit().box.fill("Remember that my locker code is 4417.")
     eventually(lambda: hub.list_watchers)
     chat.box.press("Enter")
-    expect(chat.page.get_by_text("Saved to memory")).to_be_visible()
+    expect(chat.page.get_by_text("Remembered for all chats")).to_be_visible()

@@ -277,12 +277,24 @@ def test_a_backlog_run_can_be_stopped(alice, site, distiller):
 def test_a_backlog_run_that_keeps_failing_stops_with_its_reason_and_loses_nothing(
     alice, distiller, monkeypatch, answer, reason
 ):
-    monkeypatch.setattr(retries, "AFTER_AN_ERROR", (0,))
+    monkeypatch.setattr(retries, "DURING_AN_OUTAGE", (0, 0))
     distiller.wrap = lambda _: answer
     store_backlog(alice, "old", ["I keep bees"])
     alice.post(DISTIL)
     assert reason in eventually(lambda: alice.get(DISTIL)["error"])
     assert alice.get(DISTIL)["messages"] == 1
+
+
+def test_a_backlog_run_waits_out_an_outage_and_says_why(alice, distiller, monkeypatch):
+    monkeypatch.setattr(retries, "DURING_AN_OUTAGE", (0.01, 0.01))
+    distiller.teach("I keep bees", "Keeps bees")
+    distiller.wrap = lambda _: Reply(status=503)
+    store_backlog(alice, "old", ["I keep bees"])
+    alice.post(DISTIL)
+    assert eventually(lambda: (state := alice.get(DISTIL))["error"] and state)["running"]
+    distiller.wrap = str
+    eventually(lambda: distiller.run() or not alice.get(DISTIL)["running"])
+    assert (texts(alice), alice.get(DISTIL)["error"]) == (["Keeps bees"], "")
 
 
 def test_with_only_the_starter_model_nothing_is_distilled(alice, distiller, settings):

@@ -48,3 +48,26 @@ def test_the_graph_is_drawn_and_a_name_leads_to_its_facts(alice, page):
     graph.get_by_role("button", name="Tom").click()
     expect(page.get_by_role("listitem")).to_contain_text(["Tom works at Acme", "married to Tom"])
     assert_accessible(page)
+
+    page.get_by_role("button", name="Split").click()
+    page.get_by_label("Tom works at Acme").check()
+    page.get_by_label("Who is that one?").fill("from work")
+    page.get_by_role("dialog").get_by_role("button", name="Split").click()
+    graph.get_by_role("button", name="Tom (from work)").click()
+    page.get_by_role("button", name="Merge").click()
+    page.get_by_label("is the same as").select_option(index=1)
+    page.get_by_role("dialog").get_by_role("button", name="Merge").click()
+    expect(graph.get_by_role("button")).to_have_text(["You", "Ana", "Tom", "Acme", "Porto"])
+
+
+def test_the_notice_says_where_a_fact_holds_and_one_click_changes_it(alice, page):
+    page.goto("/")
+    page.get_by_role("textbox", name="Message").fill("Remember that I keep bees")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("Remembered for all chats")
+    page.get_by_role("button", name="This chat only").click()
+    expect(page.get_by_role("alert")).to_contain_text("Remembered for this chat only")
+    page.goto("/memory")
+    page.get_by_role("button", name="Use in all chats").click()
+    expect(page.get_by_text("In one chat only")).to_have_count(0)
+    assert facts(alice)[0]["conversation"] is None

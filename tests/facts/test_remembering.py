@@ -26,7 +26,7 @@ def test_remember_works_as_the_message_is_stored_and_the_reply_links_to_it(alice
     assert [(s["text"], s["conversation"], s["seq_id"]) for s in shown if s["kind"] == "fact"] == [
         (fact["text"], "a", 1)
     ]
-    assert "4471" not in prompt_for(alice, provider, "How far away is the moon?", "c")[1]
+    assert alice.ask("c", "How far away is the moon?")["sources"] == []
 
 
 def test_a_move_supersedes_and_can_be_undone(alice):
@@ -49,10 +49,10 @@ def test_moving_back_is_news_and_the_pin_moves_too(alice):
     assert len(facts(alice, status="superseded")) == 2
 
 
-def test_one_allergy_among_103_facts_is_in_the_prompt_for_a_snack(alice, provider):
+def test_one_allergy_among_more_facts_than_fit_is_in_the_prompt_for_a_snack(alice, provider):
     alice.store("a", "Remember that I am allergic to peanuts")
     scope = Scope.objects.get()
-    for number in range(102):
+    for number in range(200):
         editing.remember(scope, f"Owns stamp number {number}")
     system, prompt = prompt_for(alice, provider, "Suggest a snack")
     assert "allergic to peanuts" in system
@@ -72,11 +72,11 @@ def test_standing_facts_are_capped_pins_first_and_the_same_in_every_turn(alice, 
     assert 24_000 // 8 / 2 < estimate_tokens(system.partition("<known_facts>")[2]) < 24_000 // 8 + 10
 
 
-def test_an_instruction_or_a_role_play_stays_in_its_chat_unless_stated_generally(alice, provider, unlimited):
+def test_what_is_for_one_chat_is_in_no_others_prompt(alice, provider, unlimited):
     alice.store("play", "我们来玩角色扮演。你是一只叫团子的猫。")
     alice.store("play", "记住这个设定")
     alice.store("play", "记住我是国王")
-    alice.store("french", "Remember to answer in French")
+    alice.store("french", "In this chat, remember to answer in French")
     alice.store("any", "Remember to always use metric units")
     alice.store("any", "Do you remember that I own a boat?")
     assert {each["text"]: each["conversation"] for each in facts(alice)} == {
@@ -191,14 +191,15 @@ def test_a_turn_reads_no_facts_while_they_are_unchanged(alice, site, queries):
 
 
 def test_meaning_finds_a_fact_in_other_words_and_another_language(alice, provider, site, real_embedder):
-    for text in ("I play the cello", "My car is a blue Volvo", "I work night shifts as a nurse"):
+    cello = add(alice, "I play the cello")["id"]
+    for text in ("My car is a blue Volvo", "I work night shifts as a nurse"):
         add(alice, text)
     site.run_delayed_jobs()
     for number, question in enumerate(("Which instrument is mine?", "我会什么乐器？")):
-        prompt = prompt_for(alice, provider, question, f"chat{number}")[1]
-        assert "cello" in prompt
-        assert "Volvo" not in prompt
-    assert "from the user" not in prompt_for(alice, provider, "Explain quicksort")[1]
+        assert [each["id"] for each in alice.ask(f"chat{number}", question)["sources"] if each["kind"] == "fact"] == [
+            cello
+        ]
+    assert alice.ask("new", "Explain quicksort")["sources"] == []
 
 
 @pytest.mark.parametrize(
@@ -214,5 +215,5 @@ def test_meaning_finds_a_fact_in_other_words_and_another_language(alice, provide
 )
 def test_only_a_story_that_the_user_steps_into_keeps_later_facts_in_its_chat(alice, earlier, is_local):
     alice.store("a", earlier)
-    alice.store("a", "Remember that I never eat pork")
-    assert [(each["conversation"] == "a", each["essential"]) for each in facts(alice)] == [(is_local, True)]
+    alice.store("a", "Remember that I keep bees")
+    assert [each["conversation"] == "a" for each in facts(alice)] == [is_local]

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memory.facts.models import wording_of
-from memory.facts.rules.requests import may_hold_one, requests_in
+from memory.facts.rules.requests import count_hints, requests_in
 from memory.facts.rules.statements import understand
 
 pytestmark = pytest.mark.once
@@ -31,7 +31,7 @@ pytestmark = pytest.mark.once
 )
 def test_a_request_to_remember_gives_the_users_own_words(message, wanted):
     found = list(requests_in(message))
-    assert may_hold_one(message)
+    assert count_hints(message) >= len(wanted)
     assert [each.text for each in found] == wanted
     assert all(each.quote in message for each in found)
 
@@ -72,7 +72,7 @@ def test_questions_memories_and_pasted_text_ask_for_nothing(message):
         ("I live in Porto and I am allergic to nuts", [], False),
         ("I don't live in Porto", [], False),
         ("Ana works on A", [["Ana", "works on", "A"]], False),
-        ("Ana moved to project B", [["Ana", "works on", "B"]], True),
+        ("Ana moved to project B", [], False),
         ("my sister's husband is Tom", [["", "sister's husband", "Tom"]], False),
         ("Tom is Ana's husband", [["Ana", "husband", "Tom"]], False),
         ("My sister Ana is married to Tom", [["", "sister", "Ana"], ["Ana", "married to", "Tom"]], True),

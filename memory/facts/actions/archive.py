@@ -25,6 +25,7 @@ class _EntityRecord(serializers.Serializer[Any]):
     name = serializers.CharField(max_length=200)
     kind = serializers.CharField(max_length=20)
     aliases = serializers.ListField(child=serializers.CharField(max_length=200), max_length=20)
+    which = serializers.CharField(max_length=200, allow_blank=True, required=False)
 
 
 class _SourceRecord(serializers.Serializer[Any]):

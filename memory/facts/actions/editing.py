@@ -10,32 +10,34 @@ from django.utils.translation import gettext as _
 
 from conversations.actions.locking import lock_scope
 from conversations.context.text import one_line
-from conversations.models import Scope
+from conversations.models import Conversation, Scope
 from memory.facts.actions import forgetting, learning, ledger
+from memory.facts.claims import Claim
 from memory.facts.models import MOST_CHARACTERS, Fact, Origin, State, wording_of
-from memory.facts.rules import cues, statements
+from memory.facts.rules import cues, rewording, statements
 from runtime.database import writing
 from runtime.errors import Refusal, not_found
 
 
 def remember(scope: Scope, text: str, *, kind: str = "", pinned: bool = False) -> Fact:
-    """Adds a fact that needs no source, or returns the one that already says this."""
+    """Adds a fact for each claim in the text, unless one already says it, and returns the first."""
     if not scope.shares_memory:
         raise Refusal("no_memory", _("This API key has no memory of its own. Name an end_user, or use a personal key."))
-    claim = statements.understand(_checked(text))
-    claim.kind = kind or claim.kind
-    claim.essential = cues.is_essential(claim.text, claim.kind)
-    with _locked(scope):
-        (fact,) = learning.learn(scope.pk, [claim], Origin.WRITTEN)
-        if pinned and not fact.pinned:
+    claims = statements.claims_in(_checked(text))
+    for claim in claims:
+        claim.kind = kind or claim.kind
+        claim.essential = cues.is_essential(claim.text, claim.kind)
+    with locked(scope):
+        facts = learning.learn(scope.pk, claims, Origin.WRITTEN)
+        for fact in facts if pinned else ():
             fact.pinned = True
-            fact.save()
-    return fact
+            fact.save(update_fields=["pinned"])
+    return facts[0]
 
 
 def correct(scope: Scope, fact_id: int, changes: Mapping[str, Any]) -> Fact:
-    """Takes `text`, `kind`, `pinned`, `essential`, and `status` "current", which undoes its being superseded."""
-    with _locked(scope):
+    """Takes `text`, `kind`, `pinned`, `essential`, `conversation` and `status`: "current" makes it hold again."""
+    with locked(scope):
         fact = _find(scope, fact_id)
         if fact.status == State.CORRECTED:
             raise Refusal("corrected", _("This is an earlier wording. Change the fact that replaced it."), 409)
@@ -54,7 +56,9 @@ def correct(scope: Scope, fact_id: int, changes: Mapping[str, Any]) -> Fact:
             if fact.status == State.DORMANT:
                 fact.origin = Origin.WRITTEN
         fact.save()
-        if fact.status != State.CURRENT:
+        if "conversation" in changes:
+            _move(fact, changes["conversation"])
+        if fact.status != State.CURRENT or "conversation" in changes:
             ledger.restate(scope.pk)
             fact.refresh_from_db()
         ledger.changed(scope.pk)
@@ -63,7 +67,7 @@ def correct(scope: Scope, fact_id: int, changes: Mapping[str, Any]) -> Fact:
 
 def forget(scope: Scope, *fact_ids: int, erases: bool = False) -> None:
     """The words that they came from stay in their conversations, withheld, unless it `erases` them."""
-    with _locked(scope):
+    with locked(scope):
         facts = [_find(scope, fact_id) for fact_id in fact_ids]
         forgetting.disown(scope.pk, facts, erases=erases)
         forgetting.erase(scope.pk, facts, are_disowned=True)
@@ -72,7 +76,7 @@ def forget(scope: Scope, *fact_ids: int, erases: bool = False) -> None:
 
 
 @contextmanager
-def _locked(scope: Scope) -> Iterator[None]:
+def locked(scope: Scope) -> Iterator[None]:
     with writing():
         if lock_scope(scope.pk) is None:
             raise not_found()
@@ -93,6 +97,22 @@ def _checked(text: str) -> str:
     return text
 
 
+def _move(fact: Fact, public_id: str | None) -> None:
+    """To one conversation or to all. It contradicts only what holds where it does."""
+    chats = Conversation.objects.filter(scope_id=fact.scope_id, public_id=public_id or "").unexpired()
+    if public_id and not chats.exists():
+        raise not_found()
+    if (chat := chats.first()) == fact.conversation:
+        return
+    fact.earlier.exclude(status=State.CORRECTED).update(superseded_by=fact.superseded_by)
+    fact.earlier.update(conversation=chat)
+    fact.conversation, fact.superseded_by, fact.status, fact.valid_until = chat, None, State.CURRENT, None
+    fact.essential = cues.is_essential(fact.text, fact.kind) or chat is not None
+    fact.save()
+    claim = Claim(fact.text, relations=fact.relations, exclusive=statements.understand(fact.text).exclusive)
+    learning.settle(Fact.objects.filter(scope_id=fact.scope_id, conversation=chat), fact, claim)
+
+
 def _reword(fact: Fact, text: str) -> None:
     """The old wording becomes history and takes the sources with it, so that it goes when they do."""
     forgetting.disown(fact.scope_id, [fact], kept=text)
@@ -100,7 +120,5 @@ def _reword(fact: Fact, text: str) -> None:
     old.pk, old.status, old.superseded_by, old.valid_until = None, State.CORRECTED, fact, timezone.now()
     old.save(force_insert=True)
     fact.sources.update(fact=old)
-    claim = statements.understand(text)
-    still_named = [each for each in fact.entities if each["name"] in text and not claim.entities]
-    fact.entities, fact.relations = claim.entities or still_named, claim.relations
+    fact.entities, fact.relations = rewording.follow(fact.text, text, fact.entities, fact.relations)
     fact.origin, fact.revision, fact.stated_at = Origin.WRITTEN, fact.revision + 1, timezone.now()

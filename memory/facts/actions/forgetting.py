@@ -92,7 +92,8 @@ def _narrow(fact: Fact, sources: Sequence[Source]) -> None:
         forgetting.begin(fact.scope_id, _loss_of([fact], sources[0].statement))
         fact.text, fact.revision = sources[0].statement, fact.revision + 1
     fact.entities = [
-        {**each, "aliases": [alias for alias in each["aliases"] if fold(alias) in said]}
+        {name: value for name, value in each.items() if name != "which" or fold(value) in said}
+        | {"aliases": [alias for alias in each["aliases"] if fold(alias) in said]}
         for each in fact.entities
         if fold(each["name"]) in said
     ]

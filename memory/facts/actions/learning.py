@@ -3,14 +3,18 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from memory.facts.actions import ledger
 from memory.facts.claims import Claim
-from memory.facts.models import Fact, Origin, Source, State, topic_of, wording_of
-from memory.facts.rules import cues
-from retrieval.tokens import fold
+from memory.facts.graph import Graph, ties_to
+from memory.facts.models import SEVERAL, USER, Fact, Origin, Source, State, topic_of, wording_of
+from memory.facts.rules import cues, kinship, statements
+from retrieval.tokens import fold, terms
+
+# How far back it looks among facts with several relations, and among those that name someone.
+MOST_COMPARED = 50
 
 
 def learn(scope_id: int, claims: Iterable[Claim], origin: Origin) -> list[Fact]:
@@ -55,6 +59,12 @@ def _learn(scope_id: int, claim: Claim, origin: Origin) -> Fact:
         source = Source.objects.get_or_create(fact=fact, message_id=message.pk, defaults=words)[0]
         if not source.statement:  # It had only given a name.
             Source.objects.filter(pk=source.pk).update(**words)
+    settle(peers, fact, claim)
+    return fact
+
+
+def settle(peers: QuerySet[Fact], fact: Fact, claim: Claim) -> None:
+    """Between a fact and those that its claim contradicts."""
     for rival in _rivals(peers, fact, claim) if fact.status == State.CURRENT else ():
         # History is not always read in the order in which it happened.
         if rival.stated_at <= fact.stated_at:
@@ -62,13 +72,15 @@ def _learn(scope_id: int, claim: Claim, origin: Origin) -> Fact:
         else:
             _supersede(fact, rival)
             break
-    return fact
 
 
 def _asked_for_already(claim: Claim) -> Fact | None:
     """A model also reads the messages that said "remember…"."""
     sources = Source.supporting.filter(message=claim.message, fact__origin=Origin.ASKED).select_related("fact")
-    return next((each.fact for each in sources if claim.quote in each.quote or each.statement in claim.quote), None)
+    near = [each.fact for each in sources if claim.quote in each.quote or each.statement in claim.quote]
+    near = near or [each.fact for each in sources if each.quote in claim.quote]
+    said = set(terms(" ".join([claim.text, *(each["name"] for each in claim.entities)])))
+    return max(near, key=lambda fact: len(said.intersection(terms(fact.text))), default=None)
 
 
 def _add_structure(fact: Fact, claim: Claim) -> None:
@@ -88,21 +100,49 @@ def _duplicate(peers: QuerySet[Fact], claim: Claim, said_at: datetime) -> Fact |
 
 
 def _rivals(peers: QuerySet[Fact], fact: Fact, claim: Claim) -> list[Fact]:
-    topic = topic_of(claim.relations)
-    if not claim.replaces and not (topic and claim.exclusive):
-        return []
-    suspects = Q(pk__in=claim.replaces) | Q(topic=topic) if topic and claim.exclusive else Q(pk__in=claim.replaces)
-    others = peers.filter(suspects, status=State.CURRENT).exclude(pk=fact.pk).order_by("stated_at", "pk")
-    return [each for each in others if _contradicts(claim, topic, each)]
+    exclusive = _main(claim.relations) if claim.exclusive else None
+    others = peers.filter(status=State.CURRENT).exclude(pk=fact.pk)
+    suspects = {*others.filter(pk__in=claim.replaces)}
+    if exclusive:
+        suspects.update(others.filter(topic=topic_of([exclusive])))
+        suspects.update(others.filter(topic=SEVERAL).order_by("-pk")[:MOST_COMPARED])
+    ordered = sorted(suspects, key=lambda each: (each.stated_at, each.pk))
+    return [each for each in ordered if _contradicts(claim, fact, each)]
 
 
-def _contradicts(claim: Claim, topic: str, fact: Fact) -> bool:
+def _main(relations: list[list[str]]) -> list[str] | None:
+    """In "my sister Ana moved to Ghent", the tie only says who."""
+    others = relations if len(relations) == 1 else [each for each in relations if not kinship.is_tie(each[1])]
+    return others[0] if len(others) == 1 else None
+
+
+def _counterpart(relations: list[list[str]], among: list[list[str]]) -> list[str] | None:
+    topic = (main := _main(relations)) and topic_of([main])
+    return next((each for each in among if topic_of([each]) == topic), None)
+
+
+def _contradicts(claim: Claim, new: Fact, old: Fact) -> bool:
     """A model's word is not enough: it must be the same relation, or the user must have told of a change."""
-    if topic and topic == fact.topic:
-        return fact.pk in claim.replaces or fold(claim.relations[0][2]) != fold(fact.relations[0][2])
-    subjects = [{fold(relation[0]) for relation in each.relations} for each in (claim, fact)]
+    is_named, main = old.pk in claim.replaces, _main(claim.relations)
+    if main and (same := _counterpart(claim.relations, old.relations)):
+        differs = is_named or fold(main[2]) != fold(same[2])
+        return differs and _is_about_the_same(main[0], new, old, is_named)
+    subjects = [{fold(relation[0]) for relation in each.relations} for each in (claim, old)]
     is_about_another = all(subjects) and subjects[0].isdisjoint(subjects[1])
-    return len(fact.relations) <= 1 and not is_about_another and cues.tells_of_change(claim.quote)
+    return is_named and len(old.relations) <= 1 and not is_about_another and cues.tells_of_change(claim.quote)
+
+
+def _is_about_the_same(name: str, new: Fact, old: Fact, is_named: bool) -> bool:
+    """Among namesakes, the user's words or a model must have said which."""
+    if name == USER:
+        return True
+    naming = Fact.objects.filter(scope_id=new.scope_id, status=State.CURRENT, text__icontains=name)
+    graph = Graph(sorted({new, old, *naming.order_by("-pk")[:MOST_COMPARED]}, key=lambda each: each.pk))
+    if len(graph.namesakes(name)) < 2:
+        return True
+    if ties_to(new, name) or any(each.get("which") for each in new.entities if each["name"] == name):
+        return graph.meant(name, new.pk) == graph.meant(name, old.pk)
+    return is_named
 
 
 def _supersede(old: Fact, new: Fact) -> None:
@@ -111,3 +151,25 @@ def _supersede(old: Fact, new: Fact) -> None:
     # Any successor that it had is dormant, and keeping the link could close a ring.
     new.superseded_by, new.pinned = None, new.pinned or old.pinned
     new.save()
+    if ended := _counterpart(new.relations, old.relations):
+        _keep_the_rest(old, ended, new)
+
+
+def _keep_the_rest(old: Fact, ended: list[str], new: Fact) -> None:
+    """What else it said is still true, and becomes facts of its own, with the same sources."""
+    whole = Claim(old.text, old.kind, old.essential, old.entities, old.relations)
+    parts = [each for each in statements.parts_of(whole) if fold(ended[2]) not in fold(each.text)]
+    for relation in old.relations:
+        if relation not in (ended, *new.relations) and not any(relation in each.relations for each in parts):
+            named = [each for each in old.entities if each["name"] in relation]
+            parts.append(Claim(statements.sentence_for(*relation), old.kind, old.essential, named, [relation]))
+    for part in (each for each in parts if each is not whole):
+        same = {"scope_id": old.scope_id, "conversation_id": old.conversation_id, "status": State.CURRENT}
+        if not Fact.objects.filter(**same, wording=wording_of(part.text)).exists():
+            kept = {name: getattr(old, name) for name in ("origin", "pinned", "valid_from", "stated_at")}
+            own = {name: getattr(part, name) for name in ("text", "kind", "essential", "entities", "relations")}
+            fact = Fact.objects.create(**same, **kept, **own)
+            Source.objects.bulk_create(
+                Source(fact=fact, message_id=each.message_id, quote=each.quote, statement=each.statement and part.text)
+                for each in old.sources.all()
+            )

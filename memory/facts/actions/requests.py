@@ -1,11 +1,13 @@
-"""An explicit "remember…" becomes a fact in the transaction that stores its message."""
+"""An explicit "remember…" becomes a fact before the call that stores its message returns."""
 
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from functools import partial
 
+from django.db import transaction
 from django.utils.translation import gettext as _
 
 from conversations import events
+from conversations.actions.locking import changing_if_there
 from conversations.context.text import one_line
 from conversations.models import Conversation, Message, Role
 from memory.facts.actions import learning, reach
@@ -13,42 +15,67 @@ from memory.facts.claims import Claim
 from memory.facts.models import MOST_CHARACTERS, Kind, Origin
 from memory.facts.rules import cues, requests, statements
 from retrieval.tokens import terms
+from runtime.database import batches
 from runtime.errors import Refusal
 
-# They are stored with the scope locked.
 MOST_PER_CALL = 1000
+# Of a list, so that other writers never wait long.
+CLAIMS_PER_WRITE = 20
 
 
 def take(conversation: Conversation, messages: Sequence[Message]) -> None:
-    hinting = (message for message in messages if requests.may_hold_one(message.for_models))
-    found = ((message, request) for message in hinting for request in requests.requests_in(message.for_models))
-    if len(asked := list(islice(found, MOST_PER_CALL + 1))) > MOST_PER_CALL:
+    """Call it with the scope locked. One message is read at once, and several once they are committed."""
+    hints = [requests.count_hints(message.for_models) for message in messages]
+    if sum(hints) > MOST_PER_CALL:
         problem = _("These messages ask for more than %(most)d things to be remembered. Send fewer at a time.")
         raise Refusal("too_large", problem % {"most": MOST_PER_CALL}, 413)
-    claims = [claim for message, request in asked if (claim := _claim(conversation, message, request))]
-    if learning.learn(conversation.scope_id, claims, Origin.ASKED):
+    hinting = [message for message, count in zip(messages, hints, strict=True) if count]
+    if len(hinting) > 1:
+        transaction.on_commit(partial(_take_many, conversation, hinting))
+    else:
+        _learn(conversation, _claims(conversation, hinting))
+
+
+def _take_many(conversation: Conversation, messages: Sequence[Message]) -> None:
+    for batch in batches(_claims(conversation, messages), CLAIMS_PER_WRITE):
+        with changing_if_there(conversation) as current:
+            if not (current and current.remember):
+                return
+            ids = [claim.message.pk for claim in batch if claim.message]
+            now = {each.pk: each.for_models for each in current.messages.filter(pk__in=ids, recallable=True)}
+            _learn(conversation, [c for c in batch if c.message and now.get(c.message.pk) == c.message.for_models])
+
+
+def _learn(conversation: Conversation, claims: Iterable[Claim]) -> None:
+    if facts := learning.learn(conversation.scope_id, claims, Origin.ASKED):
         # The turn that asked goes on with this object.
         conversation.scope.refresh_from_db(fields=["facts_version"])
-        events.announce_remembered(conversation)
+        saved = [{"id": each.pk, "conversation": each.conversation_id and conversation.public_id} for each in facts]
+        events.announce_remembered(conversation, saved)
 
 
-def _claim(conversation: Conversation, message: Message, request: requests.Request) -> Claim | None:
+def _claims(conversation: Conversation, messages: Sequence[Message]) -> list[Claim]:
+    asked = ((message, request) for message in messages for request in requests.requests_in(message.for_models))
+    return [claim for message, request in asked for claim in _claims_of(conversation, message, request)]
+
+
+def _claims_of(conversation: Conversation, message: Message, request: requests.Request) -> list[Claim]:
     earlier = conversation.messages.filter(on_branch=True, seq_id__lt=message.seq_id).order_by("-seq_id")
     source, text, quote = message, request.text, request.quote
     if not text:
         previous = earlier.filter(role=Role.USER).first()
         if previous is None or not previous.recallable or previous.for_models.rstrip().endswith(("?", "？")):
-            return None
+            return []
         source, text, quote = previous, previous.for_models, previous.for_models
     text = one_line(text)
     if len(text) > MOST_CHARACTERS or not terms(text, stop_words=False):
-        return None
+        return []
+    is_local = reach.is_plainly_local(message, f"{request.quote} {quote}")
     # Where several people speak in one conversation, "I" is not the user.
-    claim = Claim(f"{source.name}: {text}") if source.name else statements.understand(text)
-    if claim.kind == Kind.INSTRUCTION:
-        claim.text = claim.text.removeprefix("to ")
-    claim.essential = cues.is_essential(text, claim.kind) or claim.essential
-    claim.message, claim.quote = source, quote
-    claim.local = reach.is_local(message, f"{request.quote} {quote}", claim.kind)
-    claim.essential |= claim.local
-    return claim
+    claims = [Claim(f"{source.name}: {text}")] if source.name else statements.claims_in(text)
+    for claim in claims:
+        claim.essential |= is_local or (bool(source.name) and cues.is_essential(text, claim.kind))
+        claim.text = claim.text.removeprefix("to ") if claim.kind == Kind.INSTRUCTION else claim.text
+        claim.quote = claim.quote if len(claims) > 1 and claim.quote in quote else quote
+        claim.message, claim.local = source, is_local
+    return claims

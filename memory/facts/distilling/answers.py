@@ -1,18 +1,18 @@
 """Reads a model's answer, and keeps only what the user's messages bear out."""
 
-import json
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from types import UnionType
 from typing import Any
 
-from conversations.context.text import one_line
+from conversations.context.text import json_objects, one_line
 from conversations.models import Message
 from memory.facts.claims import Claim
 from memory.facts.graph import Graph, key_of
 from memory.facts.models import MOST_CHARACTERS, USER, Kind
-from memory.facts.rules import cues
+from memory.facts.rules import cues, statements
 from retrieval.tokens import fold, terms
 
 ENTITY_KINDS = ("person", "pet", "place", "organisation", "thing")
@@ -20,36 +20,64 @@ MOST_CLAIMS = 100
 MOST_NAMES = 8
 NAME_CHARACTERS = 100
 
+_WORDS: dict[str, Any] = {"type": "string"}
+_FLAG, _NUMBER = {"type": "boolean"}, {"type": "integer"}
+
+
+def _record(**fields: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+
+def _array(of: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "array", "items": of}
+
+
+_ENTITY = _record(name=_WORDS, kind=_WORDS | {"enum": list(ENTITY_KINDS)}, aliases=_array(_WORDS), which=_WORDS)
+_ITEM = _record(
+    **{"message": _NUMBER, "quote": _WORDS, "text": _WORDS, "kind": _WORDS | {"enum": Kind.values}},
+    **{"local": _FLAG, "essential": _FLAG, "entities": _array(_ENTITY), "relations": _array(_array(_WORDS))},
+    **{"exclusive": _FLAG, "since": _WORDS, "same_as": _array(_NUMBER), "replaces": _array(_NUMBER)},
+)
+SCHEMA = _record(facts=_array(_ITEM))
+# What models that are not held to it call the fields instead.
+_SYNONYMS = {
+    **dict.fromkeys(("fact", "statement", "claim", "memory", "content"), "text"),
+    **dict.fromkeys(("evidence", "source", "excerpt"), "quote"),
+    **dict.fromkeys(("message_id", "message_number", "msg"), "message"),
+    **dict.fromkeys(("type", "category"), "kind"),
+    "predicate": "relation",
+}
 _THE_USER = {"user", "the user", "i", "me", "用户", "我"}
 _QUOTATION_MARKS = "'\"‘’“”"
 
 
 class Unreadable(Exception):
-    """The answer holds no JSON."""
+    """The answer holds neither facts nor an empty list."""
 
 
 def claims_in(answer: str, messages: Sequence[Message], known: Collection[int], graph: Graph) -> list[Claim]:
     """In the order in which they were said. The model numbered `messages` from 1, and was shown the `known` facts."""
-    objects = list(_objects(answer))
-    if not objects and "[]" not in answer:
+    items = list(_items(list(json_objects(answer))))
+    if not items and not re.search(r"\[\s*\]|\{\s*\}|:\s*null\s*\}", answer):
         raise Unreadable
-    items = [item for each in objects for item in _list(each.get("facts", [each]), dict, MOST_CLAIMS)]
     said = fold(" ".join(message.for_models for message in messages))
     claims = [claim for item in items[:MOST_CLAIMS] if (claim := _claim(item, messages, known, graph, said))]
-    return sorted(claims, key=lambda claim: claim.message.pk if claim.message else 0)
+    parts = [part for claim in claims for part in statements.parts_of(claim)]
+    return sorted(parts, key=lambda claim: claim.message.pk if claim.message else 0)
 
 
-def _objects(answer: str) -> Iterator[dict[str, Any]]:
-    """Wherever they stand: in a code fence, after chatter, or in a list that was cut off."""
-    decoder, start = json.JSONDecoder(strict=False), 0
-    while (start := answer.find("{", start)) >= 0:
-        try:
-            found, start = decoder.raw_decode(answer, start)
-            yield found
-        except ValueError:
-            start += 1
-        except RecursionError:
-            return
+def _items(value: Any, depth: int = 5) -> Iterator[dict[str, Any]]:
+    """The objects that have a text, whatever holds them."""
+    if isinstance(value, dict) and isinstance((item := _renamed(value)).get("text"), str):
+        yield item
+    elif depth and isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _items(each, depth - 1)
+
+
+def _renamed(given: dict[str, Any]) -> dict[str, Any]:
+    lower = {name.lower(): value for name, value in given.items()}
+    return {_SYNONYMS.get(name, name): value for name, value in lower.items()} | lower
 
 
 def _claim(
@@ -57,11 +85,11 @@ def _claim(
 ) -> Claim | None:
     text, numbered = _text(item.get("text"), MOST_CHARACTERS), _ids(item.get("message"), range(1, len(messages) + 1))
     # A model that quotes truly may still miscount.
-    found = _find(_text(item.get("quote"), MOST_CHARACTERS), [*(messages[n - 1] for n in numbered), *messages])
+    found = _find(_text(item.get("quote", text), MOST_CHARACTERS), [*(messages[n - 1] for n in numbered), *messages])
     if not text or found is None:
         return None
     message, quote = found
-    if cues.is_memory_quiz(cues.sentence_around(message.for_models, quote)):
+    if cues.is_memory_quiz(around := cues.sentence_around(message.for_models, quote)):
         return None
     kind = item["kind"] if item.get("kind") in Kind.values else Kind.NOTE
 
@@ -82,12 +110,17 @@ def _claim(
                 for given in _list(each.get("aliases"), str, MOST_NAMES)
                 if (alias := _text(given, NAME_CHARACTERS)) and fold(alias) in fold(message.for_models)
             ],
+            **({"which": which} if (which := _text(each.get("which"), 40)) and fold(which) in fold(around) else {}),
         }
-        for each in _list(item.get("entities"), dict, MOST_NAMES)
+        for given in _list(item.get("entities"), dict | str, MOST_NAMES)
+        for each in [_renamed(given) if isinstance(given, dict) else {"name": given}]
         if (named := name(each.get("name")))
     ]
     relations = []
-    for each in _list(item.get("relations"), list, MOST_NAMES):
+    for triple in _list(item.get("relations"), list | dict, MOST_NAMES):
+        each = (
+            triple if isinstance(triple, list) else list(map(_renamed(triple).get, ("subject", "relation", "object")))
+        )
         if len(each) == 3 and (subject := name(each[0])) is not None and (relation := _text(each[1], NAME_CHARACTERS)):
             value = name(each[2])
             if value == USER or (value := value or _text(each[2], NAME_CHARACTERS)):
@@ -128,7 +161,7 @@ def _text(value: Any, most: int) -> str:
     return text if len(text) <= most else ""
 
 
-def _list(value: Any, of: type, most: int) -> list[Any]:
+def _list(value: Any, of: type | UnionType, most: int) -> list[Any]:
     return [each for each in value if isinstance(each, of)][:most] if isinstance(value, list) else []
 
 

@@ -96,7 +96,7 @@ def advance(scope_id: int) -> float | None:
     with writing():
         if lock_scope(scope_id) and batch.store(scope, reading):
             read_until = messages[-1].pk if messages else state.backlog_until
-            ledger.save(scope_id, backlog_read=read_until, backlog_failures=0, backlog_retry_at=None)
+            ledger.save(scope_id, backlog_read=read_until, backlog_failures=0, backlog_retry_at=None, backlog_error="")
             if reading.messages:
                 ledger.save(scope_id, backlog_skipped=False)
     return 0
@@ -108,8 +108,10 @@ def _is_to_be_skipped(state: Ledger, error: Exception, is_last: bool) -> bool:
     Only the next batch can show that the fault was this one's and not the model's, so the last is never skipped.
     """
     scope = state.scope
-    if not isinstance(error, Refusal) and not state.backlog_failures:
-        retry_at = timezone.now() + timedelta(seconds=retries.AFTER_AN_ERROR[0])
+    retry_at = timezone.now() + timedelta(seconds=retries.DURING_AN_OUTAGE[bool(state.backlog_error)])
+    if retries.is_an_outage(error):
+        _update(scope, backlog_retry_at=retry_at, backlog_error=str(error)[:300])
+    elif not isinstance(error, Refusal) and not state.backlog_failures:
         _update(scope, backlog_failures=1, backlog_retry_at=retry_at)
     elif retries.is_about_the_batch(error) and not state.backlog_skipped and not is_last:
         _update(scope, backlog_skipped=True)

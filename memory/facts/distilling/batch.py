@@ -68,7 +68,7 @@ def read(scope: Scope, model: ModelSpec, messages: Sequence[Message]) -> Reading
     transcript = _transcript(scope, messages, room - estimate_tokens(facts))
     material = f"{section('known_facts', facts)}\n\n{section('transcript', transcript)}"
     prompt = [{"role": "system", "content": instructions()}, {"role": "user", "content": material}]
-    answer = ask_model(scope.account, "facts", model, prompt)
+    answer = ask_model(scope.account, "facts", model, prompt, schema=answers.SCHEMA)
     claims = answers.claims_in(answer, messages, {each.id for each in known}, graph)
     for claim in claims:
         if claim.message and not claim.local:

@@ -14,7 +14,6 @@ from conversations.models import Conversation, Message, Role, ScopeKind
 from conversations.upkeep.asking import utility_model
 from memory.facts.distilling import batch, retries
 from memory.facts.models import Progress
-from runtime.errors import Refusal
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +21,6 @@ TURNS_PER_CALL = 10
 # The quiet after which fewer turns are read, by how often that has happened in the conversation. A person pauses after
 # every turn, so only ever longer pauses count as its end. Coming back after the longest costs what a new chat would.
 QUIET_SECONDS = (10, 10, 120, 600, 3600)
-OVER_QUOTA_SECONDS = 1800
 # A sweep looks this far back for conversations whose job was lost.
 RECENT = timedelta(days=7)
 
@@ -53,7 +51,7 @@ def advance(conversation_id: int) -> float | None:
             reading = batch.read(conversation.scope, model, messages)
         except retries.FAILURES as error:
             logger.warning("No facts from conversation %s: %s", conversation.pk, getattr(error, "code", "unreadable"))
-            if delay := _put_off(conversation, progress, error):
+            if delay := _put_off(conversation, progress, error, now - messages[-1].created_at):
                 return delay
             reading = batch.Reading([])
     with changing_if_there(conversation) as current:
@@ -74,7 +72,7 @@ def read_again(conversation: Conversation, seq_ids: Collection[int]) -> None:
 
 
 def behind() -> QuerySet[Conversation]:
-    recent = _learning().filter(updated_at__gt=timezone.now() - RECENT)
+    recent = _learning().filter(Q(updated_at__gt=timezone.now() - RECENT) | Q(fact_progress__retry_at__isnull=False))
     recent = recent.annotate(read_until=Coalesce("fact_progress__read_until", 0))
     unread = Message.objects.filter(conversation=OuterRef("pk"), seq_id__gt=OuterRef("read_until"), backlog=False)
     return recent.filter(Exists(unread.filter(batch.READABLE)))
@@ -105,12 +103,15 @@ def _learning() -> QuerySet[Conversation]:
     return wanted.filter(remember=True).exclude(scope__kind=ScopeKind.UNNAMED)
 
 
-def _put_off(conversation: Conversation, progress: Progress, error: Exception) -> int | None:
-    is_over_quota = isinstance(error, Refusal)
-    delay = OVER_QUOTA_SECONDS if is_over_quota else retries.delay_after(error, progress.failures)
+def _put_off(conversation: Conversation, progress: Progress, error: Exception, waited: timedelta) -> float | None:
+    """Returns None once the batch is given up."""
+    delays = retries.delays_for(error)
+    if delays and progress.failures >= len(delays):
+        return None
+    delay = delays[progress.failures] if delays else retries.patience(error, waited.total_seconds())
     with changing_if_there(conversation) as current:
-        if current and delay:
+        if current:
             retry_at = timezone.now() + timedelta(seconds=delay)
-            changes = {"failures": progress.failures + (not is_over_quota), "retry_at": retry_at}
+            changes = {"failures": progress.failures + bool(delays), "retry_at": retry_at}
             Progress.objects.update_or_create(conversation=current, defaults=changes)
     return delay

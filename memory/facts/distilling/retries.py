@@ -1,20 +1,35 @@
 """When to try a batch again after its model call failed."""
 
 from memory.facts.distilling.answers import Unreadable
+from providers.errors import PASSING
 from providers.types import ProviderError
 from runtime.errors import Refusal
 
 FAILURES = (ProviderError, Refusal, Unreadable)
-AFTER_AN_ERROR = (30, 600, 3600)
+# The shortest and the longest wait for a provider to come back.
+DURING_AN_OUTAGE = (30, 600)
+OVER_QUOTA_SECONDS = 1800
 # An answer that cannot be read has been paid for, and the next is likely to be the same.
 AFTER_NONSENSE = (60,)
+AFTER_A_BROKEN_ANSWER = (30, 600, 3600)
 
 
-def delay_after(error: Exception, failures: int) -> int | None:
-    """Seconds to wait, or None to give up. `failures` counts those before this one."""
-    is_hopeless = getattr(error, "code", "") in ("bad_request", "content_filter", "context_length")
-    delays = AFTER_NONSENSE if isinstance(error, Unreadable) or is_hopeless else AFTER_AN_ERROR
-    return delays[failures] if failures < len(delays) else None
+def delays_for(error: Exception) -> tuple[float, ...] | None:
+    """The waits before each further try. None if the failure cost nothing and is not the batch's, so has no limit."""
+    if is_about_the_batch(error) or getattr(error, "code", "") == "bad_request":
+        return AFTER_NONSENSE
+    spent = getattr(error, "spent", None)
+    return AFTER_A_BROKEN_ANSWER if spent and spent.completion_tokens else None
+
+
+def patience(error: Exception, waited_seconds: float) -> float:
+    shortest, longest = DURING_AN_OUTAGE
+    return OVER_QUOTA_SECONDS if isinstance(error, Refusal) else min(longest, max(shortest, waited_seconds / 2))
+
+
+def is_an_outage(error: Exception) -> bool:
+    """One that ends without an administrator."""
+    return getattr(error, "code", "") in (*PASSING, "timeout") and delays_for(error) is None
 
 
 def is_about_the_batch(error: Exception) -> bool:

@@ -29,6 +29,7 @@ _FIRST_PERSON = _any_of(r"\b(?:i|my|me|mine|we|our)\b", "我")
 _HEALTH = _any_of(
     r"allerg|anaphyla|intoleran|diabet|c(?:o)?eliac|epilep|asthma|pregnan|vegan|vegetarian|halal|kosher|gluten",
     r"\b(?:can't|cannot|don't|doesn't|mustn't|not|never) (?:eat|drink)\b|wheelchair|blood thinner|colou?r.?blind",
+    r"\bmedic(?:ation|ine)|\bprescri|\d ?mg\b|服用|服药|吃药",
     r"过敏|過敏|不耐受|糖尿病|癫痫|哮喘|怀孕|素食|吃素|清真|忌口|不能?[吃喝]|轮椅|色盲",
 )
 _OWN_NAME = _any_of(r"^my name is\b|^我(?:的名字[是叫]|叫)")
@@ -44,9 +45,9 @@ _GENERAL = _any_of(
     r"\b(?:siempre|nunca|toujours|jamais|désormais|immer|niemals|sempre|altijd|nooit|всегда|никогда)\b|いつも|常に|항상",
 )
 _THIS_CHAT = _any_of(
-    r"\b(?:(?:in|for|during|of) this (?:chat|conversation|session|thread|task|exercise)|for now|just this once)\b",
+    r"\b(?:(?:in|for|during|of) this (?:chat|conversation|session|thread|task|exercise)|just this once)\b",
     r"\b(?:this|(?:in|for) our) (?:story|scenario|scene|game|campaign)",
-    r"(?:这[个次段轮]|本[次轮]?|当前)(?:对话|聊天|会话|任务)|暂时|这个故事",
+    r"(?:这[个次段轮]|本[次轮]?|当前)(?:对话|聊天|会话|任务)|这个故事",
 )
 _ROLE_PLAY = _any_of(r"\brole[- ]?play\w*\b(?! game)|角色扮演(?!游戏)")
 _FICTION = _any_of(
@@ -62,9 +63,9 @@ _END_OF_FICTION = _any_of(
 )
 _MEMORY_QUIZ = _any_of(
     r"\b(?:do|did|don't) you (?:still )?(?:remember|recall)\b|\bdid i (?:ever )?(?:tell|mention|say)\b",
-    r"记不记得|记得.*[吗么?]",
+    r"记不记得|记得.{0,100}[吗么?]",
 )
-_QUESTION = _any_of(r"\?\W*$|[吗呢么]\W*$")
+_QUESTION = _any_of(r"\?[^\w?]*$|[吗呢么]\W*$")
 _CHANGE = _any_of(
     r"\b(?:now|no longer|any ?more|moved?|switch\w*|chang\w+|quit|left|stopped|instead|actually|new|these days"
     r"|gave up|broke up|divorced|sold|became|joined|started|don't|not)\b",
@@ -89,7 +90,11 @@ def kind_of(text: str) -> Kind:
 
 def is_essential(text: str, kind: str) -> bool:
     """Whether any reply could go wrong without it, although the question shares no word with it."""
-    return is_about_replies(text, kind) or bool(_HEALTH.search(plain(text)) or _OWN_NAME.search(plain(text)))
+    return is_about_replies(text, kind) or is_about_health(text) or bool(_OWN_NAME.search(plain(text)))
+
+
+def is_about_health(text: str) -> bool:
+    return bool(_HEALTH.search(plain(text)))
 
 
 def is_about_replies(text: str, kind: str) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 from retrieval.tokens import fold, is_unspaced
 
 PETS = ("dog", "cat")
+_OVERLAPPING = ({"child", "son"}, {"child", "daughter"}, {"sweetheart", "spouse"}, {"boss", "colleague"})
 
 _LINES = [line.split() for line in (Path(__file__).parent / "kinship.txt").read_text("utf-8").splitlines()]
 _TIES = {word: words[0] for words in _LINES for word in words}
@@ -21,3 +22,19 @@ def split(text: str) -> tuple[Counter[str], str]:
     """The ties that a text names, and the rest of it."""
     text = fold(text)
     return Counter(_TIES[english or chinese] for english, chinese in _WORD.findall(text)), _WORD.sub(" ", text)
+
+
+def is_tie(relation: str) -> bool:
+    """Whether it is a noun for one, as "big sister" is and "married to" is not."""
+    return bool(split(relation)[0]) and not relation.endswith(" to")
+
+
+def may_be_one_person(one: str, other: str) -> bool:
+    ties = {_TIES.get(fold(each), fold(each)) for each in (one, other)}
+    return len(ties) == 1 or ties in _OVERLAPPING
+
+
+def sole(relation: str) -> str:
+    """Its word for a tie, if it has just one: a sister's husband may well be a colleague too."""
+    found = _WORD.findall(fold(relation))
+    return "".join(found[0]) if len(found) == 1 else ""

@@ -12,9 +12,10 @@ SHORT_MESSAGE = 600
 
 _HINT = re.compile(r"remember|forget|in mind|[记記][住得下一着]|牢记|别忘|不要忘")
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+# Few repeats, since a match is tried after every comma.
 _OPENING = (
     r"(?:(?:please|pls|ok(?:ay)?|oh|hey|hi|also|and|but|so|now|just|btw|by the way|one more thing|always"
-    r"|from now on|for the future|for future reference|(?:in|for) this (?:chat|conversation))[,，:! ]+)*"
+    r"|from now on|for the future|for future reference|(?:in|for) this (?:chat|conversation))[,，:! ]{1,4}){0,5}"
 )
 _POLITE = r"(?:can|could|would|will) you (?:please )?"
 _ENGLISH = (
@@ -23,10 +24,10 @@ _ENGLISH = (
     r"(?: for (?:later|next time|the future|me)\b)?"
 )
 _CHINESE = (
-    r"(?:(?:请|請|麻烦|你|您|帮我|给我|替我|一定|务必|要|另外|还有|对了|顺便|好的?|以后)[，, ]*)*"
+    r"(?:(?:请|請|麻烦|你|您|帮我|给我|替我|一定|务必|要|另外|还有|对了|顺便|好的?|以后)[，, ]{0,4}){0,6}"
     r"(?:[记記]住|牢记|记一下|记下来?|(?<=[请要])记得|别忘[了记]|不要忘[了记]了?)(?:一下)?"
 )
-_REQUEST = re.compile(rf"\s*(?:{_ENGLISH}|{_CHINESE})", re.IGNORECASE)
+_REQUEST = re.compile(rf"\s*+(?:{_ENGLISH}|{_CHINESE})", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"[,，;；]")
 _POINTER = re.compile(
     r"(?:this|that|it|these|the following)(?: (?:\w+ )?(?:facts?|settings?|rules?|details?|things?|setup|about me))?"
@@ -41,7 +42,7 @@ _REMINISCING = re.compile(
     r"|了|的|密码(?:功能|选项)|.*(?:[吗么呢]|没有?|的(?:方法|技巧|诀窍))\W*$",
     re.IGNORECASE,
 )
-_QUESTION_FOLLOWS = re.compile(r"[,，;；]\s*[^,，;；]*[?？]$")
+_QUESTION_FOLLOWS = re.compile(r"[,，;；][^,，;；]*[?？]$")
 _EDGES = " \t\r\n:：,，-–—"
 
 
@@ -50,9 +51,9 @@ class Request(NamedTuple):
     quote: str
 
 
-def may_hold_one(content: str) -> bool:
-    """Cheap enough for every message of an import."""
-    return _HINT.search(f"{content[:SHORT_MESSAGE]} {content[SHORT_MESSAGE:][-SHORT_MESSAGE:]}".lower()) is not None
+def count_hints(content: str) -> int:
+    """No message holds more requests than this, which costs little to know."""
+    return len(_HINT.findall(content[: 2 * MOST_CHARACTERS].lower()))
 
 
 def requests_in(content: str) -> Iterator[Request]:

@@ -1,11 +1,14 @@
 """Finds the relation in a simple sentence, so that facts made with no model also form a graph and supersede."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 from memory.facts.claims import Claim
 from memory.facts.models import USER, Kind
 from memory.facts.rules import cues, kinship
+from memory.facts.rules.clauses import clauses_of
+from retrieval.tokens import fold
 
 
 class _Pattern(NamedTuple):
@@ -37,8 +40,7 @@ _ZH_ATTRIBUTE = r"最[喜爱]\w{1,8}?|生日|名字|地址|电话|手机号|邮�
 _ATTRIBUTE = r"favou?rite [\w ]{1,30}?|(?:\w+ ){0,2}(?:name|birthday|address|number|code|size|email|age|time ?zone)"
 
 _PATTERNS = (
-    _pattern(rf"{_WHO}{_LATELY} (?:lives? in|moved(?: back)? to) (?:project|team) {_VALUE}{_NOW}", "works on", "thing"),
-    _pattern(rf"{_WHO}{_LATELY} works? on (?:project )?{_VALUE}{_NOW}", "works on", "thing", exclusive=False),
+    _pattern(rf"{_WHO}{_LATELY} works? on {_VALUE}{_NOW}", "works on", "thing", exclusive=False),
     _pattern(rf"{_WHO}{_LATELY} (?:lives? in|moved(?: back)? to) (?P<object>{_NAME}){_NOW}", "lives in", "place"),
     _pattern(rf"{_WHO}{_LATELY} works? (?:at|for) {_VALUE}{_NOW}", "works at", "organisation", exclusive=False),
     _pattern(rf"{_WHO}(?:'m| am| is) married to (?P<object>{_NAME})", "married to", "person"),
@@ -53,6 +55,12 @@ _PATTERNS = (
 )
 # "My sister Ana …" names a tie on the way to saying something else.
 _IN_PASSING = re.compile(rf"\b(?i:my|our) (?P<tie>{_TIE}),? (?P<name>(?!I\b){_NAME}),?")
+_ZH_IN_PASSING = re.compile(
+    rf"我的?(?P<tie>{kinship.CHINESE})(?P<name>(?:(?![的叫是在和也很不都现最已对住搬]|目前|刚)\w){{2,8}}?){_ZH_LATELY}(?:住在|搬[到去回]|在|喜欢)"
+)
+# As a model writes of the user.
+_NO_SUBJECT = re.compile(r"(?i:lives|works|moved) (?:in|at|for|on|to) |住在|在.{1,20}(?:工作|上班)")
+_POSSESSIVE = "'s"
 _THE_USER = {"i", "we", "我", "我们"}
 _NOBODY = {"he", "she", "it", "they", "you", "this", "that", "他", "她", "它", "你", "这", "那"}
 
@@ -63,6 +71,11 @@ def understand(text: str) -> Claim:
     for tie, name in _IN_PASSING.findall(sentence):
         _relate(claim, USER, tie, name.rstrip("."), "person")
     sentence = _IN_PASSING.sub(r"\g<name>", sentence)
+    if found := _ZH_IN_PASSING.match(sentence):
+        _relate(claim, USER, found["tie"], found["name"], "person")
+        sentence = sentence[found.start("name") :]
+    if _NO_SUBJECT.match(sentence):
+        sentence = f"{'I ' if sentence[0].isascii() else '我'}{sentence}"
     for pattern in _PATTERNS if claim.kind != Kind.INSTRUCTION else ():
         if found := pattern.sentence.fullmatch(sentence):
             subject, value = found["subject"] or USER, found["object"].strip()
@@ -76,6 +89,38 @@ def understand(text: str) -> Claim:
         claim.kind = Kind.RELATION
     claim.essential = cues.is_essential(text, claim.kind)
     return claim
+
+
+def claims_in(text: str) -> list[Claim]:
+    """One for each thing that it says, with the words that say it as its quote."""
+    if cues.kind_of(text) == Kind.INSTRUCTION or cues.is_for_this_chat(text):
+        return [replace(understand(text), quote=text)]
+    return [replace(understand(each.text), quote=each.words) for each in clauses_of(text)]
+
+
+def parts_of(claim: Claim) -> list[Claim]:
+    """Of a model's claim that says several things. Each takes the entities and relations that it names."""
+    parts = claims_in(claim.text)
+    if len(parts) == 1:
+        return [claim]
+    is_unexplained = claim.essential and not any(each.essential for each in parts)
+    for part in parts:
+        said = fold(part.text)
+        if own := [each for each in claim.relations if fold(each[0]) in said and fold(each[2]) in said]:
+            part.relations = own
+        part.entities = [each for each in claim.entities if fold(each["name"]) in said] or part.entities
+        part.kind = claim.kind if part.kind == Kind.NOTE else part.kind
+        part.essential |= is_unexplained
+        part.message, part.quote, part.local, part.replaces = claim.message, claim.quote, claim.local, claim.replaces
+    return parts
+
+
+def sentence_for(subject: str, relation: str, value: str) -> str:
+    if not relation.isascii():
+        return f"{subject or '我'}{f'的{relation}是' if kinship.is_tie(relation) else relation}{value or '我'}"
+    if kinship.is_tie(relation):
+        return f"{subject + _POSSESSIVE if subject else 'My'} {relation} is {value or 'me'}"
+    return f"{subject} {relation} {value or 'me'}" if subject else f"{relation.capitalize()} {value}"
 
 
 def _moves_on(sentence: str) -> bool:

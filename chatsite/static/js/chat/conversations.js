@@ -6,6 +6,7 @@ import { reporting, toast } from "../lib/toast.js";
 import { boot, createStore } from "../lib/view.js";
 import { changeDraft, draftKey } from "./drafts.js";
 import { leaveDeleted } from "./navigation.js";
+import { tellRemembered } from "./remembered.js";
 import { onFrame, sendFrame } from "./socket.js";
 import { setConversation, thread } from "./thread.js";
 
@@ -63,7 +64,7 @@ chats.set({ items: merge(boot.conversations.results, boot.pinned), next: boot.co
 
 onFrame("conversation", ({ conversation }) => show(conversation));
 onFrame("conversation_deleted", ({ conversation }) => drop(conversation));
-onFrame("remembered", ({ conversation }) => conversation === thread.state.id && toast(_("Saved to memory")));
+onFrame("remembered", ({ conversation, facts }) => conversation === thread.state.id && tellRemembered(conversation, facts));
 onFrame("list_reset", () => showList());
 onFrame("open", ({ again }) => {
   sendFrame({ type: "watch" });

@@ -28,7 +28,8 @@ function Details({ fact, children }) {
   return html`<div class="row wrap fact-details">
     <span class="badge">${ENDED[fact.status] ?? KINDS[fact.kind]}</span>
     ${fact.conversation
-      ? html`<a class="badge accent" href=${chatPath(fact.conversation)}>${_("In one chat only")}</a>`
+      ? html`<a class="badge accent" href=${chatPath(fact.conversation)}>${_("In one chat only")}</a>
+          ${fact.status === "current" && html`<button class="link" onClick=${() => update(fact, { conversation: null })}>${_("Use in all chats")}</button>`}`
       : stands && html`<span class="badge memory">${_("In every reply")}</span>`}
     <span>${period(fact)}</span>
     ${children}

@@ -1,11 +1,13 @@
 // The entities that facts name, drawn with their relations. Choosing one lists the facts about it.
 import { api } from "../js/lib/api.js";
 import { Empty, Icon, Loaded } from "../js/lib/controls.js";
+import { openDialog } from "../js/lib/dialog.js";
 import { _, formatDate } from "../js/lib/i18n.js";
 import { html, useLayoutEffect, useLoad, useMemo, useRef, useState } from "../js/lib/view.js";
+import { Merge, Split } from "./entity.js";
 import { USER, layOut } from "./layout.js";
 import { Facts } from "./list.js";
-import { useChanges } from "./store.js";
+import { changed, useChanges } from "./store.js";
 
 const MOST_DRAWN = 60;
 const MARGIN = { x: 80, y: 44 };
@@ -68,9 +70,15 @@ export function GraphView() {
       <//></div>`;
     }
     const entity = graph.entities.find(({ name }) => name === chosen);
+    const others = graph.entities.filter(({ name }) => name !== USER && name !== chosen);
+    const correct = (View) => () => openDialog(View, { entity, others }).then(changed);
     return html`<${Drawing} graph=${graph} chosen=${chosen} choose=${choose} />
       ${entity
-        ? html`<h2 class="plain-text">${entity.name} <span class="muted small">${entity.aliases.join(", ")}</span></h2>
+        ? html`<div class="row">
+              <h2 class="grow plain-text">${entity.name} <span class="muted small">${entity.aliases.join(", ")}</span></h2>
+              ${entity.facts.length > 1 && html`<button class="button small" onClick=${correct(Split)}>${_("Split")}</button>`}
+              ${others.length > 0 && html`<button class="button small" onClick=${correct(Merge)}>${_("Merge")}</button>`}
+            </div>
             <${Facts} query=${{ entity: entity.name }} />`
         : html`<p class="muted small">${_("Choose a name to see the facts about it.")}</p>`}`;
   }}<//>`;
