@@ -53,6 +53,7 @@ def test_an_admin_sees_the_download_fail_and_connects_a_provider(browser, admin,
     chat.dialog.get_by_label("Model", exact=True).fill("fake-small")
     chat.press("Test this model")
     expect(chat.dialog.get_by_label("Context size")).to_have_value("64000")
+    expect(chat.button("Use this model")).to_be_in_viewport()
     assert not Provider.objects.exists()
     chat.dialog.get_by_label("Context size").fill("48000")
     chat.dialog.get_by_label("Sees images").check()

@@ -16,6 +16,9 @@ function listedText(count) {
   return ngettext("It lists %(count)s model. Choose one to test.", "It lists %(count)s models. Choose one to test.", count);
 }
 
+// The findings and the last button would often be below the fold.
+const showEnd = (element) => element && requestAnimationFrame(() => element.closest("form")?.lastElementChild.scrollIntoView({ block: "nearest" }));
+
 function Findings({ model, tried: { found, assumed_context_tokens: assumed } }) {
   const abilities = { accepts_images: _("Sees images"), takes_tools: _("Uses tools"), can_reason: _("Can reason") };
   const hint = found.context_tokens
@@ -24,7 +27,7 @@ function Findings({ model, tried: { found, assumed_context_tokens: assumed } }) 
   const check = (name, label, isOn) => html`<label class="check"><input type="checkbox" name=${name} defaultChecked=${isOn} />${label}</label>`;
   return html`<p class="notice accent" role="status"><${Icon} name="circle-check" />${_("%(model)s answered.", { model })}</p>
     <${Field} label=${_("Context size")} name="context_tokens" type="number" min="1024" hint=${hint} defaultValue=${found.context_tokens ?? ""} />
-    <div class="row wrap">${Object.entries(abilities).map(([name, label]) => check(name, label, found[name]))}</div>
+    <div class="columns" ref=${showEnd}>${Object.entries(abilities).map(([name, label]) => check(name, label, found[name]))}</div>
     ${check("is_default", _("Make it the default model"), true)}`;
 }
 
@@ -85,7 +88,7 @@ function ProviderForm({ presets, close }) {
         placeholder=${_("Choose or type a name")} hint=${listedText(listed.models.length)} ...${ofChoice("model")} />
       <datalist id="provider-models">${listed.models.map((name) => html`<option value=${name} />`)}</datalist>`}
     ${listed && access.base_url !== preset?.base_url && html`<${Field} label=${_("API format")} as="select" ...${ofChoice("wire_format")}>
-      <option value="">${_("Automatic")}</option>
+      <option value="">${_("Default")}</option>
       ${Object.entries(WIRE_FORMATS).map(([id, label]) => html`<option value=${id}>${label}</option>`)}
     <//>`}
     ${tried && html`<${Findings} model=${choice.model} tried=${tried} />`}
