@@ -11,7 +11,7 @@ from statistics import median
 
 import django
 
-CHUNKS = 2000
+CHUNKS = 700
 
 
 async def measure(formats: list[str], urls: list[str], calls: int) -> None:
