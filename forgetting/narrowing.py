@@ -11,11 +11,11 @@ from conversations import events
 from conversations.actions import citations, forgetting, past, withholding
 from conversations.actions.forgetting import Loss
 from conversations.actions.locking import changing_if_there, lock_scope
+from conversations.embedding import meaning
 from conversations.models import RUNNING, Citation, Conversation, Forgetting, Message, Role, Span
 from forgetting import words
 from forgetting.retelling import Retellings
 from forgetting.witnesses import holding
-from memory import meaning
 from memory.facts.actions.forgetting import drop_sources
 from memory.facts.models import Origin, Source, State
 from memory.index import open_index

@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 
 from conversations.actions.citations import MESSAGE
 from conversations.actions.withholding import joined
+from conversations.embedding import meaning
 from conversations.models import RUNNING, Conversation, Message, Role, Scope, ScopeKind, Span
 from forgetting import words
 from forgetting.claims import Sentence, sentences_of
@@ -16,7 +17,6 @@ from forgetting.meaning import local_embedder
 from knowledge.forgetting import DOCUMENT
 from knowledge.models import Document
 from knowledge.search import search as search_documents
-from memory import meaning
 from memory.facts import matching
 from memory.facts.actions.forgetting import FACT
 from memory.facts.reading import facts_in

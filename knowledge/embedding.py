@@ -2,16 +2,15 @@
 
 from django.db.models import F, QuerySet
 
-from accounts import quotas
-from accounts.metering import Usage, record_usage
+from conversations.embedding import pipeline
 from knowledge.index import ITEM_FIELDS, as_item, mark_changed
 from knowledge.models import SEARCHABLE, Document, Status, partition_of
 from knowledge.reading import unchanged
-from providers.embeddings import Embedder, metered
+from providers.embeddings import Embedder
 from retrieval.vectors.configured import vector_store
 from runtime.database import writing
 
-# About half a second of work, after which other documents and chats get their turn.
+# About half a second of work.
 BATCH = 32
 
 
@@ -50,10 +49,5 @@ def embed_batch(document: Document, embedder: Embedder) -> bool:
 
     if not items:
         return False
-    if not embedder.is_local:
-        quotas.check_tokens(owner)
-    with metered() as meter:
-        store.embed(partition_of(document.collection_id), embedder, items, confirm)
-    if meter.tokens:
-        record_usage(owner.pk, None, "embedding", embedder.name, Usage(prompt_tokens=meter.tokens))
+    pipeline.store(partition_of(document.collection_id), owner, embedder, items, confirm)
     return not status

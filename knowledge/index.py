@@ -10,11 +10,9 @@ from django.db.models import F, QuerySet
 
 from knowledge.models import SEARCHABLE, Collection, Document, Passage, partition_of
 from knowledge.parsing.splitting import SEPARATOR
-from providers.embeddings import Embedder
 from retrieval.cache import indexes
 from retrieval.index import Index, Item
 from retrieval.vectors.base import IDS_PER_STATEMENT
-from retrieval.vectors.configured import vector_store
 from runtime.database import batches
 from runtime.prepared import Prepared
 
@@ -74,11 +72,6 @@ def _items(names: dict[int, str]) -> Iterator[Item]:
 
 def opened(collection_id: int, wait: float = -1) -> AbstractContextManager[CollectionIndex]:
     return indexes.open(partition_of(collection_id), lambda: CollectionIndex(collection_id), wait)
-
-
-def load_vectors(index: CollectionIndex, embedder: Embedder | None) -> None:
-    if embedder:
-        vector_store().load(index, embedder, embedder.dimensions)
 
 
 @Prepared

@@ -1,22 +1,14 @@
 """Scores one query against the passages of several collections, as if they were one."""
 
-import logging
-import time
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import wait
 
 import numpy as np
 
+from conversations.embedding.meaning import Meaning
 from knowledge.index import CollectionIndex
-from providers.embeddings import Embedder
-from providers.types import ProviderError
 from retrieval import fusion, tokens
 from retrieval.keywords import rarity
-from retrieval.queries import start_query
-from retrieval.vectors.configured import vector_store
-
-logger = logging.getLogger(__name__)
 
 MEANING = 0.4
 # A two-character Chinese word yields three terms.
@@ -28,33 +20,18 @@ ENOUGH_EVIDENCE = 0.47
 ENOUGH_ACROSS_SCRIPTS = 0.2
 # The commonest word, by whether a language is written without spaces.
 COMMONEST = {True: "的", False: "the"}
-REMOTE_PATIENCE_SECONDS = 5
+# An answer without its documents is worse than a late one.
+PATIENCE_SECONDS = 5
 
 
 class Query:
-    """Its text is embedded from now on, beside other work."""
-
-    def __init__(self, text: str, embedder: Embedder | None) -> None:
-        self.text = text
-        self.embedder = embedder
-        self._vector = start_query(self.embedder, text) if self.embedder else None
-        self._deadline = time.monotonic() + REMOTE_PATIENCE_SECONDS
+    def __init__(self, text: str) -> None:
+        self.text, self.meaning = text, Meaning([text], PATIENCE_SECONDS)
         self.terms = tokens.terms(text, stop_words=False)
 
-    def await_provider(self) -> None:
-        """Call before any index is opened, so that a slow provider holds nobody else up."""
-        is_remote, seconds = self.embedder and not self.embedder.is_local, self._deadline - time.monotonic()
-        if self._vector and is_remote and not wait([self._vector], max(0, seconds)).done:
-            logger.warning("Searching documents by keyword alone: the embedder is late")
-            self._vector = None
-
     def similarities(self, index: CollectionIndex) -> np.ndarray:
-        if self._vector and self.embedder:
-            try:
-                return vector_store().compare(index, self.embedder, self._vector.result()).plain
-            except ProviderError as error:
-                logger.warning("Searching documents by keyword alone: %s", error)
-        return np.full(len(index.rows), np.nan, np.float32)
+        compared = self.meaning.compare(index)
+        return compared.closeness if compared else np.full(len(index.rows), np.nan, np.float32)
 
 
 class Fit:

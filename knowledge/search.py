@@ -5,10 +5,9 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from knowledge.index import CollectionIndex, load_vectors, opened
+from knowledge.index import CollectionIndex, opened
 from knowledge.models import SEARCHABLE, Passage
 from knowledge.scoring import Fit, Query
-from providers.embeddings import current_embedder
 from retrieval import followups, fusion
 
 LONGEST_QUERY = 2000
@@ -35,17 +34,14 @@ def search(
     `context` is the topic so far. The less the question pins down by itself, the more the topic counts.
     """
     ids = sorted(set(collection_ids))  # One order of locking for every thread.
-    embedder = current_embedder()
-    alone = Query(followups.clip(question, LONGEST_QUERY // 2), embedder)
-    joined = Query(f"{context} {alone.text}", embedder) if context else None
+    alone = Query(followups.clip(question, LONGEST_QUERY // 2))
+    joined = Query(f"{context} {alone.text}") if context else None
     for query in filter(None, (alone, joined)):
-        query.await_provider()
+        query.meaning.wait()
     with ExitStack() as stack:
         indexes = [index for pk in ids if (index := stack.enter_context(opened(pk, wait))).slots]
         if not indexes:
             return []
-        for index in indexes:
-            load_vectors(index, embedder)
         held = np.concatenate([index.items["document"] for index in indexes])
         rows = _rank(alone, joined, indexes, limit, True if documents is None else np.isin(held, list(documents)))
         found = np.concatenate([index.items["id"] for index in indexes])[rows].tolist()

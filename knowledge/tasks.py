@@ -1,16 +1,13 @@
-import logging
+from functools import partial
 
-from django.conf import settings
-
+from conversations.embedding import pipeline
 from conversations.models import Message
 from jobs import job, sweep
 from knowledge import embedding, reading
 from knowledge.models import UNREAD, Collection, Document, Status, UnansweredQuestion
 from knowledge.parsing.sandbox import MAX_OCR_PAGES, SHORT_SCAN_PAGES
-from providers.embeddings import current_embedder, prepare_embedder
+from providers.embeddings import Embedder, current_embedder
 from runtime.database import writing
-
-logger = logging.getLogger(__name__)
 
 
 @job("bulk")
@@ -47,18 +44,14 @@ def _read(**which: int) -> bool:
 
 @job("local")
 def embed_document(document_id: int) -> None:
+    def batch(embedder: Embedder) -> bool:
+        document = embedding.searchable(document_id)
+        return document is not None and embedding.embed_batch(document, embedder)
+
     document = embedding.searchable(document_id)
-    if document is None:
-        return
-    try:
-        if settings.LONGTHREAD_EMBEDDING_MODEL != "off" and embedding.embed_batch(document, prepare_embedder()):
-            embed_document.enqueue(document_id)
-            return
-    except Exception as error:
-        # It can be searched by keyword meanwhile, and the sweep tries again.
-        logger.warning("Could not embed document %s: %r", document_id, error)
-    with writing():
-        reading.unchanged(document).filter(status=Status.INDEXING).update(status=Status.READY)
+    if document and not pipeline.work(batch, partial(embed_document.enqueue, document_id)):
+        with writing():  # Even without its vectors, since keywords find it meanwhile.
+            reading.unchanged(document).filter(status=Status.INDEXING).update(status=Status.READY)
 
 
 @job("sweep")

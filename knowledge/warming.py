@@ -6,9 +6,9 @@ from django.dispatch import receiver
 
 from accounts.principal import Principal
 from conversations import access, signals
-from knowledge.index import load_vectors, opened
+from conversations.embedding import meaning
+from knowledge.index import opened
 from knowledge.models import Collection, partition_of
-from providers.embeddings import current_embedder
 from retrieval.warming import Warmer
 
 RECENT_CONVERSATIONS = 10
@@ -16,7 +16,7 @@ RECENT_CONVERSATIONS = 10
 
 def _refresh(collection_id: int) -> None:
     with opened(collection_id) as index:
-        load_vectors(index, current_embedder())
+        meaning.load_vectors(index)
 
 
 warmer = Warmer("documents", partition_of, _refresh)

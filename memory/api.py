@@ -13,6 +13,7 @@ from rest_framework.views import APIView
 from accounts.authentication import principal_of
 from conversations import access
 from conversations.api.base import end_user_of
+from conversations.embedding import pipeline
 from conversations.models import Scope
 from memory import embedding
 from memory.models import IndexState
@@ -140,7 +141,7 @@ class Status(APIView):
             "messages": 0,
             "unindexed": 0,
             "embedder": embedder and embedder.name,
-            "embedder_state": state if embedding.is_wanted() else "off",
+            "embedder_state": state if pipeline.is_wanted() else "off",
             "embedder_progress": 1.0 if embedder else loading.progress if loading else 0.0,
             "vector_store": "milvus" if settings.MILVUS_URI else "sql",
             "error": None,

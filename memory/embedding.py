@@ -2,19 +2,16 @@
 
 from datetime import timedelta
 
-from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from accounts import quotas
-from accounts.metering import Usage, record_usage
 from conversations.actions import forgetting
+from conversations.embedding import pipeline
 from conversations.models import RUNNING, Message, Scope
 from memory.index import RECALLABLE, indexed_text
 from memory.models import IndexState, hold_scope, partition_of, save_state
 from memory.ranking.history import passages_of
-from providers.embeddings import Embedder, current_embedder, metered
-from providers.types import ProviderError
+from providers.embeddings import Embedder, current_embedder
 from retrieval import snapshots
 from retrieval.index import Item
 from retrieval.vectors.configured import vector_store
@@ -24,16 +21,10 @@ from runtime.database import writing
 BATCH_MESSAGES = 64
 BATCH_CHARACTERS = 16_000
 RETRY_AFTER = timedelta(seconds=30)
-# A provider's ways to say that it will never take a text.
-_REFUSED = ("bad_request", "content_filter", "context_length")
-
-
-def is_wanted() -> bool:
-    return settings.LONGTHREAD_EMBEDDING_MODEL != "off"
 
 
 def count_unembedded(scope_id: int) -> int:
-    if not is_wanted():
+    if not pipeline.is_wanted():
         return 0
     embedder = current_embedder()
     waiting = _waiting(scope_id, embedder)
@@ -57,18 +48,7 @@ def embed_batch(scope_id: int, embedder: Embedder) -> bool:
     has_more = len(batch) < len(waiting) or len(waiting) == BATCH_MESSAGES
     following = (batch[-1][1], batch[-1][0] + 1) if has_more else (scope.clock + 1, 0)
     texts = {pk: content for pk, _clock, content in batch}
-    if texts and not embedder.is_local:
-        quotas.check_tokens(scope.account)
-    with metered() as meter:
-        try:
-            _store(scope_id, embedder, texts, following)
-        except ProviderError as error:
-            if error.code not in _REFUSED:
-                raise
-            _store_all_but_refused(scope_id, embedder, texts, following)
-        finally:
-            if meter.tokens:
-                record_usage(scope.account_id, None, "embedding", embedder.name, Usage(prompt_tokens=meter.tokens))
+    _store(scope, embedder, texts, following)
     return has_more
 
 
@@ -97,35 +77,16 @@ def _waiting(scope_id: int, embedder: Embedder | None) -> QuerySet[Message]:
     return messages.order_by("clock", "pk")
 
 
-def _store(scope_id: int, embedder: Embedder, texts: dict[int, str], following: tuple[int, int] | None) -> None:
-    store = vector_store()
+def _store(scope: Scope, embedder: Embedder, texts: dict[int, str], following: tuple[int, int]) -> None:
+    store, partition = vector_store(), partition_of(scope.pk)
 
     def confirm() -> list[int]:
-        if not hold_scope(scope_id):
+        if not hold_scope(scope.pk):
             return []
-        if following:
-            place = {"space": store.space(embedder), "next_clock": following[0], "next_message": following[1]}
-            save_state(scope_id, **place, error="", retry_at=None)
+        place = {"space": store.space(embedder), "next_clock": following[0], "next_message": following[1]}
+        save_state(scope.pk, **place, error="", retry_at=None)
         current = Message.objects.filter(pk__in=texts).values_list("pk", "content", "withheld")
         return [pk for pk, content, withheld in current if indexed_text(content, withheld) == texts[pk]]
 
-    items = [Item(pk, passages_of(content)) for pk, content in texts.items()]
-    if items := store.outdated(partition_of(scope_id), embedder, items):
-        store.embed(partition_of(scope_id), embedder, items, confirm)
-    else:
-        with writing():
-            confirm()
-
-
-def _store_all_but_refused(
-    scope_id: int, embedder: Embedder, texts: dict[int, str], following: tuple[int, int]
-) -> None:
-    """One text that a provider will not take must not hold up the rest. Keywords still find it."""
-    embedder.embed_passages(["Hello."])  # Raises if the provider takes nothing at all.
-    for pk, content in texts.items():
-        try:
-            _store(scope_id, embedder, {pk: content}, None)
-        except ProviderError as error:
-            if error.code not in _REFUSED:
-                raise
-    _store(scope_id, embedder, {}, following)
+    items = store.outdated(partition, embedder, [Item(pk, passages_of(content)) for pk, content in texts.items()])
+    pipeline.store(partition, scope.account, embedder, items, confirm)

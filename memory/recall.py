@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from conversations.embedding import meaning
 from conversations.models import Scope
-from memory import meaning
 from memory.facts.hop import hop
 from memory.hits import Hit
 from memory.index import ScopeIndex, open_index

@@ -8,8 +8,8 @@ from django.dispatch import receiver
 
 from accounts.principal import Principal
 from conversations import access, signals
+from conversations.embedding import meaning, pipeline
 from conversations.models import Conversation, Message, Role, Scope
-from memory import embedding, meaning
 from memory.models import partition_of, save_state
 from memory.tasks import embed_scope, save_snapshots
 from memory.warming import warmer
@@ -25,7 +25,7 @@ SAVE_AFTER_SECONDS = 1
 
 @receiver([signals.messages_stored, signals.branch_changed])
 def embed_new_messages(conversation: Conversation, **kwargs: Any) -> None:
-    if embedding.is_wanted() and conversation.remember:
+    if pipeline.is_wanted() and conversation.remember:
         embed_scope.enqueue(conversation.scope_id, delay=EMBED_AFTER_SECONDS)
 
 

@@ -1,22 +1,18 @@
-import logging
 import time
+from functools import partial
 
 from django.db.models import F, Q, Sum
 from django.utils import timezone
 
+from conversations.embedding import pipeline
 from conversations.models import Conversation, Scope
 from jobs import job, sweep
 from memory import embedding
 from memory.index import MessageLog
 from memory.models import IndexState, hold_scope, partition_of
-from providers.embeddings import current_embedder, embedder_status, prepare_embedder
-from providers.types import ProviderError
+from providers.embeddings import Embedder, current_embedder
 from retrieval import snapshots
-from retrieval.vectors.base import StoreUnavailable
 from retrieval.vectors.configured import vector_store
-from runtime.errors import Refusal
-
-logger = logging.getLogger(__name__)
 
 # After this long a large import makes way for other scopes.
 SLICE_SECONDS = 3
@@ -25,23 +21,13 @@ SCOPES_PER_SWEEP = 500
 
 @job("local")
 def embed_scope(scope_id: int) -> None:
-    status = embedder_status()
-    if not embedding.is_wanted() or (status and status.state == "failed"):
-        return
-    if IndexState.objects.filter(scope_id=scope_id, retry_at__gt=timezone.now()).exists():
-        return
-    embedder = current_embedder() or prepare_embedder()
-    until = time.monotonic() + SLICE_SECONDS
-    try:
-        while embedding.embed_batch(scope_id, embedder):
+    def batch(embedder: Embedder) -> bool:
+        if has_more := embedding.embed_batch(scope_id, embedder):
             save_snapshots.enqueue(scope_id, delay=SLICE_SECONDS)
-            if time.monotonic() > until:
-                embed_scope.enqueue(scope_id)
-                return
-    except (ProviderError, Refusal, StoreUnavailable) as error:
-        code = getattr(error, "code", "store_unavailable")
-        logger.warning("Embedding scope %s is put off: %s", scope_id, code)
-        embedding.postpone(scope_id, code)
+        return has_more
+
+    if not IndexState.objects.filter(scope_id=scope_id, retry_at__gt=timezone.now()).exists():
+        pipeline.work(batch, partial(embed_scope.enqueue, scope_id), partial(embedding.postpone, scope_id))
 
 
 @job("bulk")
@@ -70,7 +56,7 @@ def find_large_scopes() -> None:
 @sweep(seconds=15)
 def catch_up() -> None:
     vector_store().finish_erasures()
-    if not embedding.is_wanted():
+    if not pipeline.is_wanted():
         return
     behind = Q(index_state=None) | Q(index_state__next_clock__lte=F("clock")) | Q(index_state__space="")
     if embedder := current_embedder():

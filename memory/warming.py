@@ -1,6 +1,6 @@
 """Loads a scope's index ahead of need."""
 
-from memory import meaning
+from conversations.embedding import meaning
 from memory.index import open_index
 from memory.models import partition_of
 from retrieval.warming import Warmer

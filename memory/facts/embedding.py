@@ -1,11 +1,10 @@
 """Gives facts their vectors."""
 
-from accounts import quotas
-from accounts.metering import Usage, record_usage
+from conversations.embedding import pipeline
 from conversations.models import Scope
 from memory.facts.index import passages_of
 from memory.facts.models import Fact, Ledger, partition_of
-from providers.embeddings import Embedder, metered
+from providers.embeddings import Embedder
 from retrieval.index import Item
 from retrieval.vectors.configured import vector_store
 from runtime.database import writing
@@ -30,10 +29,5 @@ def embed_batch(scope: Scope, embedder: Embedder) -> bool:
             return []
         return [row[0] for row in facts.filter(pk__in=passages) if passages_of(*row[1:]) == passages[row[0]]]
 
-    if not embedder.is_local:
-        quotas.check_tokens(scope.account)
-    with metered() as meter:
-        store.embed(partition, embedder, [Item(pk, texts) for pk, texts in passages.items()], confirm)
-    if meter.tokens:
-        record_usage(scope.account_id, None, "embedding", embedder.name, Usage(prompt_tokens=meter.tokens))
+    pipeline.store(partition, scope.account, embedder, [Item(*each) for each in passages.items()], confirm)
     return True

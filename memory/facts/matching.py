@@ -5,8 +5,8 @@ import re
 import numpy as np
 from django.db.models import QuerySet
 
+from conversations.embedding import meaning
 from conversations.models import Scope
-from memory import meaning
 from memory.facts.index import FactIndex, Known, open_facts
 from memory.facts.models import Fact
 from memory.facts.reading import facts_in

@@ -1,17 +1,13 @@
-import logging
+from functools import partial
 
+from conversations.embedding import pipeline
 from conversations.models import Scope
 from jobs import job, sweep
 from memory.facts import embedding
 from memory.facts.distilling import backlog, live
 from memory.facts.models import Ledger
-from providers.embeddings import current_embedder
-from providers.types import ProviderError
-from retrieval.vectors.base import StoreUnavailable
+from providers.embeddings import Embedder, current_embedder
 from retrieval.vectors.configured import vector_store
-from runtime.errors import Refusal
-
-logger = logging.getLogger(__name__)
 
 JOBS_PER_SWEEP = 1000
 
@@ -31,14 +27,11 @@ def distil_backlog(scope_id: int) -> None:
 
 @job("local")
 def embed_facts(scope_id: int) -> None:
-    """Until recall's jobs have loaded the embedder, keywords serve alone and the sweep comes back."""
-    embedder = current_embedder()
-    if embedder and (scope := Scope.objects.select_related("account").filter(pk=scope_id).first()):
-        try:
-            if embedding.embed_batch(scope, embedder):
-                embed_facts.enqueue(scope_id)
-        except (ProviderError, Refusal, StoreUnavailable) as error:
-            logger.warning("Embedding the facts of scope %s is put off: %s", scope_id, type(error).__name__)
+    def batch(embedder: Embedder) -> bool:
+        scope = Scope.objects.select_related("account").filter(pk=scope_id).first()
+        return scope is not None and embedding.embed_batch(scope, embedder)
+
+    pipeline.work(batch, partial(embed_facts.enqueue, scope_id))
 
 
 @sweep(seconds=30)

@@ -11,6 +11,7 @@ from knowledge import reading, tasks
 from knowledge.models import Document, Passage, Status, partition_of
 from knowledge.parsing import sandbox
 from knowledge.parsing.blocks import Unreadable
+from providers.errors import failure
 from providers.tokens import estimate_tokens
 from retrieval.cache import indexes
 from retrieval.models import Embedding
@@ -201,12 +202,29 @@ def test_a_providers_embedder_serves_either_store_and_a_late_one_is_not_waited_f
     assert "PL-7" in passages[0] and "The code is 4711." in passages
     answered = threading.Event()
     monkeypatch.setattr(word_embedder, "embed_query", lambda text: answered.wait(60))
-    monkeypatch.setattr("knowledge.scoring.REMOTE_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("knowledge.scoring.PATIENCE_SECONDS", 0.001)
     try:
         assert "PL-7" in shelf.search("parental leave form")[0]
     finally:
         answered.set()
         forget_queries()
+
+
+def test_a_text_that_the_embedder_refuses_holds_up_no_other_passage_or_fact(site, word_embedder, alice, monkeypatch):
+    embed = word_embedder.embed_passages
+
+    def choosy(texts):
+        if any("Bicycles" in text for text in texts):
+            raise failure("content_filter")
+        return embed(texts)
+
+    monkeypatch.setattr(word_embedder, "embed_passages", choosy)
+    for text in ("Bicycles bore me", "I keep bees"):
+        alice.post("/api/memory/facts/", {"text": text})
+    shelf = collection_with(alice, {"handbook.md": HANDBOOK})
+    site.run_delayed_jobs()
+    assert (shelf.document["progress"], Embedding.objects.filter(partition__startswith="facts").count()) == (1, 2)
+    assert "basement" in shelf.search("Where are bicycles parked?")[0]
 
 
 def test_reading_that_a_restart_cut_short_is_finished_with_no_passage_twice(site, alice, handbook):

@@ -46,7 +46,7 @@ def test_keywords_serve_at_once_and_vectors_follow(site, alice, word_embedder, m
 
 
 def test_until_the_embedder_is_there_keywords_serve_alone(site, alice, provider, settings, monkeypatch):
-    monkeypatch.setattr("memory.tasks.prepare_embedder", lambda: pytest.fail("It failed before"))
+    monkeypatch.setattr("conversations.embedding.pipeline.prepare_embedder", lambda: pytest.fail("It failed before"))
     monkeypatch.setattr("providers.embeddings._loader.status", type("S", (), {"state": "failed", "progress": 0.0}))
     settings.LONGTHREAD_EMBEDDING_MODEL = ""
     alice.store("a", "My beagle is Biscuit.")
@@ -106,9 +106,9 @@ def test_a_provider_that_is_down_costs_only_time(site, alice, provider, word_emb
 
 def test_one_text_that_a_provider_refuses_does_not_hold_up_the_rest(site, alice, word_embedder, monkeypatch):
     refuse(monkeypatch, word_embedder, "content_filter", lambda texts: "forbidden" in texts)
-    stored = tell(alice, "a", "first", "forbidden", "last")
+    tell(alice, "a", "first", "forbidden", "last")
     site.run_delayed_jobs()
-    assert set(Embedding.objects.values_list("item", flat=True)) == {stored[0]["id"], stored[2]["id"]}
+    assert recalled(alice, "forbidden")[0] == "forbidden"
     assert status(alice)["unindexed"] == 0
 
 

@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
+from conversations.embedding import pipeline
 from conversations.models import Scope
 from knowledge import embedding as documents
 from knowledge.models import Collection
@@ -11,12 +12,8 @@ from memory.facts import embedding as facts
 from memory.facts.models import Ledger
 from memory.facts.models import partition_of as facts_partition
 from providers.embeddings import Embedder, prepare_embedder
-from providers.local.store import InstallError
-from providers.types import ProviderError
-from retrieval.vectors.base import StoreUnavailable
 from retrieval.vectors.configured import vector_store
 from runtime.database import writing
-from runtime.errors import Refusal
 
 BATCHES_PER_REPORT = 20
 
@@ -28,7 +25,7 @@ class Command(BaseCommand):
         parser.add_argument("--all", action="store_true", help="Drop all vectors first, as after losing Milvus.")
 
     def handle(self, **options: Any) -> None:
-        if not messages.is_wanted():
+        if not pipeline.is_wanted():
             raise CommandError("LONGTHREAD_EMBEDDING_MODEL is off, so there is nothing to embed with.")
         try:
             embedder = prepare_embedder()
@@ -36,7 +33,7 @@ class Command(BaseCommand):
                 _drop_vectors()
             self._embed_scopes(embedder)
             self._embed_documents(embedder)
-        except (InstallError, ProviderError, Refusal, StoreUnavailable) as error:
+        except pipeline.FAILURES as error:
             raise CommandError(f"{error} What was embedded is kept: run the command again to go on.") from None
         self.stdout.write(f"Everything is embedded with {embedder.name}.")
 
