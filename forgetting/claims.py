@@ -75,6 +75,13 @@ class Claim:
     telling: frozenset[str]
     marks: frozenset[str]
     is_of_long_text: bool
+    says_much: bool  # Unlike "Thanks, Ana!", which only its words can give away.
+    stands_alone: bool  # Unlike "I drew it", which the user may well say again of something else.
+
+    @property
+    def essence(self) -> frozenset[str]:
+        """A message that has all of these says the same."""
+        return self.telling if len(self.telling) > 1 else self.words
 
 
 class Match(NamedTuple):
@@ -141,7 +148,7 @@ class Claims:
                 share >= (MOST_OF_IT if claim.telling or addresses else 1) and len(shared) > 1 and shared - self.kept
             )
             if claim.level == Level.PRIVATE and is_whole:
-                groups.append(claim.telling or claim.words)
+                groups.append(claim.essence)
             if groups:
                 yield Match(claim, groups)
 
@@ -152,7 +159,7 @@ class Claims:
             shared = claim.words & said
             is_all = words.weight(shared) >= MOST_OF_IT * words.weight(claim.words) and claim.telling <= said
             is_personal = _FIRST_PERSON.search(sentence.text) and not sentence.is_impersonal_request
-            if is_all and shared - self.kept and (is_personal or len(claim.telling) > 1):
+            if claim.stands_alone and is_all and shared - self.kept and (is_personal or len(claim.telling) > 1):
                 return True
         return False
 
@@ -166,7 +173,10 @@ class Claims:
             if said - self.kept:
                 marks, level = words.codes_among(said), _level(weight, sentence)
                 marks |= words.names_in(sentence.text) if weight in ("private", "reply") else frozenset()
-                yield Claim(sentence.text, level, said, words.telling(said) - self.kept, marks, is_long)
+                telling, is_personal = words.telling(said), _FIRST_PERSON.search(sentence.text)
+                says_much = bool(len(parts) == 1 or is_personal or words.weight(telling) > 2 or words.codes_among(said))
+                stands_alone = says_much and (len(parts) == 1 or len(telling) > 1)
+                yield Claim(sentence.text, level, said, telling - self.kept, marks, is_long, says_much, stands_alone)
 
 
 def _level(weight: Weight, sentence: Sentence) -> Level:

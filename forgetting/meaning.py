@@ -16,11 +16,14 @@ from providers.embeddings import Embedder, current_embedder, prepare_embedder
 logger = logging.getLogger(__name__)
 
 # Cosines, chosen on half of benchmarks/forgetting/retellings.txt.
+THE_SAME = 0.88
 TRANSLATION = 0.75
 RETELLING = 0.45
 RETELLING_TO_THE_USER = 0.3
 # A sentence that is this much nearer to the question that it answers is about that.
 QUESTIONS_LEAD = 0.15
+# Of many claims, one is near anything by chance.
+PER_DOUBLING = 0.035
 MOST_CLAIMS = 200
 MOST_RETELLINGS = 200
 
@@ -39,7 +42,7 @@ def local_embedder() -> Embedder | None:
 class Meaning:
     def __init__(self, embedder: Embedder, claims: Claims, kept: str) -> None:
         self.embedder = embedder
-        private = [claim for claim in claims.all if claim.level == Level.PRIVATE and claim.telling]
+        private = [claim for claim in claims.all if claim.level == Level.PRIVATE and claim.telling and claim.says_much]
         self.claims = sorted(private, key=lambda claim: claim.is_of_long_text)[:MOST_CLAIMS]
         self.vectors = self._embed([claim.text for claim in self.claims])
         self._kept = self._embed([each.text for each in sentences_of(kept)][:MOST_CLAIMS] if self.claims else [])
@@ -65,14 +68,13 @@ class Meaning:
 
     def stated(self, sentences: Sequence[Sentence]) -> list[Claim | None]:
         """For the user's own words."""
-        return [self._nearest(vector, TRANSLATION) for vector in self._embed([each.text for each in sentences])]
+        return [self._nearest(vector, THE_SAME) for vector in self._embed([each.text for each in sentences])]
 
     def _nearest(self, vector: np.ndarray, least: float) -> Claim | None:
         if not self.claims:
             return None
         cosines = self.vectors @ vector
-        # One sentence of many is near anything by chance.
-        cosines -= [(TRANSLATION - least) / 2 if claim.is_of_long_text else 0 for claim in self.claims]
+        least = min(least + PER_DOUBLING * np.log2(len(self.claims)), max(least, TRANSLATION))
         rival = (self._kept @ vector).max(initial=0) + 0.02
         return self.claims[int(cosines.argmax())] if cosines.max() >= max(least, rival) else None
 

@@ -113,7 +113,7 @@ class Retellings:
         return prose
 
     def _is_restated(self, claim: Claim, reply: Message, question: Message | None) -> bool:
-        return self._is_excused(claim.telling or claim.words, reply, question)
+        return self._is_excused(claim.essence, reply, question)
 
     def _is_excused(self, group: frozenset[str], reply: Message, question: Message | None) -> bool:
         if question and group <= words.words_of(question.for_models[:20_000]):  # A temporary chat is in no index.

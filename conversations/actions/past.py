@@ -61,7 +61,7 @@ def request_upkeep(conversation: Conversation) -> None:
 
 def title_from(conversation: Conversation, message: Message | None) -> None:
     """The caller saves."""
-    conversation.title = excerpt(message.for_models) if message else ""
+    conversation.title = excerpt(message.for_models.replace(OMISSION, " ")) if message else ""
     conversation.title_seq = message.seq_id if message else 0
     conversation.title_state = TitleState.EXCERPT if message else TitleState.NONE
 

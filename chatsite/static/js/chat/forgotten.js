@@ -47,7 +47,7 @@ function Withheld({ message }) {
   const change = async (how) => updateMessage(await api.post(`${messageUrl(message)}${how}/`));
   const erase = reporting(async () => (await confirmDialog({ title: _("Erase these words for good?"), action: _("Erase") })) && change("erase"));
   return html`<details class="reasoning withheld" ref=${note}>
-    <summary><${Icon} name="lock" />${_("Withheld from models")}<${Icon} name="chevron-right" /></summary>
+    <summary>${_("Withheld from models")}<${Icon} name="chevron-right" /></summary>
     <div class="stack">
       <p class="muted small">${_("You can still read these words. No model is given them, and share links leave them out.")}</p>
       ${passages.map((passage) => html`<blockquote class="plain-text" dir="auto">${passage}</blockquote>`)}

@@ -38,7 +38,7 @@ function Backlog() {
 function Page({ showsGraph }) {
   const add = async () => (await openDialog(FactForm)) && changed();
   return html`<${Switch} />
-    <div class="row facts-bar">
+    <div class="row wrap facts-bar">
       <nav class="tabs" aria-label=${_("Views")}>
         <a href="#facts" aria-current=${showsGraph ? undefined : "page"}>${_("Facts")}</a>
         <a href="#graph" aria-current=${showsGraph ? "page" : undefined}>${_("Graph")}</a>
