@@ -47,7 +47,7 @@ def disown(scope_id: int, facts: Sequence[Fact], kept: str = "", erases: bool = 
     bury(scope_id, facts)
     for conversation, spans in quoted.items():
         withholding.withhold(conversation, spans, erases)
-    loss.erases, loss.statements_through = erases, Message.objects.aggregate(last=Max("pk", default=0))["last"]
+    loss.erases, loss.statements_through = erases, Message.objects.aggregate(last=Max("pk"))["last"] or 0
     forgetting.begin(scope_id, loss)
 
 
