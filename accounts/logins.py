@@ -43,14 +43,14 @@ def check_password(request: HttpRequest, username: str, password: str) -> User:
         raise Refusal("wrong_credentials", _("The username or password is wrong."), 401)
 
 
-def confirm_password(request: HttpRequest, user: User, password: str) -> None:
+def confirm_password(request: HttpRequest, user: User, password: str, field: str = "password") -> None:
     """For a user who is signed in already, to whom a 401 would mean that the login had ended."""
     try:
         check_password(request, user.username, password)
     except Refusal as refusal:
         if refusal.status != 401:
             raise
-        raise Refusal("wrong_password", _("The password is wrong."), 403) from None
+        raise Refusal("wrong_password", _("The password is wrong."), 403).about(field) from None
 
 
 def sign_in(request: HttpRequest, user: User, success: HttpResponse) -> HttpResponse:

@@ -72,7 +72,7 @@ def register(username: str, password: str | None, invite_token: str, is_admitted
     if password is not None:
         validate_password(password, user)
     user.set_password(password)
-    taken = Refusal("username_taken", _("That username is taken."), 409)
+    taken = Refusal("username_taken", _("That username is taken."), 409).about("username")
     try:
         with writing():
             if User.objects.alike(user.username).exists():

@@ -133,7 +133,7 @@ class Password(APIView):
     def post(self, request: Request) -> Response:
         """Changes the password, ends every login, and signs this browser in afresh."""
         given, user = validated(PasswordChangeSerializer, request.data), principal_of(request).user
-        logins.confirm_password(request, user, given["current_password"])
+        logins.confirm_password(request, user, given["current_password"], "current_password")
         signup.change_password(user, given["password"], given["revoke_keys"])
         audit.record(request, "password_changed", user)
         logins.sign_in_again(request, response := Response(MeSerializer(user).data), principal_of(request))

@@ -152,4 +152,4 @@ def _audience(given: dict[str, Any]) -> sharing.Audience:
         return user.pk, None
     if given["kind"] == "group" and (group := Group.objects.filter(name=given["name"]).first()):
         return None, group.pk
-    raise Refusal("unknown_member", _("Nobody on this site is called “%(name)s”.") % given)
+    raise Refusal("unknown_member", _("Nobody on this site is called “%(name)s”.") % given).about("name")

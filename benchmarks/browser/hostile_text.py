@@ -14,7 +14,7 @@ from benchmarks.harness.server import Server
 from benchmarks.harness.tables import markdown, number
 
 GROWTH = 8
-SHOWN = 4
+NOISE_MS = 50
 # Each is a start, and a piece that is repeated after it.
 MARKS = [
     "*a ",
@@ -100,9 +100,11 @@ def main() -> None:
 
         for work, shapes, size in TRIALS:
             costs = [(cost(work, *shape, size // GROWTH), cost(work, *shape, size), shape) for shape in shapes]
-            for small, large, shape in sorted(costs, key=lambda each: -each[1])[:SHOWN]:
+            slowest = max(costs, key=lambda each: each[1])
+            steepest = max(costs, key=lambda each: (each[1] > NOISE_MS, each[1] / each[0]))
+            for kind, (small, large, shape) in (("slowest", slowest), ("steepest", steepest)):
                 name = f"`{shape!r}`".replace("|", "\\|")
-                rows.append([f"{work}, slowest of {len(shapes)}", name, *map(number, (size, large, large / small))])
+                rows.append([f"{work}, {kind} of {len(shapes)}", name, *map(number, (size, large, large / small))])
     print(markdown(rows))
 
 

@@ -41,7 +41,7 @@ async function remove(message) {
   const text = _("It will be deleted for good, with everything remembered from it. Replies that repeat it stay in their chats, but are no longer recalled.");
   const files = message.documents.length ? ` ${_("Its files go with it.")}` : "";
   // What follows one of several versions belongs to that version alone.
-  const branch = message.siblings.length > 1 && message.seq_id !== thread.state.messages.at(-1).seq_id;
+  const branch = message.siblings.length > 1 && (thread.state.hasNewer || message.seq_id !== thread.state.messages.at(-1).seq_id);
   const title = branch ? _("Delete this version, and all the messages after it?") : _("Delete this message?");
   if (!(await confirmDialog({ title, text: text + files }))) return;
   await api.delete(messageUrl(message) + (branch ? "?branch=true" : ""));

@@ -69,7 +69,7 @@ function ProviderForm({ presets, close }) {
     toast(_("%(model)s is connected", { model: stored.name }));
   }
 
-  const bind = (values, set) => (name) => ({ value: values[name], onInput: ({ target }) => set({ ...values, [name]: target.value.trim() }) });
+  const bind = (values, set) => (name) => ({ name, value: values[name], onInput: ({ target }) => set({ ...values, [name]: target.value.trim() }) });
   const [ofAccess, ofChoice] = [bind(access, setAccess), bind(choice, setChoice)];
   const [submit, onSubmit] = tried ? [_("Use this model"), save] : listed ? [_("Test this model"), tryModel] : [_("Test connection"), list];
   return html`<${Form} submit=${submit} onSubmit=${onSubmit} onCancel=${close}>

@@ -38,7 +38,7 @@ class BoundedLexer extends Lexer {
   // Each mark that never closes costs a search to the paragraph's end.
   inlineTokens(source, tokens = []) {
     const most = Math.min(MOST_MARKS_IN_A_PARAGRAPH, Math.floor(MOST_MARKS_TIMES_LENGTH / source.length));
-    if (source.split(MARK, most).length < most) return this.nested(() => super.inlineTokens(source, tokens));
+    if (source.length < most || source.split(MARK, most).length < most) return this.nested(() => super.inlineTokens(source, tokens));
     tokens.push({ type: "verbatim", raw: source });
     return tokens;
   }

@@ -1,6 +1,6 @@
 // What models write beyond plain Markdown, as extensions of marked: maths, notes, alerts, and forgiving tables and fences.
 
-// Looking further ahead from every block or token would make a long reply cost the square of its length.
+// Looking further ahead from every block would make a long reply cost the square of its length.
 const LOOK_AHEAD = 3000;
 const DISPLAY_BLOCK = /^ {0,3}(?:\$\$((?:[^$]|\$(?!\$))+)\$\$|\\\[((?:[^\\]|\\[^[\]])+)\\\])[ \t]*(?:\n|$)/;
 const DISPLAY_INLINE = /^(?:\$\$([^$`]+)\$\$|\\\[(?![\w\s]+\\\])([^`]{1,2000}?)\\\])/;
@@ -11,7 +11,7 @@ const INTERRUPTION = /\n(?= {0,3}(?:(?:\$\$|\\\[)[ \t]*\n|\[\^[^\s[\]]{1,50}\][:
 const FENCE = / {0,3}(`{3,}|~{3,})(.*)(?:\n|$)/y;
 const FENCED_PROSE = /^ {0,3}(`{3,}|~{3,})(markdown|mdx?|te?xt|plaintext) *\n/i;
 const TABLE_HEAD = /^(.+)\n([|: \t-]+)(?:\n|$)/;
-const CELL_PIECE = /\\.|``.{1,500}?``|`[^`]+`|\$\$[^$]+\$\$|[^]/gy;
+const CELL_PIECE = /\\.|``.{1,500}?``|`[^`]+`|\$\$[^$]+\$\$|[^|`$\\]+|[^]/y;
 
 /** Tells `$x^2$` from what lies between two prices, or between two of a shell's substitutions. */
 function isFormula(text, after) {
@@ -34,8 +34,9 @@ const blockMath = {
   name: "math",
   level: "block",
   start(source) {
-    const ahead = source.slice(0, LOOK_AHEAD).split("\n\n", 1)[0];
-    return ahead.match(INTERRUPTION)?.index;
+    const ahead = source.slice(0, LOOK_AHEAD);
+    const end = ahead.indexOf("\n\n");
+    return ahead.slice(0, end < 0 ? undefined : end).match(INTERRUPTION)?.index;
   },
   tokenizer: (source) => mathToken(DISPLAY_BLOCK.exec(source), true),
 };
@@ -43,9 +44,12 @@ const blockMath = {
 const inlineMath = {
   name: "math",
   level: "inline",
-  // Plain text already ends at each backslash.
-  start: (source) => `${source.slice(0, LOOK_AHEAD)}$`.indexOf("$"),
-  tokenizer: (source) => mathToken(inlineFormula(source), false) ?? mathToken(DISPLAY_INLINE.exec(source), true),
+  // Plain text already ends at each backslash, and with its line.
+  start: (source) => (/^[^$\n]*\$/.exec(source)?.[0].length ?? 0) - 1,
+  tokenizer(source) {
+    if (source[0] !== "$" && source[0] !== "\\") return;
+    return mathToken(inlineFormula(source), false) ?? mathToken(DISPLAY_INLINE.exec(source), true);
+  },
 };
 
 const footnote = {
@@ -63,6 +67,7 @@ const footnoteMark = {
   name: "footnoteMark",
   level: "inline",
   tokenizer(source) {
+    if (source[0] !== "[") return;
     const [raw, label] = /^\[\^([^\s[\]]{1,50})\]/.exec(source) ?? [];
     // [^abc] may as well be a regular expression.
     if (raw && (/^\d{1,2}$/.test(label) || this.lexer.footnotes?.has(label))) return { type: "footnoteMark", raw, label };
@@ -73,31 +78,34 @@ const alert = {
   name: "alert",
   level: "inline",
   tokenizer(source, before) {
-    const match = !before.length && /^\[!(note|tip|important|warning|caution)\]\s*/i.exec(source);
+    const match = source[0] === "[" && !before.length && /^\[!(note|tip|important|warning|caution)\]\s*/i.exec(source);
     if (match) return { type: "alert", raw: match[0], kind: match[1].toLowerCase() };
   },
 };
 
-/** With `whole`, a bar inside code or a formula does not end the cell. */
-function cellsOf(line, whole) {
-  const row = line.trim();
+/** Splits at the bars that are not escaped, and not inside code or a formula. */
+function splitAroundMarks(row) {
   const cells = [""];
   for (let at = 0; at < row.length; ) {
     CELL_PIECE.lastIndex = at;
-    const formula = whole && /[$\\]/.test(row[at]) && inlineFormula(row.substr(at, 500))?.[0];
-    const piece = formula || (whole ? CELL_PIECE.exec(row)[0] : row.substr(at, row[at] === "\\" ? 2 : 1));
+    const piece = (/[$\\]/.test(row[at]) && inlineFormula(row.substr(at, 500))?.[0]) || CELL_PIECE.exec(row)[0];
     if (piece === "|") cells.push("");
-    else cells[cells.length - 1] += piece.replaceAll("\\|", "|");
+    else cells[cells.length - 1] += piece;
     at += piece.length;
   }
-  return cells.slice(row[0] === "|" ? 1 : 0, cells.at(-1) ? undefined : -1).map((cell) => cell.trim());
+  return cells;
 }
 
-/** The reading of a row that fills the columns, if either does. */
+function cellsOf(line, split = (row) => row.split(/(?<!\\)\|/)) {
+  const row = line.trim();
+  const cells = split(row);
+  return cells.slice(row[0] === "|" ? 1 : 0, cells.at(-1) ? undefined : -1).map((cell) => cell.trim().replaceAll("\\|", "|"));
+}
+
+/** Every bar ends a cell, if that fills the columns. */
 function rowOf(line, columns) {
-  const cells = cellsOf(line, /[`$\\]/.test(line));
-  const plain = cells.length === columns ? cells : cellsOf(line, false);
-  return plain.length === columns ? plain : cells;
+  const cells = cellsOf(line);
+  return cells.length === columns ? cells : cellsOf(line, splitAroundMarks);
 }
 
 function table(source) {
