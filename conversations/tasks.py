@@ -20,6 +20,7 @@ MESSAGES_PER_CALL = 10
 RETRY_SECONDS = 3
 HELD_SECONDS = 0.5
 LOST_AFTER = timedelta(minutes=1)
+DELETION_LOST_AFTER = timedelta(seconds=5)
 UNUSED_IMAGE_LIFETIME = timedelta(days=7)
 
 
@@ -56,7 +57,10 @@ def resume_upkeep() -> None:
 @sweep(seconds=3)
 def delete_expired() -> None:
     for conversation in Conversation.objects.filter(expires_at__lte=timezone.now())[:200]:
-        deleting.delete_expired(conversation)
+        if not conversation.is_being_deleted:
+            deleting.delete_expired(conversation)
+        elif conversation.updated_at < timezone.now() - DELETION_LOST_AFTER:
+            deleting.finish_deleting(conversation)
 
 
 @sweep(seconds=3600)

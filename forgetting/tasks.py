@@ -1,3 +1,4 @@
+from conversations.actions.forgetting import can_narrow
 from conversations.models import Forgetting
 from forgetting import narrowing
 from jobs import job, sweep
@@ -6,7 +7,8 @@ from jobs import job, sweep
 @job("forgetting")
 def narrow(scope_id: int) -> None:
     for forgetting in Forgetting.objects.filter(scope_id=scope_id).order_by("pk"):
-        narrowing.narrow(forgetting)
+        if can_narrow(scope_id):
+            narrowing.narrow(forgetting)
 
 
 @sweep(seconds=5)

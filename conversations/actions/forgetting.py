@@ -77,8 +77,20 @@ def begin(scope_id: int, loss: Loss) -> None:
         return
     forgetting = Forgetting.objects.create(scope_id=scope_id, sealed=loss.seal(), reach=reach)
     hold(scope_id, reach, through_the_end=True)
-    registry.declared[NARROWING_JOB].enqueue(scope_id)
-    after_writing(NARROWING_JOB, partial(wait, Forgetting.objects.filter(pk=forgetting.pk), PATIENCE_SECONDS))
+    narrow_soon(scope_id, forgetting.pk)
+
+
+def narrow_soon(scope_id: int, since: int) -> None:
+    """The caller waits a little for the forgettings from that number on."""
+    if can_narrow(scope_id):
+        registry.declared[NARROWING_JOB].enqueue(scope_id)
+        awaited = Forgetting.objects.filter(scope_id=scope_id, pk__gte=since)
+        after_writing(NARROWING_JOB, partial(wait, awaited, PATIENCE_SECONDS))
+
+
+def can_narrow(scope_id: int) -> bool:
+    """Not while a deleted chat still has messages, which would pass for what the user still says."""
+    return scope_id not in Conversation.objects.being_deleted().values_list("scope", flat=True)
 
 
 def of_message(conversation: Conversation, message: Message, old_text: str, kept: str = "") -> Loss:
@@ -95,10 +107,12 @@ def of_conversation(conversation: Conversation) -> Loss:
     """Tidying up must do no harm, so what its model wrote counts for little, unless that may be from a file."""
     messages = Message.objects.filter(conversation=conversation)
     citations_of = Citation.objects.filter(kind=citations.MESSAGE, target__in=messages.values("pk"))
+    # This needs no lock, and the running replies come first, so that none can end unseen.
+    elsewhere = ActiveReply.objects.filter(conversation__scope_id=conversation.scope_id).exclude(owner="")
+    running = list(elsewhere.values_list("pk", flat=True)) if conversation.remember else []
+    is_being_read = bool(running)
     cited = set(citations_of.exclude(reply__conversation=conversation).values_list("target", flat=True))
-    elsewhere = ActiveReply.objects.filter(conversation__scope_id=conversation.scope_id)
-    is_being_read = conversation.remember and elsewhere.exclude(conversation=conversation).exists()
-    loss = Loss([("chat", conversation.title)], ids=list(cited))
+    loss = Loss([("chat", conversation.title)], ids=list(cited), replies=running)
     rows = messages.order_by("-seq_id").values_list("pk", "role", "content") if cited or is_being_read else ()
     room = UNCITED_CHARACTERS
     for pk, role, text in rows:

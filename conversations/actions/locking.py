@@ -27,7 +27,8 @@ def changing_if_there(conversation: Conversation) -> Iterator[Conversation | Non
     """A transaction, and the conversation as it is once its scope is locked."""
     with writing((conversation.account_id, conversation.public_id)):
         _advance.run(conversation.scope_id)
-        yield _conversation.first(conversation.pk)
+        current = _conversation.first(conversation.pk)
+        yield None if current and current.is_being_deleted else current
 
 
 @contextmanager

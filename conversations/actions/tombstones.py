@@ -38,7 +38,6 @@ def bury_chat(conversation: Conversation) -> None:
     """Like the others that bury, call it with the scope locked."""
     if not conversation.temporary:
         bury(conversation.scope_id, [of_chat(conversation.scope_id, conversation.public_id)])
-        bury_texts(conversation, conversation.messages.values_list("role", "content"))
 
 
 def bury_message(conversation: Conversation, message: Message) -> None:

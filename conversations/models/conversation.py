@@ -13,6 +13,8 @@ from runtime.fields import ExactCharField, ReadableJSON
 
 # Not . or .., which no address can hold.
 ID_PATTERN = r"(?!\.\.?$)[A-Za-z0-9_.:-]{1,128}"
+# Begins the id of a conversation that is hidden until its rows have gone. No client can name such an id.
+DELETED = "deleted/"
 
 
 class TitleState(models.TextChoices):
@@ -39,6 +41,9 @@ class HasItem(models.Lookup):
 class ConversationQuerySet(models.QuerySet["Conversation"]):
     def unexpired(self) -> Self:
         return self.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
+
+    def being_deleted(self) -> Self:
+        return self.filter(expires_at__lte=timezone.now(), public_id__startswith=DELETED)
 
 
 class Conversation(models.Model):
@@ -111,6 +116,10 @@ class Conversation(models.Model):
     @property
     def has_expired(self) -> bool:
         return self.expires_at is not None and self.expires_at <= timezone.now()
+
+    @property
+    def is_being_deleted(self) -> bool:
+        return self.public_id.startswith(DELETED)
 
     @property
     def usable_assistant(self) -> Assistant | None:

@@ -7,10 +7,10 @@ from django.db import connection
 from django.utils import timezone
 
 from accounts.models import UsageRecord, User
-from conversations import tasks
+from conversations import signals, tasks
 from conversations.actions import deleting
 from conversations.context import window
-from conversations.models import Conversation
+from conversations.models import Conversation, Message
 from tests.support.clients import PASSWORD, eventually
 from tests.support.fake_provider import Reply
 from tests.support.site import places_holding
@@ -160,3 +160,51 @@ def test_an_end_user_goes_in_parts_and_not_a_conversation_at_a_time(site, alice,
         assert places_holding(MARKER) == []
     assert counts[10] <= counts[1] < counts[11]
     assert len(alice.messages("kept")) == 3
+
+
+def test_a_long_chat_is_hidden_at_once_and_its_removal_outlasts_a_crash(site, alice, provider, monkeypatch):
+    def die_at_the_second_part():
+        if Message.objects.count() < 7:
+            raise OSError("The process ends here")
+
+    alice.post(f"{CHAT}messages/", [{"role": "user", "content": f"My code is {MARKER}"}] * 7)
+    link = alice.post(f"{CHAT}shares/")["url"]
+    monkeypatch.setattr(deleting, "MESSAGES_AT_ONCE", 3)
+    monkeypatch.setattr(tasks, "DELETION_LOST_AFTER", timedelta(days=1))
+    with monkeypatch.context() as patch:
+        patch.setattr(deleting, "give_way", die_at_the_second_part)
+        alice.request("DELETE", CHAT, expect=500)
+    assert Message.objects.count() == 4
+    assert alice.get("/api/conversations/")["results"] == alice.get("/api/search/", q=MARKER)["results"] == []
+    site.stranger().request("GET", link, expect=404)
+    alice.ask("chat", "What is my code?")
+    assert MARKER not in str(provider.requests)
+
+    monkeypatch.setattr(tasks, "DELETION_LOST_AFTER", timedelta(0))
+    tasks.delete_expired()
+    site.settle()
+    assert (places_holding(MARKER), len(alice.messages("chat"))) == ([], 2)
+
+
+def test_what_other_chats_retold_of_a_long_chat_is_withheld_though_it_goes_in_parts(site, alice, provider, monkeypatch):
+    monkeypatch.setattr(deleting, "MESSAGES_AT_ONCE", 1)
+    for line in ("Hello", f"The gate code is {MARKER}", f"Again, the gate code is {MARKER}"):
+        alice.store("chat", line)
+    provider.queue(Reply(f"It is {MARKER}. Enjoy the garden."))
+    assert alice.ask("other", "What is the gate code?")["sources"]
+    alice.delete(CHAT)
+    site.settle()
+    alice.ask("other", "And again?")
+    assert (MARKER in str(provider.requests[-1]), "Enjoy the garden" in str(provider.requests[-1])) == (False, True)
+
+
+def test_an_end_users_long_chat_goes_in_parts_of_bounded_size(site, alice, monkeypatch):
+    monkeypatch.setattr(deleting, "MESSAGES_AT_ONCE", 4)
+    monkeypatch.setattr(deleting, "CHARACTERS_AT_ONCE", 1000)
+    lines = [MARKER] * 5 + [MARKER * 100] * 2
+    alice.post(f"{CHAT}messages/?end_user=bob", [{"role": "user", "content": line} for line in lines])
+    sizes = []
+    signals.messages_deleting.connect(note := lambda ids, **_signal: sizes.append(len(ids)))
+    alice.delete("/api/end-users/bob/")
+    signals.messages_deleting.disconnect(note)
+    assert (sizes, places_holding(MARKER)) == ([4, 2, 1], [])

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import pytest
 from django.db import connection
 
+from conversations import giving_way
 from tests.transfer.samples import bring, chatgpt
-from transfer import giving_way
 
 
 @pytest.fixture

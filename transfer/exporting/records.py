@@ -10,12 +10,12 @@ import orjson
 from django.db.models import Model, QuerySet
 
 from conversations.actions.history.trees import key_of
+from conversations.giving_way import give_way
 from conversations.models import Attachment, Conversation, Message, Scope
 from runtime.database import batches
 from runtime.prepared import Prepared
 from transfer.formats import longthread_fields as fields
 from transfer.formats.longthread import VERSION
-from transfer.giving_way import give_way
 
 Record = dict[str, Any]
 M = TypeVar("M", bound=Model)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from django.db import DataError, IntegrityError, OperationalError
 
 from conversations.actions.history import merging, storing
+from conversations.giving_way import give_way
 from conversations.models import Scope
 from runtime.errors import Refusal
-from transfer.giving_way import give_way
 from transfer.importing.report import Report
 from transfer.problems import Skipped
 

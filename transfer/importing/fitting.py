@@ -9,11 +9,11 @@ from conversations.actions import past
 from conversations.actions.history.trees import PastMessage, Tree
 from conversations.context import importance
 from conversations.context.text import one_line
+from conversations.giving_way import give_way
 from conversations.limits import MESSAGE_BYTES
 from conversations.models import Role, TitleState
 from transfer.chats import Chat
 from transfer.formats.tree import fingerprint
-from transfer.giving_way import give_way
 
 # This many characters are within the limit in any script.
 _SAFE_CHARACTERS = MESSAGE_BYTES // 4

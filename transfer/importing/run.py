@@ -10,13 +10,13 @@ from django.utils import timezone
 from rest_framework.exceptions import ValidationError
 
 from conversations import events
+from conversations.giving_way import give_way
 from conversations.models import Scope, ScopeKind
 from runtime.database import writing
 from transfer import layout
 from transfer.chats import Chat
 from transfer.formats.longthread import check_version
 from transfer.formats.values import text
-from transfer.giving_way import give_way
 from transfer.importing import belongings, documents
 from transfer.importing.batch import Arrival, Batch
 from transfer.importing.belongings import Record

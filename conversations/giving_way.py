@@ -1,4 +1,4 @@
-"""Imports and exports stand still while a turn starts.
+"""Imports, exports and large deletions stand still while a turn starts.
 
 A turn lets go of the interpreter at every query and change of thread, and each time would wait to get it back.
 """
