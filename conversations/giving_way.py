@@ -1,4 +1,4 @@
-"""Imports, exports and large deletions stand still while a turn starts.
+"""Bulk work, such as an import or a large deletion, stands still while a turn starts.
 
 A turn lets go of the interpreter at every query and change of thread, and each time would wait to get it back.
 """

@@ -5,10 +5,10 @@ This leans on Django's compiler, which is one reason why the Django series is pi
 """
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from functools import cache
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
@@ -116,7 +116,8 @@ def insert(instance: models.Model) -> None:
 def insert_many(instances: Sequence[models.Model]) -> None:
     """In few round trips, but the instances do not learn their keys."""
     model, database = type(instances[0]), connections[DEFAULT_DB_ALIAS]
-    insert_rows(model, [_values(instance, _insertion(model)[1], database) for instance in instances])
+    columns = [_column(instances, field, database) for field in _insertion(model)[1]]
+    insert_rows(model, list(zip(*columns, strict=True)))
 
 
 def insert_rows(model: type[models.Model], rows: Sequence[Sequence[Any]]) -> None:
@@ -135,6 +136,15 @@ def save(instance: models.Model, *names: str) -> None:
 
 def _values(instance: models.Model, fields: list[Any], database: Any) -> list[Any]:
     return [field.get_db_prep_save(getattr(instance, field.attname), database) for field in fields]
+
+
+def _column(instances: Sequence[models.Model], field: Any, database: Any) -> Iterator[Any]:
+    """Most rows have the very value of the row before, and preparing each again took half of the write's time."""
+    last, prepared = object(), None
+    for value in map(attrgetter(field.attname), instances):
+        if value is not last:
+            last, prepared = value, field.get_db_prep_save(value, database)
+        yield prepared
 
 
 def _execute(plan: _Plan, arguments: Sequence[Any]) -> Any:

@@ -37,12 +37,17 @@ class NewMessage:
     tool_call_id: str = ""
     attachments: list[dict[str, Any]] | None = None  # Each {"id": an upload's} or {"url": one for the provider}.
     documents: list[int] | None = None  # Files of the chat.
+    importance: float = 0  # If it is known before the scope is locked.
 
 
 def append_messages(
     principal: Principal, public_id: str, given: Sequence[NewMessage], end_user: str = "", backlog: bool = False
 ) -> tuple[Conversation, list[Message]]:
     """Stores all or none, with no reply. One whose `client_id` is known is answered with the stored message."""
+    for at in range(importance.LOOK_BACK, len(given)):  # These look back at no stored message.
+        given[at].importance = importance.score(
+            given[at].role, given[at].content, given[at - importance.LOOK_BACK : at]
+        )
     with opening(principal, public_id, end_user) as conversation:
         client_ids = {each.client_id for each in given if each.client_id}
         known = (
@@ -75,15 +80,16 @@ def compose(
     # A later reply could retell what is said now.
     conversation.replies_recallable &= remembers
     for each in given:
+        limits.check_content(each.content)
         message = Message(
-            **{name: value for name, value in vars(each).items() if name != "documents"}
+            **{name: value for name, value in vars(each).items() if name not in ("documents", "importance")}
             | {"created_at": each.created_at or now, "client_id": each.client_id or None},
             conversation=conversation,
             scope_id=conversation.scope_id,
             clock=conversation.scope.clock,
             seq_id=conversation.last_seq + 1,
             parent_seq=conversation.leaf_seq,
-            importance_score=importance.score(each.role, limits.check_content(each.content), said),
+            importance_score=each.importance or importance.score(each.role, each.content, said),
             is_material=is_material(each.role, each.content),
             backlog=backlog,
             recallable=remembers and (each.role != Role.ASSISTANT or conversation.replies_recallable),

@@ -3,24 +3,24 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from django.db import transaction
 from django.utils.translation import gettext as _
 
 from conversations import events
 from conversations.actions.locking import changing_if_there
 from conversations.context.text import one_line
+from conversations.giving_way import give_way
 from conversations.models import Conversation, Message, Role
 from memory.facts.actions import learning, reach
 from memory.facts.claims import Claim
 from memory.facts.models import MOST_CHARACTERS, Kind, Origin
 from memory.facts.rules import cues, requests, statements
 from retrieval.tokens import terms
-from runtime.database import batches
+from runtime.database import after_writing, batches
 from runtime.errors import Refusal
 
 MOST_PER_CALL = 1000
 # Of a list, so that other writers never wait long.
-CLAIMS_PER_WRITE = 20
+CLAIMS_PER_WRITE = 8
 
 
 def take(conversation: Conversation, messages: Sequence[Message]) -> None:
@@ -31,13 +31,14 @@ def take(conversation: Conversation, messages: Sequence[Message]) -> None:
         raise Refusal("too_large", problem % {"most": MOST_PER_CALL}, 413)
     hinting = [message for message, count in zip(messages, hints, strict=True) if count]
     if len(hinting) > 1:
-        transaction.on_commit(partial(_take_many, conversation, hinting))
+        after_writing(f"remember {hinting[0].pk}", partial(_take_many, conversation, hinting))
     else:
         _learn(conversation, _claims(conversation, hinting))
 
 
 def _take_many(conversation: Conversation, messages: Sequence[Message]) -> None:
     for batch in batches(_claims(conversation, messages), CLAIMS_PER_WRITE):
+        give_way()
         with changing_if_there(conversation) as current:
             if not (current and current.remember):
                 return

@@ -22,7 +22,7 @@ def _pattern(sentence: str, relation: str, object_kind: str, exclusive: bool = T
     return _Pattern(re.compile(sentence, re.IGNORECASE), relation, object_kind, exclusive)
 
 
-_NAME = r"(?-i:[A-ZÀ-Þ][\w.-]*(?: [A-ZÀ-Þ][\w.-]*){0,3})"
+_NAME = r"(?-i:[A-ZÀ-Þ][\w.-]{0,40}(?: [A-ZÀ-Þ][\w.-]{0,40}){0,3})"
 _WHO = rf"(?P<subject>{_NAME}|we|i)"
 _WHOSE = rf"(?:my|our|(?P<subject>{_NAME})'s)"
 # One value only: superseding a sentence that says two things would lose the other.
