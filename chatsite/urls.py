@@ -13,6 +13,7 @@ urlpatterns = [
     path("", include("memory.urls")),
     path("", include("forgetting.urls")),
     path("", include("knowledge.urls")),
+    path("", include("tools.urls")),
     path("", include("accounts.urls")),
     path("sso/", include("accounts.sso.urls")),
     path("", include("chatsite.provider_api")),

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from accounts.principal import Principal
 from conversations.models import Assistant, Conversation, Scope, ScopeKind
+from conversations.toolbox import MCP
 from runtime.database import writing
 from runtime.errors import Refusal, not_found
 from runtime.prepared import Prepared
@@ -77,6 +78,9 @@ def check_settings(principal: Principal, settings: Mapping[str, Any]) -> None:
         raise Refusal("permission_denied", message, 403)
     if settings.get("assistant") is not None:
         _check_assistant(principal, settings["assistant"])
+    if principal.only_end_user and any(group.startswith(MCP) for group in settings.get("tools") or ()):
+        message = _("A key that is bound to an end user cannot choose MCP servers. Use an assistant that has them.")
+        raise Refusal("permission_denied", message, 403)
 
 
 def assistants_for(principal: Principal) -> QuerySet[Assistant]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from conversations.models import Conversation, Message, Scope
-from conversations.presenting import Json, conversation_json, messages_json
+from conversations.models import Conversation, Message, Scope, Step
+from conversations.presenting import Json, conversation_json, messages_json, step_json
 from runtime import bus
 
 FRAMES = "frames"
 LIST_FRAME = "list_frame"
 STOP = "stop"
+ANSWER = "answer"
 
 # Past this, watchers are told to read the rest.
 MOST_FRAMES = 100
@@ -27,6 +28,15 @@ def announce_reading(conversation: Conversation, seq_id: int, documents: list[Js
     """A reply waits for these."""
     frame = {"type": "reading", "conversation": conversation.public_id, "seq_id": seq_id, "documents": documents}
     _announce(conversation, [frame])
+
+
+def announce_steps(conversation: Conversation, seq_id: int, steps: Sequence[Step], result: str | None = None) -> None:
+    frame = {"type": "step", "conversation": conversation.public_id, "seq_id": seq_id}
+    _announce(conversation, [frame | {"step": step_json(each, result or each.result)} for each in steps])
+
+
+def announce_answer(step_id: int) -> None:
+    bus.publish(ANSWER, {"step": step_id})
 
 
 def announce_reset(conversation: Conversation) -> None:

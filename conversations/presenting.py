@@ -4,14 +4,20 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+import orjson
 from django.conf import settings
 from django.db.models import Q
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
-from conversations.models import RUNNING, Conversation, Message
+from conversations import toolbox
+from conversations.models import RUNNING, Conversation, Message, Step
 
 Json = dict[str, Any]
+
+# Of a step's result, wherever there may be many. The step's own route gives it whole.
+SHOWN_CHARACTERS = 4000
+SHOWN_QUOTES = 10
 
 
 def conversation_json(conversation: Conversation) -> Json:
@@ -31,6 +37,7 @@ def conversation_json(conversation: Conversation) -> Json:
         "strategy": conversation.strategy,
         "window_turns": conversation.window_turns,
         "collections": conversation.collections,
+        "tools": conversation.tools,
         "has_documents": conversation.has_documents,
         "ttl_seconds": conversation.ttl_seconds,
         "expires_at": conversation.expires_at and conversation.expires_at.isoformat(),
@@ -55,7 +62,33 @@ def messages_json(conversation: Conversation, messages: Sequence[Message]) -> li
         each["coverage"] = (
             titled(each["coverage"], {file.document: file.name for file in files}) if each["coverage"] else []
         )
+    if conversation.has_steps:
+        _add_steps(conversation, {each["id"]: each["steps"] for each in shown if each["role"] == "assistant"})
     return shown
+
+
+def step_json(step: Step, result: str, is_whole: bool = False) -> Json:
+    try:
+        arguments = orjson.loads(step.arguments)
+    except orjson.JSONDecodeError:
+        arguments = step.arguments
+    return {
+        "id": step.number,
+        "tool": step.tool,
+        "arguments": arguments,
+        "status": step.status,
+        "result": result if is_whole else result[:SHOWN_CHARACTERS],
+        "has_more": not is_whole and (len(result) > SHOWN_CHARACTERS or len(step.quoted) > SHOWN_QUOTES),
+        "withheld": step.is_withheld,
+        "files": step.file_names,
+    }
+
+
+def _add_steps(conversation: Conversation, by_reply: dict[int, list[Json]]) -> None:
+    if by_reply:
+        caller = toolbox.caller_in(conversation)
+        for step in Step.objects.filter(reply__in=by_reply).defer("file_texts").order_by("number"):
+            by_reply[step.reply_id].append(step_json(step, toolbox.result_of(caller, step, SHOWN_QUOTES)))
 
 
 def titled(coverage: list[Json], names: dict[int, str]) -> list[Json]:
@@ -113,6 +146,7 @@ def shape_of(message: Message, public_id: str, siblings: list[int] | None = None
         "proposal": (message.seen or {}).get("proposal"),
         "sources": message.sources or [],
         "failed_sources": (message.seen or {}).get("failed_sources", []),
+        "steps": [],
         "tool_calls": message.tool_calls or [],
         "tool_call_id": message.tool_call_id,
         "metadata": message.metadata or {},

@@ -1,6 +1,6 @@
 from django.urls import URLPattern, URLResolver, include, path
 
-from conversations.api import assistants, attachments, conversations, forgetting, messages, shares, turns
+from conversations.api import assistants, attachments, conversations, forgetting, messages, shares, steps, turns
 from conversations.api.saved_prompts import SavedPrompts
 
 _message = [
@@ -10,6 +10,8 @@ _message = [
     path("release/", messages.Release.as_view()),
     path("sources/", messages.Sources.as_view()),
     path("prompt/", messages.Seen.as_view()),
+    path("steps/<int:step_id>/", steps.OneStep.as_view()),
+    path("steps/<int:step_id>/files/<str:name>/", steps.StepFile.as_view()),
     path("regenerate/", turns.Regenerate.as_view()),
     path("continue/", turns.Continue.as_view()),
 ]

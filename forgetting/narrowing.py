@@ -13,7 +13,7 @@ from conversations.actions.forgetting import Loss
 from conversations.actions.locking import changing_if_there, lock_scope
 from conversations.embedding import meaning
 from conversations.models import RUNNING, Citation, Conversation, Forgetting, Message, Role, Span
-from forgetting import words
+from forgetting import steps, words
 from forgetting.retelling import Retellings
 from forgetting.witnesses import holding
 from memory.facts.actions.forgetting import drop_sources
@@ -103,6 +103,7 @@ class _Narrowing:
     def _withhold(self, ids: set[int], test: Callable[[Message, bool], list[Span]]) -> list[Message]:
         """Returns those that had a retelling."""
         by_words, by_meaning = self._worth_testing(ids)
+        by_words = by_words | steps.replies_with_steps(ids - by_words)
         found: list[Message] = []
         for batch in batches(sorted(by_words | by_meaning), ROWS_AT_ONCE):
             messages = Message.objects.filter(pk__in=batch).exclude(status__in=RUNNING).select_related("conversation")

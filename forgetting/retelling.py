@@ -9,7 +9,7 @@ import orjson
 from conversations.actions.citations import MESSAGE
 from conversations.actions.forgetting import Loss
 from conversations.models import OMISSION, Conversation, Message, Role, Span
-from forgetting import words
+from forgetting import steps, words
 from forgetting.claims import Claim, Claims, Sentence, sentences_of
 from forgetting.meaning import Meaning, local_embedder
 from forgetting.witnesses import Witness, Witnesses
@@ -48,6 +48,8 @@ class Retellings:
     def retold_in(self, reply: Message, by_meaning: bool) -> list[Span]:
         """Call it for earlier replies first."""
         beside = "\n".join([reply.reasoning, _arguments(reply)] if reply.tool_calls or self._loss.erases else [])
+        taken = steps.text_of(reply, self._loss.erases)
+        beside = "\n".join([beside, *taken])
         if not (by_meaning or self.claims.may_match(f"{reply.content}\n{beside}")):
             return []
         question, sentences = _question_of(reply), self._open_sentences(reply)
@@ -57,7 +59,9 @@ class Retellings:
         spans: list[Span] = [each[:2] for each in found]
         if spans:
             self._found[reply.conversation_id, reply.seq_id] = len(found) == len(sentences)
-        elif any(self._by_words(each, reply, question) for each in sentences_of(beside)):
+        elif any(self._by_words(each, reply, question) for each in sentences_of(beside)) or (
+            by_meaning and taken.own and self._by_meaning(list(sentences_of(taken.own)), reply, question)
+        ):
             return [(0, 0)]
         return spans
 

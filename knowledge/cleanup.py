@@ -30,9 +30,17 @@ def discard_contents(instance: Document) -> None:
 def discard_passages(document: Document) -> None:
     """Call it before their rows go."""
     mark_changed(document.collection_id)
+    discard_tables(document)
     vector_store().remove(partition_of(document.collection_id), list(document.passages.values_list("pk", flat=True)))
     scrub_after_commit()
     warmer.purge_everywhere(document.collection_id, whole=False)
+
+
+def discard_tables(document: Document) -> None:
+    stored = Document.objects.filter(pk=document.pk).exclude(database="")
+    for name in stored.values_list("database", flat=True):
+        files.discard(name)
+        stored.update(database="", tables=[])
 
 
 @receiver(pre_delete, sender=Collection)

@@ -91,6 +91,9 @@ class Document(models.Model):
     pages = models.PositiveIntegerField(_("pages"), null=True)
     # What the text lacks, by a key of `failures.OMISSIONS`.
     omitted = models.JSONField(default=dict)
+    # Of a spreadsheet: its tables as an SQLite file, and what each of them holds.
+    database = models.FileField(upload_to=random_path, blank=True, editable=False)
+    tables = models.JSONField(default=list, editable=False)
     # The uploader's, which is the one hint at how text is encoded.
     language = models.CharField(max_length=10, blank=True)
     encoding = models.CharField(max_length=20, blank=True)

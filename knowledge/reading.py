@@ -3,11 +3,14 @@
 import time
 from contextlib import suppress
 
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
 from django.db.models import F, QuerySet
 
 from conversations.models import Citation
+from jobs import files
 from knowledge.index import mark_changed
-from knowledge.models import UNREAD, Collection, Document, Passage, Status, partition_of
+from knowledge.models import UNREAD, Collection, Document, Passage, Status, partition_of, random_path
 from knowledge.parsing import sandbox
 from knowledge.parsing.blocks import Findings, Reading, Unreadable
 from knowledge.parsing.splitting import Excerpt
@@ -35,7 +38,7 @@ def read(document: Document) -> None:
     with suppress(_Gone):
         _update(document, status=Status.READING, share_read=0)
         try:
-            excerpts, found = _parse(document)
+            excerpts, read = _parse(document)
         except Unreadable as error:
             if str(error) == "long_scan" and document.ocr_pages < sandbox.MAX_OCR_PAGES:
                 more = sandbox.MAX_OCR_PAGES if document.ocr_pages else sandbox.SHORT_SCAN_PAGES
@@ -43,16 +46,16 @@ def read(document: Document) -> None:
             else:
                 _update(document, status=Status.FAILED, failure=str(error))
         else:
-            _store(document, excerpts, found)
+            _store(document, excerpts, read)
 
 
 def read_again(document: Document) -> None:
     """Gives a document that an earlier version read its whole text. Until then, its old passages are searched."""
     with suppress(_Gone):
         try:
-            excerpts, found = _parse(document)
+            excerpts, read = _parse(document)
         except Unreadable:
-            excerpts, found = _as_they_are(document), Findings(document.pages, omitted=document.omitted)
+            excerpts, read = _as_they_are(document), Reading(found=Findings(document.pages, omitted=document.omitted))
         ids = list(document.passages.values_list("pk", flat=True))
         with writing():
             fresh = {"status": Status.READING, "is_outdated": False, "embedded": 0, "revision": F("revision") + 1}
@@ -63,7 +66,7 @@ def read_again(document: Document) -> None:
             document.passages.exclude(pk__in=Citation.objects.filter(kind="document").values("target")).delete()
             document.passages.update(position=None)
         document.revision += 1
-        _store(document, excerpts, found)
+        _store(document, excerpts, read)
 
 
 def _as_they_are(document: Document) -> list[Excerpt]:
@@ -74,7 +77,7 @@ def _as_they_are(document: Document) -> list[Excerpt]:
     ]
 
 
-def _parse(document: Document) -> tuple[list[Excerpt], Findings]:
+def _parse(document: Document) -> tuple[list[Excerpt], Reading]:
     reported_at = time.monotonic()
 
     def report(share: float) -> None:
@@ -92,10 +95,10 @@ def _parse(document: Document) -> tuple[list[Excerpt], Findings]:
             data = file.read()
     except FileNotFoundError:
         raise Unreadable("missing") from None
-    return sandbox.parse(data, document.name, reading), reading.found
+    return sandbox.parse(data, document.name, reading), reading
 
 
-def _store(document: Document, excerpts: list[Excerpt], found: Findings) -> None:
+def _store(document: Document, excerpts: list[Excerpt], read: Reading) -> None:
     for batch in batches(enumerate(excerpts), PASSAGES_PER_WRITE):
         passages = [Passage(document_id=document.pk, position=position, **vars(each)) for position, each in batch]
         with writing():
@@ -104,7 +107,14 @@ def _store(document: Document, excerpts: list[Excerpt], found: Findings) -> None
             # An attempt that was cut short has stored some of them.
             Passage.objects.bulk_create(passages, ignore_conflicts=True)
     tokens = estimate_tokens("".join(each.text for each in excerpts))
-    _update(document, status=Status.INDEXING, passage_count=len(excerpts), tokens=tokens, **vars(found))
+    database = default_storage.save(random_path(document, ""), ContentFile(read.database)) if read.database else ""
+    try:
+        found = vars(read.found) | {"database": database, "passage_count": len(excerpts), "tokens": tokens}
+        _update(document, status=Status.INDEXING, **found)
+    except Exception:
+        with writing():
+            files.discard(database)
+        raise
 
 
 def _update(document: Document, **changes: object) -> None:

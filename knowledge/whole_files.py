@@ -11,6 +11,7 @@ from accounts.models import User
 from conversations.context.budget import Budget
 from conversations.context.material import File
 from conversations.models import Conversation
+from knowledge import chat_tables
 from knowledge.models import SEARCHABLE, UNREAD, Collection, Document, Passage
 from knowledge.parsing.splitting import PASSAGE_BYTES
 from runtime.prepared import Prepared
@@ -25,12 +26,14 @@ def files_for(user: User, conversation: Conversation, budget: Budget) -> list[Fi
     """Numbered in the order of upload, so that a citation means the same in every turn."""
     shared = _small_collections(user, conversation, budget.passages) if budget.passages else []
     files, number = [], 1
-    for document in (*shared, *(of_chat.all(conversation.pk) if conversation.has_documents else ())):
+    tables = chat_tables.tables_of(own := of_chat.all(conversation.pk) if conversation.has_documents else [])
+    for document in (*shared, *own):
         is_read = document.status in SEARCHABLE
         numbers = range(number, number := number + document.passage_count * is_read)
         problem = "" if is_read else "It is still being read." if document.status in UNREAD else document.error
         read = partial(_numbered, document.pk, numbers.start)
         files.append(File(document.pk, document.name, tokens_of(document), numbers, read, problem, document in shared))
+        files[-1].tables = chat_tables.described([each for each in tables if each.document is document])
     return files
 
 

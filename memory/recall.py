@@ -35,17 +35,32 @@ class Recalled(NamedTuple):
     message: Hit
     score: float
     reasons: dict[str, float]
+    passage_number: int
 
 
 def recall(
-    scope: Scope, text: str, *, zone: tzinfo, limit: int, context: str = "", explain: bool = False
+    scope: Scope,
+    text: str,
+    *,
+    zone: tzinfo,
+    limit: int,
+    context: str = "",
+    explain: bool = False,
+    place: Place | None = None,
+    period: tuple[float, float] | None = None,
 ) -> list[Recalled]:
-    """Best first. `context` is what a follow-up leans on, and `zone` says when the question's dates begin and end."""
+    """Best first. `context` is what a follow-up leans on, and `zone` says when the question's dates begin and end.
+
+    `period` is two timestamps.
+    """
     if not text.strip():
         return []
     question = _question(scope, text, context, zone)
     with open_index(scope.pk) as index:
-        if not (allowed := _allowed(index, scope, None)).any():
+        allowed = _allowed(index, scope, place)
+        if period:
+            allowed &= (period[0] <= index.items["moment"]) & (index.items["moment"] < period[1])
+        if not allowed.any():
             return []
         evidence = Evidence(index, question, partial(meaning.compare, index), allowed)
         if not len(evidence.slots):
@@ -53,8 +68,11 @@ def recall(
         ranking = Ranking(evidence)
         order = ranking.order[:limit]
         hits = index.read(evidence.slots[order])
+        passages = (evidence.rows - index.items["first_row"][evidence.slots]).tolist()
     return [
-        Recalled(hit, float(ranking.scores[candidate]), ranking.reasons(candidate) if explain else {})
+        Recalled(
+            hit, float(ranking.scores[candidate]), ranking.reasons(candidate) if explain else {}, passages[candidate]
+        )
         for hit, candidate in zip(hits, order, strict=True)
         if hit
     ]
@@ -70,6 +88,14 @@ def recall_for_turn(
     with open_index(scope.pk, wait, (place.conversation_id, place.seq_id)) as index:
         allowed, compare = _allowed(index, scope, place), partial(meaning.compare, index)
         return recollect(index, question, compare, allowed, place.conversation_id, tokens, index.read)
+
+
+def recallable_in(scope: Scope, conversation_id: int, place: Place | None, first_seq: int) -> list[int]:
+    """The ids of the messages of one conversation that recall could give, in order."""
+    with open_index(scope.pk) as index:
+        wanted = (index.items["conversation"] == conversation_id) & (index.items["seq"] >= first_seq)
+        slots = np.flatnonzero(_allowed(index, scope, place) & wanted)
+        return index.items["id"][slots[index.items["seq"][slots].argsort()]].tolist()
 
 
 def _question(scope: Scope, text: str, context: str, zone: tzinfo) -> Question:

@@ -1,6 +1,7 @@
 """What is where in an account's zip, and what becomes of every table. A test fails if one is missing here."""
 
 from transfer.formats import longthread_fields as fields
+from transfer.formats import longthread_steps
 
 MANIFEST = "longthread.json"
 COLLECTIONS = "collections.jsonl"
@@ -19,7 +20,7 @@ PROFILE = ("language", "time_zone", "custom_instructions", "memory_enabled")
 COLLECTION = ("name", "description", "created_at")
 ASSISTANT = (
     *("name", "instructions", "model", "parameters", "strategy", "window_turns", "collections", "rewrite_queries"),
-    *("reasoning_effort", "created_at"),
+    *("reasoning_effort", "tools", "created_at"),
 )
 PASSAGE = ("text", "heading", "columns", "path", "page", "unit", "first", "last")
 SHARE = ("members_only", "expires_at", "created_at")
@@ -40,12 +41,15 @@ EXPORTED_BY_FIELD = {
             "upkeep_at",
             "held_from",
             "held_through",
+            "has_steps",
+            "approved_tools",
         },
     ),
     "conversations.Message": (
         {*fields.MESSAGE, *fields.MESSAGE_TEXTS, "conversation", "sources", "seen"},
         {"id", "scope", "clock", "backlog", "is_material"},
     ),
+    "conversations.Step": ({*longthread_steps.FIELDS, "reply", "quoted"}, {"id", "conversation"}),
     "conversations.Assistant": (set(ASSISTANT), {"id", "owner"}),
     "conversations.SavedPrompt": (set(PROMPT), {"id", "owner"}),
     "knowledge.Collection": ({*COLLECTION, "conversation"}, {"id", "owner", "version"}),
@@ -95,6 +99,7 @@ CREDENTIALS = {
     "accounts.RecoveryCode",
     "gateway.Grant",
     "sso.Identity",
+    "tools.McpSecret",
 }
 # The site's own settings and books.
 THE_SITES = {
@@ -113,4 +118,7 @@ THE_SITES = {
     "knowledge.CollectionGrant",
     "providers.ChatModel",
     "providers.Provider",
+    "tools.McpServer",
+    "tools.McpTool",
+    "tools.SearchEngine",
 }

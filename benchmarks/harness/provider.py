@@ -46,6 +46,15 @@ class Provider(Service):
         pacing = {"marker": marker, "streams": streams, "chunks": chunks}
         httpx2.post(f"{self.url}/pace", json=pacing, trust_env=False).raise_for_status()
 
+    def call_tool(self, name: str, arguments: dict[str, object], rounds: int = 1) -> None:
+        """The next requests that offer the tool are answered with a call of it."""
+        script = {"name": name, "arguments": orjson.dumps(arguments).decode(), "rounds": rounds}
+        httpx2.post(f"{self.url}/call-tool", json=script, trust_env=False).raise_for_status()
+
+    def take_rounds(self) -> list[float]:
+        """For each of those calls, the milliseconds until the request with its result arrived."""
+        return httpx2.post(f"{self.url}/take-rounds", trust_env=False).json()
+
     def take_prompts(self) -> list[str]:
         """The bodies of the latest streamed requests since this was last called, background jobs' among them."""
         return httpx2.post(f"{self.url}/take-prompts", trust_env=False).json()
@@ -61,7 +70,7 @@ def _usage(body: bytes) -> dict[str, int]:
     return {"prompt_tokens": len(body) // 4, "completion_tokens": 150, "total_tokens": len(body) // 4 + 150}
 
 
-def _chunk(delta: dict[str, str], finish_reason: str | None = None, **more: object) -> bytes:
+def _chunk(delta: dict[str, object], finish_reason: str | None = None, **more: object) -> bytes:
     choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
     return b"data: %b\n\n" % orjson.dumps(HEAD | {"object": "chat.completion.chunk", "choices": [choice], **more})
 
@@ -104,6 +113,16 @@ class _Handlers:
         self.next_reply = self.writer.reply()
         self.pacing: _Pacing | None = None
         self.prompts: deque[bytes] = deque(maxlen=20)
+        self.calls: list[dict[str, str]] = []
+        self.called_at, self.rounds = 0.0, list[float]()
+
+    async def call_tool(self, request: web.Request) -> web.Response:
+        script = await request.json()
+        self.calls, self.rounds = [{"name": script["name"], "arguments": script["arguments"]}] * script["rounds"], []
+        return web.Response()
+
+    async def take_rounds(self, request: web.Request) -> web.Response:
+        return web.json_response(self.rounds)
 
     async def models(self, request: web.Request) -> web.Response:
         model = {"id": MODEL, "object": "model", "owned_by": "benchmark", "context_length": CONTEXT_TOKENS}
@@ -125,9 +144,20 @@ class _Handlers:
             choice = {"index": 0, "message": message, "finish_reason": "stop"}
             return web.json_response(HEAD | {"object": "chat.completion", "choices": [choice], "usage": _usage(body)})
         self.prompts.append(body)
+        if self.called_at and b'"tool_call_id"' in body:
+            self.rounds.append((time.perf_counter() - self.called_at) * 1000)
+            self.called_at = 0
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         with contextlib.suppress(ConnectionError):
             await response.prepare(request)
+            if self.calls and f'"{self.calls[-1]["name"]}"'.encode() in body:
+                call = {"index": 0, "id": f"call_{len(self.calls)}", "type": "function", "function": self.calls.pop()}
+                ending = _chunk({"role": "assistant", "tool_calls": [call]}) + _chunk(
+                    {}, "tool_calls", usage=_usage(body)
+                )
+                self.called_at = time.perf_counter()
+                await response.write_eof(ending + b"data: [DONE]\n\n")
+                return response
             if ASKS_FOR_FACTS in body:
                 await response.write(_chunk({"role": "assistant", "content": '{"facts": []}'}))
             elif self.pacing and self.pacing.awaits(body):
@@ -153,6 +183,8 @@ if __name__ == "__main__":
     app.router.add_get("/v1/models", handlers.models)
     app.router.add_post("/v1/chat/completions", handlers.chat)
     app.router.add_post("/pace", handlers.pace)
+    app.router.add_post("/call-tool", handlers.call_tool)
+    app.router.add_post("/take-rounds", handlers.take_rounds)
     app.router.add_post("/take-prompts", handlers.take_prompts)
     options = {"backlog": 4096, "access_log": None, "shutdown_timeout": 0.1, "loop": uvloop.new_event_loop()}
     web.run_app(app, host="127.0.0.1", port=int(sys.argv[1]), **options)  # type: ignore[arg-type]

@@ -52,8 +52,15 @@ CONTEXT_SOURCES: list[str] = [
     "memory.source.RecallSource",
     "knowledge.source.DocumentSource",
     "forgetting.source.ProposalSource",
+    "tools.web.pages.PageSource",
 ]
 PROPOSAL_READER = "forgetting.topics.read_proposal"
+
+# Tools
+TOOL_CATALOG = "tools.catalog.Catalog"
+env.url("LONGTHREAD_SEARXNG_URL", ("http", "https"), "http://127.0.0.1:8888")
+LONGTHREAD_SEARXNG_URL = env.text("LONGTHREAD_SEARXNG_URL").rstrip("/")
+LONGTHREAD_FETCH_ALLOW = env.text("LONGTHREAD_FETCH_ALLOW").lower().replace(",", " ").split()
 
 # Accounts
 LONGTHREAD_SIGNUP = env.choice("LONGTHREAD_SIGNUP", ("invite", "open", "closed"))
@@ -117,6 +124,7 @@ INSTALLED_APPS = [
     "chatsite",
     "gateway",
     "transfer",
+    "tools",
     "forgetting",
     "memory.facts",
     "memory",

@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.principal import Principal
-from conversations import access, events, signals
+from conversations import access, events, signals, toolbox
 from conversations.actions import deleting
 from conversations.actions.locking import changing, lock_chosen_scope, lock_scope
 from conversations.limits import merged_metadata
@@ -48,7 +48,7 @@ def opening(
             if not is_locked:
                 scope.clock = lock_scope(scope.pk) or 0
                 found = access.find_conversation(principal, public_id, end_user)
-        yield found or _create(scope, public_id, settings or {})
+        yield found or _create(principal, scope, public_id, settings or {})
 
 
 def create_conversation(
@@ -80,12 +80,14 @@ def named_model(name: str) -> ModelSpec:
         raise Refusal(error.code, error.message) from None
 
 
-def _create(scope: Scope, public_id: str, settings: Mapping[str, Any]) -> Conversation:
+def _create(principal: Principal, scope: Scope, public_id: str, settings: Mapping[str, Any]) -> Conversation:
     if not scope.clock:
         raise not_found()
     conversation = Conversation(account_id=scope.account_id, scope=scope, public_id=public_id)
     conversation.is_new = True
     _apply(conversation, settings)
+    if conversation.tools is None:
+        conversation.tools = [] if principal.key else [each.id for each in toolbox.catalog().groups(principal.user)]
     try:
         insert(conversation)
     except IntegrityError:
@@ -97,6 +99,10 @@ def _apply(conversation: Conversation, changes: Mapping[str, Any]) -> None:
     changes = dict(changes)
     if "assistant" in changes:
         conversation.assistant = _assistant(conversation, changes.pop("assistant"))
+        if conversation.assistant and conversation.assistant.tools is not None:
+            changes.setdefault("tools", conversation.assistant.tools)
+    if changes.get("tools", conversation.tools) != conversation.tools:
+        changes["approved_tools"] = []
     if "metadata" in changes:
         changes["metadata"] = merged_metadata(conversation.metadata, changes["metadata"])
     if changes.get("model", "") not in ("", conversation.model):

@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from conversations import events, limits, signals
-from conversations.actions import forgetting, past, sharing, tombstones, withholding
+from conversations.actions import forgetting, past, sharing, steps, tombstones, withholding
 from conversations.actions.locking import changing
 from conversations.context import importance, window
 from conversations.context.material import is_material
@@ -61,6 +61,7 @@ def _score(conversation: Conversation, message: Message) -> float:
 def _forget_old_text(conversation: Conversation, message: Message, old_content: str) -> None:
     past.unmake(conversation, [message])
     sharing.follow_edit(message)
+    steps.withhold(message)
     tombstones.bury_texts(conversation, [(message.role, old_content)])
     forgetting.begin(conversation.scope_id, forgetting.of_message(conversation, message, old_content, message.content))
     signals.messages_edited.send(Message, conversation=conversation, messages=[message])

@@ -12,7 +12,7 @@ from django.utils import timezone
 from accounts.metering import Usage, record_usage
 from accounts.principal import Principal
 from conversations import events, signals
-from conversations.actions import forgetting, past
+from conversations.actions import forgetting, past, steps
 from conversations.actions.locking import changing
 from conversations.context import importance, window
 from conversations.context.material import is_material
@@ -58,6 +58,10 @@ def take_next(conversation: Conversation) -> ActiveReply | None:
     return active
 
 
+def owns(reply: Message) -> bool:
+    return _owned.first(reply.pk) is not None
+
+
 def release(reply: Message) -> bool:
     """Returns whether this process still owned it."""
     return _release.run(reply.pk) > 0
@@ -72,6 +76,8 @@ def store_ending(conversation: Conversation, reply: Message, before: Window | No
         reply.importance_score = importance.score(reply.role, reply.content, before.entries if before else ())
     reply.is_material = is_material(reply.role, reply.content)
     save(reply, *ENDING_FIELDS, *(() if may_be_recalled else ("recallable",)))
+    if conversation.has_steps and reply.status != Status.COMPLETE:
+        steps.end_unfinished(reply)
     reach = before.reach if before else window.Reach.of(conversation)
     after = (
         window.wake(conversation, reply.seq_id, reach) if is_stale or not before else before.extended([Entry.of(reply)])
@@ -132,6 +138,11 @@ def _end_as_it_stands(conversation: Conversation, active: ActiveReply, status: S
 @Prepared
 def _release(reply_id: int) -> Query:
     return deleting(ActiveReply.objects.filter(pk=reply_id, owner=PROCESS))
+
+
+@Prepared
+def _owned(reply_id: int) -> QuerySet[ActiveReply, int]:
+    return ActiveReply.objects.filter(pk=reply_id, owner=PROCESS).values_list("pk", flat=True)
 
 
 @Prepared

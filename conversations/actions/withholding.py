@@ -6,7 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from conversations import events, signals
-from conversations.actions import past, sharing, tombstones
+from conversations.actions import past, sharing, steps, tombstones
 from conversations.actions.locking import changing
 from conversations.context.window import without_arguments
 from conversations.models import RUNNING, Conversation, Message, Span
@@ -16,10 +16,12 @@ from runtime.errors import Refusal
 
 
 def withhold(conversation: Conversation, spans: Mapping[Message, Iterable[Span]], erases: bool = False) -> None:
-    """Call it with the scope locked. An empty span withholds only reasoning and the arguments of tool calls."""
+    """Call it with the scope locked. An empty span withholds only reasoning, steps and tool calls."""
     for message, added in spans.items():
         message.withheld = joined(message.content, [*(message.withheld or ()), *added])
         message.withheld_at = timezone.now()
+        if conversation.has_steps:
+            steps.withhold(message)
         if erases:
             _erase(conversation, message)
     _rebuild(conversation, list(spans))
@@ -36,6 +38,7 @@ def release(conversation: Conversation, seq_id: int) -> tuple[Conversation, Mess
     with changing(conversation) as conversation:
         if (message := require_settled(conversation, conversation.messages.get(seq_id=seq_id))).withheld:
             message.withheld, message.withheld_at, message.edited_at = None, None, timezone.now()
+            steps.withhold(message, False)
             _rebuild(conversation, [message])
     return conversation, message
 
@@ -71,6 +74,7 @@ def _erase(conversation: Conversation, message: Message) -> None:
     message.content, message.reasoning, message.withheld = message.for_models, "", None
     message.tool_calls, message.edited_at = without_arguments(message.tool_calls), timezone.now()
     sharing.follow_edit(message)
+    steps.erase(message)
 
 
 def _rebuild(conversation: Conversation, messages: Sequence[Message]) -> None:

@@ -7,14 +7,21 @@ from rest_framework.exceptions import ValidationError
 
 from accounts.admin.grants import GrantInline, shared_with
 from conversations.api.assistants import ParametersSerializer
+from conversations.api.inputs import SettingsInput
 from conversations.models import Assistant, AssistantGrant
 from runtime.rest import refusal_for, validated
 
 
 class AssistantForm(forms.ModelForm):
     def clean_parameters(self) -> Any:
+        return self._checked(ParametersSerializer, self.cleaned_data["parameters"] or {})
+
+    def clean_tools(self) -> Any:
+        return self._checked(SettingsInput, {"tools": self.cleaned_data["tools"]})["tools"]
+
+    def _checked(self, serializer: Any, value: Any) -> Any:
         try:
-            return validated(ParametersSerializer, self.cleaned_data["parameters"] or {})
+            return validated(serializer, value)
         except ValidationError as error:
             raise forms.ValidationError(refusal_for(error).message) from None
 
@@ -32,7 +39,7 @@ class AssistantAdmin(admin.ModelAdmin):
     inlines = [Grants]
     search_fields = ["name"]
     fields = [
-        *("name", "instructions", "model", "reasoning_effort", "parameters"),
+        *("name", "instructions", "model", "reasoning_effort", "parameters", "tools"),
         *("strategy", "window_turns", "rewrite_queries"),
     ]
 

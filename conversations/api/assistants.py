@@ -39,6 +39,7 @@ class ParametersSerializer(inputs.Input):
 class AssistantSerializer(SharedSerializer):
     parameters = ParametersSerializer(required=False)
     collections = inputs.collections()
+    tools = inputs.tools()
     shared = serializers.BooleanField(required=False, help_text="With everyone.")
     editable = serializers.SerializerMethodField("get_can_edit")
 
@@ -47,7 +48,7 @@ class AssistantSerializer(SharedSerializer):
         fields = [
             *SharedSerializer.FIELDS,
             *("instructions", "model", "parameters", "strategy", "window_turns", "collections"),
-            *("reasoning_effort", "rewrite_queries", "shared", "editable"),
+            *("reasoning_effort", "tools", "rewrite_queries", "shared", "editable"),
         ]
         extra_kwargs = {"reasoning_effort": {"allow_blank": False}}
 

@@ -11,6 +11,7 @@ from conversations.actions.storing import NewMessage
 from conversations.models import Role, Strategy
 from conversations.models.assistant import MOST_TURNS, Effort
 from conversations.models.conversation import ID_PATTERN
+from conversations.toolbox import GROUP_PATTERN
 from runtime.rest import PAGE_LIMIT, MomentField
 
 LARGEST_NUMBER = 2**31 - 1
@@ -39,6 +40,12 @@ def collections() -> serializers.ListField:
     return serializers.ListField(child=number(), max_length=100, required=False)
 
 
+def tools() -> serializers.ListField:
+    problem = {"invalid": _("A group of tools is memory, documents, python, web or mcp:<name>.")}
+    group = serializers.RegexField(rf"^(?:{GROUP_PATTERN})$", error_messages=problem)
+    return serializers.ListField(child=group, max_length=100, required=False, allow_null=True)
+
+
 class Input(serializers.Serializer[Any]):
     pass
 
@@ -64,6 +71,7 @@ class SettingsInput(Input):
     strategy = serializers.ChoiceField(Strategy.choices, allow_blank=True, required=False)
     window_turns = serializers.IntegerField(min_value=1, max_value=MOST_TURNS, allow_null=True, required=False)
     collections = collections()
+    tools = tools()
     ttl_seconds = serializers.IntegerField(
         min_value=1, max_value=TEN_YEARS, allow_null=True, required=False, help_text="Counts from the last message."
     )
@@ -156,6 +164,11 @@ class AgainInput(StreamInput):
 
 class StopInput(Input):
     seq_id = number(required=False, allow_null=True, help_text="A waiting reply, in place of the running one.")
+
+
+class AnswerInput(Input):
+    approve = serializers.BooleanField()
+    always = serializers.BooleanField(default=False, help_text="An MCP tool then no longer waits in this conversation.")
 
 
 class MessageChangeInput(Input):

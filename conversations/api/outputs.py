@@ -5,7 +5,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers as s
 
-from conversations.models import Role, Status
+from conversations.models import Role, Status, StepStatus
 
 
 class Output(s.Serializer[Any]):
@@ -32,6 +32,7 @@ class ConversationOutput(Output):
     strategy = s.CharField()
     window_turns = s.IntegerField(allow_null=True)
     collections = s.ListField(child=s.IntegerField())
+    tools = s.ListField(child=s.CharField(), allow_null=True, help_text="Null in one that was imported.")
     has_documents = s.BooleanField(help_text="Files have been added to it.")
     ttl_seconds = s.IntegerField(allow_null=True)
     expires_at = s.DateTimeField(allow_null=True)
@@ -72,6 +73,17 @@ class CoverageOutput(Output):
     share = s.FloatField(help_text="How much of it the model was given, from 0 to 1.")
 
 
+class StepOutput(Output):
+    id = s.IntegerField()
+    tool = s.CharField()
+    arguments = s.JSONField(help_text="An object, unless the model wrote something else.")
+    status = s.ChoiceField(StepStatus.values)
+    result = s.CharField()
+    has_more = s.BooleanField(help_text="The result is cut here, and the step's own route has it whole.")
+    withheld = s.BooleanField(help_text="No model is shown it any more.")
+    files = s.ListField(child=s.CharField(), help_text="The names of the charts and files that it made.")
+
+
 class MessageOutput(Output):
     id = s.IntegerField()
     conversation = s.CharField()
@@ -100,6 +112,7 @@ class MessageOutput(Output):
     sources = s.ListField(child=s.DictField())
     proposal = s.DictField(allow_null=True, help_text="`items`, if the user asked to forget something.")
     failed_sources = s.ListField(child=s.CharField())
+    steps = StepOutput(many=True)
     tool_calls = s.ListField(child=s.DictField())
     tool_call_id = s.CharField()
     metadata = s.DictField()

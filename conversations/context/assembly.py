@@ -12,7 +12,8 @@ from django.utils.translation import gettext as _
 
 from accounts.days import midnight
 from accounts.models import User
-from conversations.context import excerpts, images, plan, prompt, sources
+from conversations import toolbox
+from conversations.context import excerpts, images, plan, prompt, sources, steps
 from conversations.context.budget import Budget
 from conversations.context.coverage import coverage_of
 from conversations.context.material import File
@@ -41,6 +42,8 @@ class Setting:
     model: ModelSpec
     instructions: str = ""  # The caller's own, in place of the assistant's or the default ones.
     reserved_tokens: int = 0  # What else the request holds, such as tool definitions.
+    tools: Sequence[toolbox.Tool] = ()  # The site's own, which the model is offered.
+    lacks_room_for_tools: bool = False
 
     @cached_property
     def budget(self) -> Budget:
@@ -53,6 +56,10 @@ class Setting:
             recall=budget.recall if remembers else 0,
             passages=budget.passages if conversation.chosen_collections else 0,
         )
+
+    @property
+    def caller(self) -> toolbox.Caller:
+        return toolbox.Caller(self.user, self.conversation.scope, self.conversation, count=self.budget.count)
 
     @property
     def policy(self) -> Policy:
@@ -72,6 +79,7 @@ class Context:
     needs_upkeep: bool
     policy: Policy
     whole_files: Sequence[File]
+    files: Sequence[File]
 
     def cited_in(self, text: str) -> list[Reference]:
         """The passages of whole files that a reply cites."""
@@ -116,7 +124,9 @@ def files_in(setting: Setting, window: Window) -> list[File]:
     for document, seq_id, on_branch in sent.order_by("message__seq_id") if conversation.has_documents else ():
         places[document] = seq_id if on_branch and seq_id <= window.through else places.get(document, 0)
     asked = next((entry.seq_id for entry in reversed(window.entries) if entry.role == Role.USER), window.through + 1)
+    runs_code = any(tool.name == "run_python" for tool in setting.tools)
     for file in files:
+        file.tables = file.tables if runs_code else ""
         file.seq_id = 0 if file.in_collection else places.get(file.id, asked)
     return [file for file in files if file.seq_id or file.in_collection]
 
@@ -153,12 +163,13 @@ class Assembly:
         )
         self.gathering = sources.Gathering(question)
         self._images = images.read(conversation, [*planned.earlier, *planned.current], setting.model.accepts_images)
+        self._steps = _earlier_steps(setting, window, planned) if setting.tools and conversation.has_steps else {}
 
     def finish(self) -> Context:
         """Makes no query, and does not block once `gathering` has settled."""
         planned, policy, whole_files = self._plan, self._plan.policy, self._plan.material.whole_files
         findings, failed = self.gathering.findings()
-        built = prompt.build(planned, [*findings, self._excerpts])
+        built = prompt.build(planned, [*findings, self._excerpts], self._steps)
         seen: Json = {
             "at": time.time(),
             "checkpoint": self._window.checkpoint if planned.summary else None,
@@ -173,6 +184,8 @@ class Assembly:
             "failed_sources": failed,
             "overflowed": planned.falls_short or bool(planned.selection.forced_until),
         }
+        if self.setting.lacks_room_for_tools:
+            seen["lacked_tools"] = True
         if proposal := next((each.proposal for found in findings for each in found if each.proposal), None):
             seen["proposal"] = proposal
         given = {
@@ -189,11 +202,20 @@ class Assembly:
             policy.summarises and planned.selection.pressure >= UPKEEP_PRESSURE,
             policy,
             whole_files,
+            self._files,
         )
 
     @property
     def _has_images(self) -> bool:
         return any(entry.attachments for entry in (*self._plan.earlier, *self._plan.current))
+
+
+def _earlier_steps(setting: Setting, window: Window, planned: Plan) -> steps.EarlierSteps:
+    """They stay until the summary next advances, when the prompt's start changes anyway."""
+    replies = [entry.id for entry in planned.earlier if entry.role == Role.ASSISTANT]
+    return steps.load(
+        setting.caller, replies, min(steps.MOST_EARLIER_TOKENS, setting.budget.room // 2), window.stepped_at
+    )
 
 
 def _less_frames(budget: Budget) -> Budget:

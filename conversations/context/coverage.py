@@ -32,6 +32,16 @@ def coverage_of(plan: Plan, files: Sequence[File], found: Sequence[Found]) -> li
     return covered
 
 
+def grown(coverage: list[Json], files: Sequence[File], sources: Sequence[Json]) -> list[Json]:
+    """With the passages that a reply's tools have read since."""
+    numbers = {each["number"] for each in sources if "number" in each}
+    read = {file.id: len(numbers.intersection(file.numbers)) / len(file.numbers) for file in files if file.numbers}
+    return [
+        each | {"share": max(each["share"], _share(read.get(each["id"], 0)))} if each["kind"] == "file" else each
+        for each in coverage
+    ]
+
+
 def _share(share: float) -> float:
     """Rounded down, so that only the whole is 1."""
     return min(1.0, floor(share * 10_000 + 1e-6) / 10_000)

@@ -44,6 +44,7 @@ class File:
     problem: str = ""  # Why it could not be read.
     in_collection: bool = False
     seq_id: int = 0  # The message that it came with.
+    tables: str = ""  # What the model's code can query of it.
 
     @cached_property
     def contents(self) -> tuple[str, Sequence[int]]:
@@ -51,13 +52,17 @@ class File:
 
     @cached_property
     def whole(self) -> str:
-        return framed("attached_file", f"{one_line(self.name)}\n{self.contents[0]}")
+        return framed("attached_file", f"{self._head}\n{self.contents[0]}")
 
     @property
     def stub(self) -> str:
         if self.problem:
             return framed("attached_file", f"{one_line(self.name)}: {self.problem}", "unreadable_file")
-        return framed("attached_file", one_line(self.name), "long_file")
+        return framed("attached_file", self._head, "long_file")
+
+    @property
+    def _head(self) -> str:
+        return "\n".join(filter(None, [one_line(self.name), self.tables]))
 
     def reference(self, number: int) -> dict[str, Any]:
         return {"kind": "document", "id": self.contents[1][number - self.numbers.start], "number": number}

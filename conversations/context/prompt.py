@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from conversations.context import steps
 from conversations.context.material import quoted
 from conversations.context.plan import Plan, note
 from conversations.context.selection import Turn, tokens_of
@@ -35,7 +36,7 @@ class Prompt:
     found: list[Found]
 
 
-def build(plan: Plan, findings: Sequence[Sequence[Found]] = ()) -> Prompt:
+def build(plan: Plan, findings: Sequence[Sequence[Found]] = (), earlier: steps.EarlierSteps | None = None) -> Prompt:
     found, budget = _within(findings, plan), plan.budget
     parts = Counter(history=plan.selection.tokens, question=tokens_of(plan.current, budget.rates))
     parts["material"] = plan.material.tokens - sum(budget.cost(entry.content) for entry in plan.notes if entry.pinned)
@@ -53,14 +54,18 @@ def build(plan: Plan, findings: Sequence[Sequence[Found]] = ()) -> Prompt:
     notes = sections("notes", "key_messages", list(map(note, plan.notes)))
     parts["instructions"] = budget.cost(plan.instructions)
 
+    # They take only what nothing else wants, and leave most of that for this reply's own.
+    room = min(steps.MOST_EARLIER_TOKENS, (budget.room - parts.total()) // 2)
+    calls, parts["steps"] = steps.within(earlier or {}, room, budget)
+
     turns, files = [*plan.selection.turns, plan.current], defaultdict(list)
     asked = {turn[0].seq_id for turn in turns if turn and turn[0].role == Role.USER}
     carried = [(entry.seq_id, entry.id, quoted(entry)) for entry in plan.carried]
     for file, text in sorted(plan.material.files, key=lambda each: each[0].numbers.start):
         files[file.seq_id].append(text) if file.seq_id in asked else carried.append((file.seq_id, 0, text))
     history = [chat_message("user", text) for *_place, text in sorted(carried, key=lambda each: each[:2])]
-    history += [message for turn in turns[:-1] for message in _messages(turn, files)]
-    history += _messages(plan.current, files, [text for texts in context for text in texts])
+    history += [message for turn in turns[:-1] for message in _messages(turn, files, calls)]
+    history += _messages(plan.current, files, calls, [text for texts in context for text in texts])
     if history and history[0]["role"] != Role.USER:
         history.insert(0, chat_message("user", OPENING))
     system = "\n\n".join(filter(None, [plan.instructions, *facts, *summary, *notes]))
@@ -82,7 +87,9 @@ def _within(findings: Sequence[Sequence[Found]], plan: Plan) -> list[Found]:
     return [each for source in findings for each in source if id(each) in taken]
 
 
-def _messages(turn: Turn, files: Mapping[int, list[str]], context: Sequence[str] = ()) -> list[Json]:
+def _messages(
+    turn: Turn, files: Mapping[int, list[str]], steps_of: Mapping[int, list[Json]], context: Sequence[str] = ()
+) -> list[Json]:
     """Providers refuse a tool call with no result, and a result with no call."""
     answered = {entry.tool_call_id for entry in turn if entry.role == "tool"}
     called: set[str] = set()
@@ -98,6 +105,7 @@ def _messages(turn: Turn, files: Mapping[int, list[str]], context: Sequence[str]
         elif entry.role != "tool" or entry.tool_call_id in called:
             calls = [call for call in entry.tool_calls or () if call.get("id") in answered]
             called.update(call["id"] for call in calls)
-            text = defuse(entry.content)
+            messages += steps_of.get(entry.id, ())
+            text = defuse(entry.content) or (OPENING if entry.id in steps_of else "")
             messages.append(chat_message(entry.role, text, (), calls, entry.tool_call_id, entry.reasoning))
     return [message for message in messages if message["content"] or len(message) > 2]

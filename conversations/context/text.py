@@ -12,7 +12,7 @@ from providers.tokens import estimate_tokens
 GAP = " […] "
 TAGS = (
     *("attached_file", "conversation_summary", "earlier_message", "excerpts", "key_messages", "known_facts"),
-    *("memory_notice", "recalled_memory", "reference_documents", "transcript"),
+    *("memory_notice", "outside_text", "recalled_memory", "reference_documents", "transcript"),
 )
 
 _LOOK_ALIKE = re.compile(rf"[<＜](?=[\s/]{{0,8}}(?:{'|'.join(TAGS)})\b)", re.IGNORECASE)
@@ -50,6 +50,19 @@ def shorten(text: str, tokens: int, count: Callable[[str], int] = estimate_token
             return ""
         shortened = text[: keep * 2 // 3] + GAP + text[len(text) - keep // 3 :]
     return shortened
+
+
+def head_of(text: str, tokens: int, count: Callable[[str], int]) -> str:
+    """As much of its start as fits, and at least a character. It ends with a line if that loses little."""
+    head = text[: max(1, 8 * tokens)]
+    while (cost := count(head)) > tokens and len(head) > 1:
+        head = head[: max(1, min(len(head) - 1, len(head) * tokens // cost))]
+    return head if head == text else head[: head.rfind("\n", len(head) * 4 // 5) + 1 or None]
+
+
+def storable(text: str) -> str:
+    """Without what databases and providers refuse."""
+    return text.encode(errors="replace").decode().replace("\0", "")
 
 
 @cache

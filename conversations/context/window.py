@@ -190,7 +190,7 @@ def keep(conversation: Conversation, window: Window) -> None:
         return discard(conversation)
     cache.set(_key(conversation), window, CACHE_SECONDS)
     # A deletion may have cleared the cache just before this write, which must not bring its text back.
-    if _revision.first(conversation.pk) != window.revision:
+    if revision_of.first(conversation.pk) != window.revision:
         discard(conversation)
 
 
@@ -315,5 +315,5 @@ def _context(conversation_id: int) -> QuerySet[ConversationContext]:
 
 
 @Prepared
-def _revision(conversation_id: int) -> QuerySet[Conversation, int]:
+def revision_of(conversation_id: int) -> QuerySet[Conversation, int]:
     return Conversation.objects.filter(pk=conversation_id).values_list("revision", flat=True)

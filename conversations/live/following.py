@@ -77,6 +77,8 @@ def _replay(watcher: Watcher, room: Room, rows: list[Json], frames: list[Json], 
                 if not draft.is_local:
                     draft.ask_for_relay()
             frame, sent[seq_id] = {"type": "message", "message": message}, message
+        elif frame["type"] == "step" and frame["seq_id"] in room.drafts:
+            room.drafts[frame["seq_id"]].take_step(frame["step"])
         watcher.deliver(frame)
     if awaited in sent and awaited not in ended and sent[awaited]["status"] not in RUNNING:
         watcher.deliver({"type": "done", "message": sent[awaited]})

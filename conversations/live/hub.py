@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from conversations import events
-from conversations.models import RUNNING
+from conversations.models import RUNNING, StepStatus
 from conversations.presenting import Json
 from runtime import bus
 
@@ -50,6 +50,18 @@ class Draft:
         offset = len(held) if text.startswith(held) else 0
         self.write(part, offset, text[offset:])
         return True
+
+    def take_step(self, step: Json) -> bool:
+        """Returns whether it was news: a step only moves on."""
+        steps, order = {each["id"]: each for each in self.message["steps"]}, StepStatus.values.index
+        if is_news := step["id"] not in steps or order(step["status"]) > order(steps[step["id"]]["status"]):
+            self.message["steps"] = [each for _id, each in sorted((steps | {step["id"]: step}).items())]
+        return is_news
+
+    def show_step(self, step: Json) -> None:
+        if self.take_step(step):
+            place = {name: self.message[name] for name in ("conversation", "seq_id")}
+            self.room.deliver({"type": "step", **place, "step": step})
 
     def relay(self, part: str, offset: int, text: str, whole: bool = False) -> None:
         bus.tell_other_processes(
@@ -131,6 +143,8 @@ def _pass_on(event: bus.Event) -> None:
                 room.end(frame["message"])
         elif frame["type"] == "message" and frame["message"]["status"] in RUNNING:
             _show_running(room, frame["message"], from_afar)
+        elif frame["type"] == "step" and (draft := room.drafts.get(frame["seq_id"])):
+            draft.show_step(frame["step"])
         else:
             room.deliver(frame)
 

@@ -14,9 +14,10 @@ BUSY_REPLIES = 20
 
 
 class Writer:
-    def __init__(self, draft: Draft, completion: Completion, running: Sized) -> None:
+    def __init__(self, draft: Draft, completion: Completion, running: Sized, begins_paragraph: bool = False) -> None:
         self._draft, self._completion, self._running = draft, completion, running
         self._before = draft.message["reasoning"], draft.message["content"]
+        self._gap = "\n\n" if begins_paragraph else ""
         self._timer: asyncio.TimerHandle | None = None
 
     def flush_soon(self) -> None:
@@ -26,7 +27,8 @@ class Writer:
         if self._timer:
             self._timer.cancel()
             self._timer = None
-        now = self._before[0] + self._completion.reasoning, self._before[1] + self._completion.text
+        added = zip(self._before, (self._completion.reasoning, self._completion.text), strict=True)
+        now = [before + self._gap + text if before and text else before + text for before, text in added]
         if len(now[1]) < len(self._draft.message["content"]):  # What seemed to be the answer was reasoning.
             self._draft.write("content", len(now[1]), "")
         self._draft.catch_up("reasoning", now[0])

@@ -17,11 +17,13 @@ from conversations.models.message import (
 from conversations.models.saved_prompt import SavedPrompt
 from conversations.models.scope import Scope, ScopeKind
 from conversations.models.share import Share, SharedMessage
+from conversations.models.step import UNFINISHED, Step, StepStatus
 from conversations.models.summary import ConversationContext, SummaryCheckpoint
 
 __all__ = [
     "OMISSION",
     "RUNNING",
+    "UNFINISHED",
     "ActiveReply",
     "Assistant",
     "AssistantGrant",
@@ -40,6 +42,8 @@ __all__ = [
     "SharedMessage",
     "Span",
     "Status",
+    "Step",
+    "StepStatus",
     "Strategy",
     "SummaryCheckpoint",
     "TitleState",

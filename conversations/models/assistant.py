@@ -50,6 +50,9 @@ class Assistant(Shareable):
     strategy = models.CharField(_("memory strategy"), max_length=10, choices=Strategy, default=Strategy.LAYERED)
     window_turns = window_turns_field()
     collections = models.JSONField(_("collections"), default=list, blank=True)
+    tools = models.JSONField(
+        _("tools"), null=True, blank=True, help_text=_('Its chats begin with these, such as ["memory", "web"].')
+    )
     rewrite_queries = models.BooleanField(_("rewrite follow-up questions"), default=False)
     created_at = models.DateTimeField(_("created"), default=timezone.now, editable=False)
 

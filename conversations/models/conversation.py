@@ -70,6 +70,11 @@ class Conversation(models.Model):
     window_turns = window_turns_field()
     collections = models.JSONField(_("collections"), default=list, blank=True)
     has_documents = models.BooleanField(default=False, editable=False, help_text="Files were dropped into it.")
+    tools = models.JSONField(
+        _("tools"), null=True, blank=True, help_text=_("If empty, the built-in ones in the page, and none for a key.")
+    )
+    approved_tools = models.JSONField(default=list, editable=False, help_text="They no longer wait for approval here.")
+    has_steps = models.BooleanField(default=False, editable=False, help_text="A reply has called a tool.")
     ttl_seconds = models.PositiveIntegerField(_("seconds to keep"), null=True, blank=True)
     expires_at = models.DateTimeField(_("expires"), null=True, db_index=True, editable=False)
     last_seq = models.PositiveIntegerField(_("messages"), default=0, editable=False)

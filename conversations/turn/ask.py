@@ -88,7 +88,8 @@ def continue_reply(asker: Asker, conversation: Conversation, seq_id: int) -> Tur
     with changing(conversation) as conversation:
         reply = conversation.messages.get(seq_id=seq_id)
         branches.require_idle(conversation)
-        if reply.role != Role.ASSISTANT or seq_id != conversation.leaf_seq or not reply.content or reply.tool_calls:
+        has_begun = reply.content or reply.steps.exists()
+        if reply.role != Role.ASSISTANT or seq_id != conversation.leaf_seq or not has_begun or reply.tool_calls:
             raise Refusal("cannot_continue", _("Only the last reply can be continued, and only if it has some text."))
         withholding.require_settled(conversation, reply)
         model = named_model(asker.options.model or conversation.model_name)

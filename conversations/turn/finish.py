@@ -19,13 +19,14 @@ from providers.types import ProviderError
 from runtime.rest import refusal_for
 
 
-@dataclass(frozen=True)
-class Step:
-    """One model call of a reply."""
+@dataclass
+class ModelCall:
+    """A reply has one for each round."""
 
     request: Request
     completion: Completion
     usage: Usage
+    is_recorded: bool = False  # With the steps that it asked for.
 
 
 def conclude(reply: Message, completion: Completion, error: BaseException | None) -> None:
@@ -37,31 +38,35 @@ def conclude(reply: Message, completion: Completion, error: BaseException | None
         reply.error = {"code": told.code, "message": told.message}
 
 
-def account_for(reply: Message, step: Step) -> None:
-    """Adds what the step was given and what it cost to the reply, which may have been continued."""
-    usage, context = step.usage, step.request.context
+def account_for(reply: Message, call: ModelCall) -> None:
+    """Adds what the call was given and what it cost to the reply, which may have been continued."""
+    usage, context = call.usage, call.request.context
     usage.error = reply.error["code"] if reply.error else ""
-    usage.take(step.completion.spent(context.tokens, bool(reply.error)))
+    usage.take(call.completion.spent(call.request.tokens, bool(reply.error)))
     reply.usage = {name: tokens + (reply.usage or {}).get(name, 0) for name, tokens in usage.tokens.items()}
     given: dict[tuple[str, int], Reference] = {}
     for each in (*context.sources, *context.cited_in(reply.content), *(reply.sources or ())):
         given.setdefault((each["kind"], each["id"]), each)
-    reply.sources, reply.model, reply.seen = list(given.values()), step.request.model.name, context.seen
+    reply.sources, reply.model, reply.seen = list(given.values()), call.request.model.name, context.seen
 
 
-def finish(claim: Claim, reply: Message, step: Step | None, go_on: bool) -> Claim | None:
+def finish(claim: Claim, reply: Message, call: ModelCall | None, go_on: bool) -> Claim | None:
     """Stores the reply, unless it was deleted meanwhile. Returns the next in line."""
     with changing_if_there(claim.conversation) as conversation:
         if conversation and replies.release(reply):
-            _store(claim, conversation, reply, step.request if step else None)
+            _store(claim, conversation, reply, call.request if call else None)
         following = claim_next(conversation) if conversation and go_on else None
-        if step:
-            record_usage(claim.user.pk, claim.key.pk if claim.key else None, "chat", step.request.model, step.usage)
-    if step and step.completion.finished.prompt_tokens:
+        if call and not call.is_recorded:
+            record(claim, call)
+    if call and call.completion.finished.prompt_tokens:
         with suppress(DatabaseError):  # The reply is stored, and must not be stored again.
-            request, tokens = step.request, step.completion.finished.prompt_tokens
+            request, tokens = call.request, call.completion.finished.prompt_tokens
             calibration.learn(request.model, request.messages, tools_text(request.parameters), tokens)
     return following
+
+
+def record(claim: Claim, call: ModelCall) -> None:
+    record_usage(claim.user.pk, claim.key.pk if claim.key else None, "chat", call.request.model, call.usage)
 
 
 def _store(claim: Claim, conversation: Conversation, reply: Message, request: Request | None) -> None:
@@ -80,7 +85,7 @@ def _store(claim: Claim, conversation: Conversation, reply: Message, request: Re
     may_be_recalled &= "proposal" not in (reply.seen or {})
     after = replies.store_ending(conversation, reply, request.window if request else None, may_be_recalled)
     # After the update: a citation takes a shared lock on its reply, and raising that deadlocks with a checkpoint.
-    citations.cite(reply, is_continued=bool(claim.reply.content))
+    citations.cite(reply, is_continued=bool(claim.reply.content or claim.reply.sources))
     wants_title = conversation.title_state == TitleState.EXCERPT and reply.status == Status.COMPLETE
     if wants_title or (request and (request.context.needs_upkeep or request.context.policy.summary_is_due(after))):
         past.request_upkeep(conversation)

@@ -1,6 +1,7 @@
 """From a reply's claim to the request for the model."""
 
 import asyncio
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from itertools import count
@@ -11,12 +12,12 @@ import orjson
 from accounts import quotas
 from accounts.models import User
 from accounts.principal import signed_out
-from conversations import events
+from conversations import events, toolbox
 from conversations.actions.conversations import named_model
-from conversations.context import assembly, sources, window
+from conversations.context import assembly, sources, steps, window
 from conversations.context.assembly import Assembly, Context, Setting
-from conversations.context.budget import Budget
 from conversations.context.material import File
+from conversations.context.prompt import OPENING
 from conversations.context.text import defuse, prompt_text, shorten
 from conversations.context.window import Entry, Window
 from conversations.models import Conversation
@@ -26,11 +27,14 @@ from providers import caching
 from providers.calibration import rates_of
 from providers.types import Json, ModelSpec
 from runtime.database import DatabaseThreads
+from runtime.errors import Refusal
 
 LOOK_SECONDS = 0.03
 LOOKS_PER_FRAME = 15
 # After this many, a reply goes on without the messages that are withheld whole.
 LOOKS_WHILE_HELD = 600
+# Of the room. A smaller model could not also read their results.
+MOST_FOR_TOOLS = 1 / 3
 
 # Apart from the turn's own threads, which may all be waiting to write.
 _threads = DatabaseThreads("prompt", 3)
@@ -44,6 +48,13 @@ class Request:
     # What it was made from.
     window: Window
     context: Context
+    setting: Setting
+    tokens: int  # Of the messages.
+    free: int  # What they leave of the budget.
+
+    @property
+    def offers_tools(self) -> bool:
+        return bool(self.setting.tools and self.parameters.get("tools"))
 
 
 def setting_for(user: User, conversation: Conversation, model: ModelSpec, options: ReplyOptions) -> Setting:
@@ -55,15 +66,17 @@ def tools_text(parameters: Json) -> str:
     return orjson.dumps(parameters["tools"]).decode() if parameters.get("tools") else ""
 
 
-async def prepare(claim: Claim, refused_tokens: int = 0) -> Request:
+async def prepare(claim: Claim, refused_tokens: int = 0, kept_free: int = 0, with_tools: bool = True) -> Request:
     """`refused_tokens` is the size of a prompt that the provider has just found too long."""
     if claim.conversation.has_documents or claim.conversation.held_from is not None:
         claim = await _after_waiting(claim)
-    begun, current, resumption = await _threads.run(_begin, claim, refused_tokens)
+    begun, current, resumption = await _threads.run(_begin, claim, refused_tokens, kept_free, with_tools)
     await begun.gathering.settle()
-    context, model, conversation = begun.finish(), begun.setting.model, claim.conversation
-    parameters = caching.key_for(model, conversation.pk) | conversation.chosen_parameters | claim.options.parameters
-    return Request(model, context.messages + resumption, parameters, current, context)
+    context, setting, conversation = begun.finish(), begun.setting, claim.conversation
+    parameters = caching.key_for(setting.model, conversation.pk) | conversation.chosen_parameters
+    parameters |= claim.options.parameters | (_offer(setting.tools) if setting.tools else {})
+    messages, free = context.messages + resumption, setting.budget.room - context.tokens + kept_free
+    return Request(setting.model, messages, parameters, current, context, setting, context.tokens, free)
 
 
 async def _after_waiting(claim: Claim) -> Claim:
@@ -98,13 +111,40 @@ def _is_reading(claim: Claim, tells_watchers: bool) -> bool:
     return bool(awaited)
 
 
-def _begin(claim: Claim, refused_tokens: int) -> tuple[Assembly, Window, list[Json]]:
+def _begin(claim: Claim, refused_tokens: int, kept_free: int, with_tools: bool) -> tuple[Assembly, Window, list[Json]]:
+    setting = setting_for(claim.user, claim.conversation, claim.model or _model_after_waiting(claim), claim.options)
+    if with_tools and (tools := _tools_for(claim, setting.model)):
+        cost = setting.budget.rates.count(tools_text(_offer(tools)))
+        try:
+            if cost <= MOST_FOR_TOOLS * setting.budget.room:
+                return _assemble(claim, replace(setting, tools=tools, reserved_tokens=cost + kept_free), refused_tokens)
+        except Refusal:  # The question needs their room.
+            if kept_free:
+                raise
+        setting = replace(setting, lacks_room_for_tools=True)
+    return _assemble(claim, setting, refused_tokens)
+
+
+def _tools_for(claim: Claim, model: ModelSpec) -> list[toolbox.Tool]:
+    """A caller that sends tools of its own gets only those."""
+    groups = claim.conversation.tools
+    if groups is None:
+        groups = () if claim.options.by_key else toolbox.BUILT_IN
+    if not groups or model.is_starter or not model.takes_tools or claim.options.parameters.get("tools"):
+        return []
+    return toolbox.catalog().tools(claim.user, claim.conversation, groups)
+
+
+def _offer(tools: Sequence[toolbox.Tool]) -> Json:
+    return {"tools": [{"type": "function", "function": tool.definition} for tool in tools]}
+
+
+def _assemble(claim: Claim, setting: Setting, refused_tokens: int) -> tuple[Assembly, Window, list[Json]]:
     conversation, reply = claim.conversation, claim.reply
-    setting = setting_for(claim.user, conversation, claim.model or _model_after_waiting(claim), claim.options)
     current = extractive.without_gap(
         setting, claim.window or window.load(conversation, reply.parent_seq, setting.reach)
     )
-    if resumption := _resumption(reply.for_models, setting.budget):
+    if resumption := _resumption(claim, setting):
         reserved = setting.reserved_tokens + setting.budget.rates.count_prompt(resumption)
         setting = replace(setting, reserved_tokens=reserved)
     if refused_tokens:
@@ -145,10 +185,15 @@ def _model_after_waiting(claim: Claim) -> ModelSpec:
     return named_model(claim.options.model or claim.conversation.model_name)
 
 
-def _resumption(so_far: str, budget: Budget) -> list[Json]:
-    if not so_far:
+def _resumption(claim: Claim, setting: Setting) -> list[Json]:
+    so_far, budget, taken = claim.reply.for_models, setting.budget, []
+    if claim.shown["steps"] and setting.tools:
+        earlier = steps.load(setting.caller, [claim.reply.pk], budget.room // 4)
+        taken = steps.within(earlier, budget.room // 4, budget)[0].get(claim.reply.pk, [])
+    if not (so_far or taken):
         return []
     return [
-        {"role": "assistant", "content": defuse(shorten(so_far, budget.room // 2, budget.count))},
+        *taken,
+        {"role": "assistant", "content": defuse(shorten(so_far, budget.room // 2, budget.count)) or OPENING},
         {"role": "user", "content": prompt_text(assembly.__file__, "continue")},
     ]

@@ -16,8 +16,10 @@ from conversations.live.writer import Writer
 from conversations.models import Message, Status
 from conversations.turn import finish
 from conversations.turn.claim import Claim
-from conversations.turn.finish import Step
-from conversations.turn.prepare import Request, prepare
+from conversations.turn.finish import ModelCall
+from conversations.turn.prepare import prepare
+from conversations.turn.rounds import Rounds
+from conversations.turn.steps import Steps
 from jobs.threads import busy_signs
 from providers import chat
 from providers.completion import Completion
@@ -44,49 +46,68 @@ class Run:
         self.claim = claim
         self.draft = hub.room_of(claim.conversation.pk).draft_of(claim.shown)
         self.draft.is_local = True
-        self._step: Step | None = None
+        self._reply = copy(claim.reply)  # It gathers what each round was given, and what that cost.
+        self._call: ModelCall | None = None
+        self._steps = Steps(claim)
         self._started = time.monotonic()
         self._stopped_as = Status.STOPPED
-        self._steps = asyncio.create_task(self._take_steps())
+        self._work = asyncio.create_task(self._take_rounds())
         self.task = loops.spawn(self._see_through())
 
     def stop(self, status: Status = Status.STOPPED) -> None:
         self._stopped_as = status
-        self._steps.cancel()
+        self._work.cancel()
 
-    async def _take_steps(self) -> None:
-        request: Request | None = await prepare(self.claim)
-        while request:
-            request = await self._take_step(request)
+    async def _take_rounds(self) -> None:
+        rounds = Rounds(self.claim, await prepare(self.claim))
+        while True:
+            call = await self._call_model(rounds)
+            asks_for_tools = call.completion.tool_calls and call.completion.finished.reason in ("tool_calls", "stop")
+            if not (asks_for_tools and call.request.offers_tools):
+                return
+            room = await rounds.room_for_results(call.completion)
+            finish.account_for(self._reply, call)
+            rounds.add(call.completion, await self._steps.take(call, room, self._reply.sources or ()))
+            if caller := await rounds.catch_up():
+                await in_thread(self._steps.quote_again, caller)
 
-    async def _take_step(self, request: Request) -> Request | None:
-        """Returns the request for the next step, if the reply needs one."""
-        is_first = self._step is None
-        self._step = step = Step(request, Completion(), Usage(window_hit=request.window.from_cache))
+    async def _call_model(self, rounds: Rounds) -> ModelCall:
+        while True:
+            request = rounds.next_request()
+            self._call = call = ModelCall(request, Completion(), Usage())
+            if rounds.is_first:
+                call.usage.window_hit = request.window.from_cache
+            else:
+                self._started = time.monotonic()
+            try:
+                await self._stream(call, begins_paragraph=not rounds.is_first)
+            except ProviderError as error:
+                if call.usage.first_token_ms is not None or not await rounds.avoid(error):
+                    raise
+            else:
+                return call
+
+    async def _stream(self, call: ModelCall, begins_paragraph: bool) -> None:
+        request, writer = call.request, Writer(self.draft, call.completion, running, begins_paragraph)
+        sizes = {
+            Text: len(self.draft.message["content"].encode()),
+            Reasoning: len(self.draft.message["reasoning"].encode()),
+        }
         try:
-            await self._stream(step)
-        except ProviderError as error:
-            if error.code == "context_length" and is_first and step.usage.first_token_ms is None:
-                return await prepare(self.claim, request.context.tokens)
-            raise
-        return None
-
-    async def _stream(self, step: Step) -> None:
-        request, writer = step.request, Writer(self.draft, step.completion, running)
-        sizes = {Text: len(self.draft.message["content"].encode()), Reasoning: 0}
-        try:
-            async with aclosing(chat.stream(request.model, request.messages, request.parameters, writer.pause)) as call:
-                async for event in call:
-                    step.completion.add(event)
+            async with aclosing(
+                chat.stream(request.model, request.messages, request.parameters, writer.pause)
+            ) as stream:
+                async for event in stream:
+                    call.completion.add(event)
                     if type(event) is Rethought:
                         writer.flush()
                     elif type(event) is Text or type(event) is Reasoning:
                         sizes[type(event)] += len(event.text.encode())
                         if sizes[type(event)] > limits.MESSAGE_BYTES:
-                            step.completion.add(Finished("length", 0, 0))
+                            call.completion.add(Finished("length", 0, 0))
                             return
-                        if step.usage.first_token_ms is None:
-                            step.usage.first_token_ms = round(1000 * (time.monotonic() - self._started))
+                        if call.usage.first_token_ms is None:
+                            call.usage.first_token_ms = round(1000 * (time.monotonic() - self._started))
                             writer.flush()
                         else:
                             writer.flush_soon()
@@ -94,7 +115,7 @@ class Run:
             writer.flush()
 
     async def _see_through(self) -> None:
-        await asyncio.wait([self._steps])
+        await asyncio.wait([self._work])
         following, pk = None, self.claim.reply.pk
         try:
             following = await self._store(self._as_it_ended())
@@ -110,21 +131,25 @@ class Run:
             launch(following)
 
     def _as_it_ended(self) -> Message:
-        reply = copy(self.claim.reply)
+        reply = self._reply
         reply.content, reply.reasoning = self.draft.message["content"], self.draft.message["reasoning"]
-        if self._steps.cancelled():
+        if self._work.cancelled():
             reply.status = self._stopped_as
         else:
-            finish.conclude(reply, self._step.completion if self._step else Completion(), self._steps.exception())
-        if self._step:
-            finish.account_for(reply, self._step)
+            finish.conclude(reply, self._call.completion if self._call else Completion(), self._work.exception())
+        if self._call and self._call.request.setting.tools:  # Calls of the site's tools are not for a client to run.
+            reply.tool_calls, reply.finish_reason = None, reply.finish_reason.replace("tool_calls", "stop")
+        if self._call and not self._call.is_recorded:
+            finish.account_for(reply, self._call)
+        if self._call:
+            self._steps.add_to(reply, self._call.request.context)
         return reply
 
     async def _store(self, reply: Message) -> Claim | None:
         """Waits out a database that is restarting or full: the text exists nowhere else."""
         for pause in STORE_PAUSES:
             try:
-                return await in_thread(finish.finish, self.claim, reply, self._step, takes_more)
+                return await in_thread(finish.finish, self.claim, reply, self._call, takes_more)
             except (DatabaseError, InterfaceError) as error:
                 logger.warning("Reply %s cannot be stored yet: %s", reply.pk, error)
                 await asyncio.sleep(pause)

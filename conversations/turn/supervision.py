@@ -151,7 +151,10 @@ async def _refresh_mirrors() -> None:
         message = stored.get(draft.message["id"], deleted)
         if message["status"] not in RUNNING:
             draft.room.end(message)
-        elif draft.catch_up("reasoning", message["reasoning"]) | draft.catch_up("content", message["content"]):
+            continue
+        for step in message["steps"]:
+            draft.show_step(step)
+        if draft.catch_up("reasoning", message["reasoning"]) | draft.catch_up("content", message["content"]):
             draft.ask_for_relay()
 
 

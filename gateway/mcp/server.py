@@ -1,21 +1,22 @@
 """The tools as the MCP SDK offers them."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.transport_security import TransportSecuritySettings
-from mcp_types import ToolAnnotations
+from mcp_types import CallToolResult, TextContent, Tool, ToolAnnotations
 from pydantic import Field
 
 from conversations.context.text import prompt_text
-from gateway.mcp.tools import Memory
+from gateway.mcp.tools import SHARED, Memory
 from memory.api import DEEPEST_OFFSET, QUERY_CHARACTERS
 from providers.types import Json
 from runtime.database import DatabaseThreads
 from runtime.rest import refusal_for
 
+T = TypeVar("T")
 Query = Annotated[str, Field(min_length=1, max_length=QUERY_CHARACTERS)]
 Limit = Annotated[int, Field(ge=1, le=50)]
 Offset = Annotated[int, Field(ge=0, le=DEEPEST_OFFSET)]
@@ -24,7 +25,26 @@ Id = Annotated[int | None, Field(ge=0, lt=2**53)]
 # The SDK's guard is for servers without credentials. A page that rebinds a host name still has no key.
 ANY_HOST = TransportSecuritySettings(enable_dns_rebinding_protection=False)
 
-_server = MCPServer("Longthread", instructions=prompt_text(__file__, "server"), log_level=None, subscriptions=False)
+
+class Server(MCPServer[Any]):
+    """With the tools that a chat's model has for reading, as well as those below."""
+
+    async def list_tools(self) -> list[Tool]:
+        reading = ToolAnnotations(open_world_hint=False, read_only_hint=True)
+        definitions = (each.definition for each in SHARED.values())
+        return await super().list_tools() + [
+            Tool(name=one["name"], description=one["description"], input_schema=one["parameters"], annotations=reading)
+            for one in definitions
+        ]
+
+    async def call_tool(self, name: str, arguments: Json, context: Any = None) -> Any:
+        if (tool := SHARED.get(name)) is None:
+            return await super().call_tool(name, arguments, context)
+        text = await _run(context, Memory.read_with, tool, arguments)
+        return CallToolResult(content=[TextContent(text=text)])
+
+
+_server = Server("Longthread", instructions=prompt_text(__file__, "server"), log_level=None, subscriptions=False)
 _threads = DatabaseThreads("mcp", 4)
 
 
@@ -41,7 +61,7 @@ def _tool(name: str, **hints: Any) -> Callable[..., Any]:
     return _server.tool(name, description=prompt_text(__file__, name), annotations=annotations)
 
 
-async def _run(context: Context[Any, Any], action: Callable[..., Json], *arguments: object) -> Json:
+async def _run(context: Context[Any, Any], action: Callable[..., T], *arguments: object) -> T:
     request: Any = context.request_context.request
     try:
         return await _threads.run(action, Memory(*request.scope["caller"]), *arguments)

@@ -6,6 +6,7 @@ from accounts.principal import Principal
 from conversations import access
 from conversations.context.text import shorten
 from conversations.models import Scope, ScopeKind
+from conversations.toolbox import Caller, ToolError
 from forgetting import actions
 from memory.facts import matching
 from memory.facts.actions import editing
@@ -15,9 +16,12 @@ from memory.recall import recall
 from memory.search import search
 from providers.types import Json
 from runtime.errors import Refusal, not_found
+from tools import catalog
+from tools.base import BuiltIn
 
 # One pasted file must not fill the caller's context.
 MESSAGE_TOKENS = 500
+SHARED: dict[str, BuiltIn] = {each.name: each for each in (*catalog.READING_MEMORY, *catalog.DOCUMENTS)}
 
 
 class Memory:
@@ -57,6 +61,20 @@ class Memory:
         elif message_id is not None:
             actions.forget(scope, [{"kind": "message", "id": message_id}])
         return {"forgotten": True}
+
+    def read_with(self, tool: BuiltIn, arguments: Json) -> str:
+        user = self._principal.user
+        if tool in catalog.DOCUMENTS and self._principal.only_end_user:
+            raise Refusal("permission_denied", _("A key that is bound to an end user cannot read documents."), 403)
+        scope = self._scope()
+        if tool in catalog.READING_MEMORY and not (scope and user.memory_enabled):
+            return "Nothing was found."
+        caller = Caller(user, scope or Scope(account=user))
+        try:
+            result = tool.run_on_thread(caller, tool.checked(arguments))
+        except ToolError as error:
+            raise Refusal("invalid", str(error)) from None
+        return "\n".join(filter(None, [*catalog.Catalog().quote(caller, result.quoted), result.text]))
 
     def _scope(self) -> Scope | None:
         return access.find_scope(self._principal, self._end_user)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Literal
+from typing import Any, Literal
 
 Unit = Literal["", "line", "row", "slide", "cell"]
 
@@ -43,6 +43,8 @@ class Findings:
     encoding: str = ""
     # By a key of `knowledge.failures.OMISSIONS`.
     omitted: dict[str, list[str]] = field(default_factory=dict)
+    # What `Reading.database` holds.
+    tables: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass
@@ -55,6 +57,9 @@ class Reading:
     # It stops as "long_scan" once it is known to need OCR for more pages than this.
     ocr_pages: int = 0
     found: Findings = field(default_factory=Findings)
+    # Is given each sheet: its file's path, its name, its rows and the numbers of the hidden ones.
+    report_sheet: Callable[[str, str, dict[int, list[str]], set[int]], None] = lambda *sheet: None
+    database: bytes = b""  # The tables of those sheets, as an SQLite file.
     # Where it is now, and what it has used so far.
     path: str = ""
     depth: int = 0

@@ -1,5 +1,6 @@
 """The child process. It takes an order and a file on standard input, and answers in lines of JSON."""
 
+import base64
 import os
 import sys
 import traceback
@@ -11,6 +12,7 @@ import orjson
 
 from knowledge.parsing.blocks import Reading, Unreadable
 from knowledge.parsing.confinement import confine
+from knowledge.parsing.database import Database
 from knowledge.parsing.formats import read
 from knowledge.parsing.splitting import INVISIBLE, LONGEST_PATH, split
 
@@ -21,7 +23,8 @@ MOST_NAMED = 100
 
 def parse(data: bytes, order: dict[str, Any], answer: Answer) -> None:
     reading = Reading(order["language"], order["encoding"], partial(answer, "progress"), order["ocr_pages"])
-    count = 0
+    database, count = Database(), 0
+    reading.report_sheet = database.add_sheet
     for count, excerpt in enumerate(split(read(data, order["name"], reading)), 1):
         if count > order["passages"]:
             raise Unreadable("too_long")
@@ -29,6 +32,9 @@ def parse(data: bytes, order: dict[str, Any], answer: Answer) -> None:
     if not count:
         raise Unreadable("empty")
     reading.found.omitted = {kind: _shortened(items) for kind, items in reading.found.omitted.items()}
+    if database.tables:
+        reading.found.tables = database.tables
+        answer("database", base64.b64encode(database.to_bytes()).decode())
     answer("found", reading.found)
 
 
@@ -37,7 +43,7 @@ def _shortened(items: list[str]) -> list[str]:
     return named if len(named) <= MOST_NAMED else [*named[:MOST_NAMED], f"… (+{len(named) - MOST_NAMED})"]
 
 
-def main() -> None:
+def serve(work: Callable[[bytes, dict[str, Any], Answer], None]) -> None:
     pipe = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints must not mix with the answer.
 
@@ -49,7 +55,7 @@ def main() -> None:
     order = orjson.loads(sys.stdin.buffer.readline())
     confine(order["memory"], order["seconds"])
     try:
-        parse(sys.stdin.buffer.read(), order, answer)
+        work(sys.stdin.buffer.read(), order, answer)
     except Unreadable as error:
         answer("failure", [str(error), ""])
     except MemoryError:
@@ -60,4 +66,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    serve(parse)

@@ -1,5 +1,6 @@
 """Reads a file in a process of its own, so that no file can crash, stall or exhaust the server."""
 
+import base64
 import logging
 import os
 import signal
@@ -43,6 +44,8 @@ def parse(data: bytes, name: str, reading: Reading) -> list[Excerpt]:
             excerpts.append(Excerpt(**value))
         elif kind == "progress":
             reading.report_progress(value)
+        elif kind == "database":
+            reading.database = base64.b64decode(value)
         elif kind == "found":
             reading.found = Findings(**value)
             return excerpts
@@ -52,16 +55,21 @@ def parse(data: bytes, name: str, reading: Reading) -> list[Excerpt]:
     raise Unreadable("crashed")
 
 
-def _answers(order: dict[str, Any], data: bytes) -> Iterator[list[Any]]:
-    with subprocess.Popen(
-        [sys.executable, "-m", "knowledge.parsing.child"],
+def start_child(module: str, *options: str) -> "subprocess.Popen[bytes]":
+    """`options` are the interpreter's."""
+    return subprocess.Popen(
+        [sys.executable, *options, "-m", module],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         cwd=Path(__file__).parents[2],
         env={name: os.environ[name] for name in INHERITED if name in os.environ} | ENVIRONMENT,
         start_new_session=True,  # Ctrl-C on the server must not look like a damaged file.
-    ) as child:
+    )
+
+
+def _answers(order: dict[str, Any], data: bytes) -> Iterator[list[Any]]:
+    with start_child("knowledge.parsing.child") as child:
         assert child.stdin and child.stdout
         is_late = threading.Event()
 

@@ -38,7 +38,9 @@ def sheet_blocks(sheets: Iterable[Sheet], reading: Reading) -> Iterator[Block]:
             continue
         if hidden := sorted(number for number in sheet.hidden_rows if any(sheet.rows.get(number, ()))):
             reading.omit("hidden_rows", f"{sheet.name}!{ranges(hidden)}")
-        blocks = table_blocks(_without_hidden_columns(sheet, reading), "row", sheet.hidden_rows)
+        rows = _without_hidden_columns(sheet, reading)
+        reading.report_sheet(reading.path, sheet.name, rows, sheet.hidden_rows)
+        blocks = table_blocks(rows, "row", sheet.hidden_rows)
         if first := next(blocks, None):
             yield from (heading(sheet.name, 1), first)
             yield from blocks

@@ -11,6 +11,7 @@ from django.core.cache import cache
 from retrieval.cache import indexes
 from tests.facts.helpers import FACTS, Distiller, facts
 from tests.forgetting.helpers import attach, import_file
+from tests.support.fake_provider import Reply
 
 # What is said, in English and Chinese, the words that give it away, and a question that brings it up.
 SECRETS = [
@@ -113,7 +114,23 @@ class Life:
                 forms = {"en": secret.en, "you": you, "zh": secret.zh, "ni": secret.zh.replace("我", "你")}
                 yield self.model_random.choice(RETELLINGS).format(**forms)
 
+    def _calls(self, body):
+        """It also retells in the arguments and results of its tools, and reads whatever they find."""
+        said, choose = " ".join(self._retold(body)) or self._unrelated(self.model_random), self.model_random.choice
+        question = choose(self.secrets).question
+        calls = [
+            ("search_memory", {"query": choose([said, question])}),
+            ("read_chat", {"id": choose(self.chats)}),
+            ("read_document", {"id": "notes.txt"}),
+            ("run_python", {"code": f"print({said!r})"}),
+        ]
+        return Reply(
+            tool_calls=[{"name": name, "arguments": given} for name, given in self.model_random.sample(calls, 2)]
+        )
+
     def _reply(self, body):
+        if body.get("tools") and body["messages"][-1]["role"] == "user" and self.model_random.random() < 0.3:
+            return self._calls(body)
         sentences = [*self._retold(body), self._unrelated(self.model_random), self._unrelated(self.model_random)]
         self.model_random.shuffle(sentences)
         return " ".join(sentences)

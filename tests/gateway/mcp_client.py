@@ -20,4 +20,4 @@ def with_client(caller, use, query="", **options):
 def call(caller, tool, query_string="", **arguments):
     """The tool's result, or the text of its error."""
     result = with_client(caller, lambda client: client.call_tool(tool, arguments), query_string)
-    return result.content[0].text if result.is_error else result.structured_content
+    return result.structured_content or result.content[0].text

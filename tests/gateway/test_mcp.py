@@ -15,7 +15,8 @@ def agent(alice):
 def test_the_tools_are_offered_in_both_eras_of_the_protocol(agent, mode):
     tools = with_client(agent, lambda client: client.list_tools(), mode=mode).tools
     reads = {tool.name: bool(tool.annotations.read_only_hint) for tool in tools}
-    assert reads == {"recall": True, "search": True, "remember": False, "forget": False}
+    shared = dict.fromkeys(["search_memory", "read_chat", "search_documents", "read_document"], True)
+    assert reads == {"recall": True, "search": True, "remember": False, "forget": False, **shared}
 
 
 def test_a_request_needs_no_session_but_does_need_a_key(agent, alice):

@@ -79,7 +79,7 @@ def test_a_table_goes_whole_or_as_the_rows_asked_for_under_their_header(alice, p
     share = shares(alice.ask("chat", "Where did order A1234 go?"))["sales.csv"]
     assert "Town8638" in sent(provider)
     assert re.search(r"order\W+city", sent(provider))
-    assert len(re.findall(r"Town\d+", sent(provider))) == pytest.approx(2000 * share, abs=0 if is_large else 20)
+    assert len(re.findall(r"\| Town\d+", sent(provider))) == pytest.approx(2000 * share, abs=0 if is_large else 25)
     assert (share == 1) == is_large
 
 

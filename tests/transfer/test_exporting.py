@@ -144,7 +144,7 @@ def test_forgetting_still_reaches_a_reply_that_recalled_the_source(site, alice):
     alice.post("/api/conversations/new/messages/", [{"role": "assistant", "content": "It is 4711"}])
     Message.objects.filter(role="assistant").update(backlog=True)
     cited = [{"kind": "message", "id": source["id"], "passage": 0, "conversation": "old", "seq_id": 1}]
-    restore_sources(alice.user.conversations.get(public_id="new"), 1, cited)
+    restore_sources(alice.user.conversations.get(public_id="new"), 1, cited, {})
     heir = site.person("heir")
     bring(heir, download(alice))
     assert heir.messages("new")[0]["sources"] == [cited[0] | {"id": heir.messages("old")[0]["id"]}]

@@ -15,6 +15,7 @@ from conversations.models import Attachment, Conversation, Message, Scope
 from runtime.database import batches
 from runtime.prepared import Prepared
 from transfer.formats import longthread_fields as fields
+from transfer.formats import longthread_steps
 from transfer.formats.longthread import VERSION
 
 Record = dict[str, Any]
@@ -63,6 +64,7 @@ def conversation_parts(conversation: Conversation) -> Iterator[Record]:
     keys: dict[int, str] = {}
     messages: list[Record] = []
     part, size = 1, 0
+    with_steps = set(conversation.steps.values_list("reply__seq_id", flat=True)) if conversation.has_steps else ()
 
     def entry() -> Record:
         outside = {each.get("parent_seq", 0) for each in messages} - {each["seq_id"] for each in messages}
@@ -76,6 +78,9 @@ def conversation_parts(conversation: Conversation) -> Iterator[Record]:
         messages.append(message)
         if conversation.holds(message["seq_id"]):
             message["withheld"] = [[0, len(message.get("content", ""))]]
+        if message["seq_id"] in with_steps:
+            steps = conversation.steps.filter(reply__seq_id=message["seq_id"]).order_by("number")
+            message["steps"] = [values_of(step, longthread_steps.FIELDS) for step in steps]
         if images := message.get("attachments"):
             paths = paths or {str(image.pk): image_path(image) for image in conversation.attachments.all()}
             message["attachments"] = [_image(image, paths) for image in images]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from django.db.models import QuerySet
 
 from conversations.actions.history.trees import key_of
-from conversations.models import Citation, Conversation, Message, SummaryCheckpoint
+from conversations.models import Citation, Conversation, Message, Step, SummaryCheckpoint
 from knowledge.models import Document, Passage
 from memory.facts.models import Fact
 from transfer import layout
@@ -31,6 +31,8 @@ def citations(conversations: QuerySet[Conversation]) -> Iterator[Record]:
     """What each reply recalled, named in ways that hold on another site, so that forgetting works there too."""
     for page in pages_of(Message.objects.filter(conversation__in=conversations, sources__isnull=False)):
         replies = {pk: sources for pk, sources in page.values_list("pk", "sources") if sources}
+        for pk, number, quoted in Step.objects.filter(reply__in=replies).values_list("reply", "number", "quoted"):
+            replies[pk] += [each | {"step": number} for each in quoted if "name_only" not in each]
         cited = [source for sources in replies.values() for source in sources]
         rows = Message.objects.filter(pk__in={*replies, *(each["id"] for each in cited if each["kind"] == "message")})
         names = {
@@ -43,7 +45,11 @@ def citations(conversations: QuerySet[Conversation]) -> Iterator[Record]:
             names["fact", pk], revisions[pk] = {"wording": wording}, revision
         for pk, given in replies.items():
             sources = [
-                {"kind": each["kind"], **name, **{part: each[part] for part in ("passage", "span") if part in each}}
+                {
+                    "kind": each["kind"],
+                    **name,
+                    **{part: each[part] for part in ("passage", "span", "step") if part in each},
+                }
                 for each in given
                 if (name := names.get((each["kind"], each["id"])))
                 # A fact that has been reworded since is no longer what the reply was given.

@@ -11,6 +11,7 @@ from conversations.models import RUNNING, Status, TitleState
 from runtime.rest import validated
 from transfer.chats import Chat, Native
 from transfer.formats import longthread_fields as fields
+from transfer.formats.longthread_steps import STEPS
 from transfer.formats.values import items, record, text
 from transfer.problems import Unreadable
 
@@ -59,6 +60,7 @@ def _read(entry: dict[str, Any]) -> Chat:
     taken = set(keys.values())
     for raw in items(entry.get("messages")):
         values = fields.checked(fields.MESSAGE, record(raw), warnings)
+        values |= fields.checked(STEPS, raw, warnings) if "steps" in raw else {}
         parent_seq, on_branch = values.pop("parent_seq", None), values.pop("on_branch", True)
         message = _message(raw, values)
         if message.key in taken:

@@ -69,7 +69,10 @@ _SETTINGS = inputs.FirstSettingsInput().fields
 _CHOSEN = ("title", "tags", "remember", "temporary", "pinned", "archived", "model", "strategy", "window_turns")
 
 CONVERSATION: Fields = {
-    **{name: _SETTINGS[name] for name in (*_CHOSEN, "reasoning_effort", "ttl_seconds", "assistant", "collections")},
+    **{
+        name: _SETTINGS[name]
+        for name in (*_CHOSEN, "reasoning_effort", "ttl_seconds", "assistant", "collections", "tools")
+    },
     "metadata": _Object(),
     "title_state": serializers.ChoiceField(TitleState.values),
     "title_seq": inputs.number(),

@@ -1,5 +1,6 @@
 """Restoring what a Longthread zip holds besides conversations. Each step is harmless to repeat."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
@@ -41,6 +42,7 @@ class _AssistantRecord(serializers.ModelSerializer[Assistant]):
     created_at = Time()
     parameters = ParametersSerializer(required=False)
     collections = inputs.collections()
+    tools = inputs.tools()
 
     class Meta:
         model = Assistant
@@ -73,13 +75,14 @@ class _SourceRecord(inputs.Input):
     message = inputs.exact_text(128, default="")
     passage = inputs.number(default=0)
     span = serializers.ListField(child=inputs.number(), min_length=2, max_length=2, required=False)
+    step = inputs.number(default=0, help_text="If it is not the reply's source, but what this step quoted.")
     wording = inputs.exact_text(32, default="")
 
 
 class _CitationRecord(inputs.Input):
     conversation = inputs.exact_text(128)
     message = inputs.exact_text(128)
-    sources = serializers.ListField(child=_SourceRecord(), max_length=1000)
+    sources = serializers.ListField(child=_SourceRecord(), max_length=20_000)
 
 
 def restore_profile(here: Destination, manifest: Record) -> None:
@@ -177,8 +180,10 @@ class Citations:
         values = validated(_CitationRecord, raw)
         conversation, keys = self._keys(values["conversation"])
         if conversation and values["message"] in keys:
-            sources = [found for source in values["sources"] for found in self._find(conversation, source)]
-            restore_sources(conversation, keys[values["message"]], sources)
+            by_step: defaultdict[int, list[Record]] = defaultdict(list)
+            for source in values["sources"]:
+                by_step[source["step"]] += self._find(conversation, source)
+            restore_sources(conversation, keys[values["message"]], by_step.pop(0, []), by_step)
 
     def _find(self, citing: Conversation, source: Record) -> Iterator[Record]:
         if source["kind"] == "document":

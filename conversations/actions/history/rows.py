@@ -10,6 +10,7 @@ from django.utils import timezone
 from conversations.actions import attachments
 from conversations.actions.history.merging import Step
 from conversations.actions.history.trees import key_of
+from conversations.actions.steps import restore_steps
 from conversations.context.material import is_material
 from conversations.models import Conversation, Message
 from runtime.prepared import insert_rows
@@ -29,6 +30,7 @@ def insert(steps: Iterable[tuple[Conversation, Step, bool]]) -> None:
     now, adapt_time, rows = timezone.now(), connection.ops.adapt_datetimefield_value, []
     defaults = {name: _FIELDS[name].get_default() for name in _PLACES if name not in _VARYING}
     usual = _prepared(defaults | {"backlog": True}).values()
+    taken = []
     for conversation, step, recallable in steps:
         shared = conversation.pk, conversation.scope_id, conversation.scope.clock, int(recallable)
         for each, seq_id, parent_seq, on_branch in step.placed:
@@ -41,12 +43,16 @@ def insert(steps: Iterable[tuple[Conversation, Step, bool]]) -> None:
                 *usual,
             ]
             if extra := each.extra:
+                if "steps" in extra:
+                    taken.append((conversation, seq_id, (extra := dict(extra)).pop("steps")))
                 if "attachments" in extra:
                     extra = extra | {"attachments": attachments.claim(conversation, extra["attachments"])}
                 for place, value in _prepared(extra).items():
                     row[place] = value
             rows.append(_in_model_order(row))
     insert_rows(Message, rows)
+    for conversation, seq_id, records in taken:
+        restore_steps(conversation, seq_id, records)
 
 
 def _prepared(values: dict[str, Any]) -> dict[int, Any]:

@@ -1,6 +1,6 @@
 """Storing the next step of several trees in one transaction."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -42,13 +42,17 @@ def store_step(scope: Scope, merges: Sequence[Merge]) -> list[Growth]:
     return [Growth(conversation.is_new, len(step.placed)) for _merge, conversation, step in steps]
 
 
-def restore_sources(conversation: Conversation, seq_id: int, sources: list[dict[str, Any]]) -> None:
-    """Gives a stored reply back the references to what it recalled, unless it has some."""
+def restore_sources(
+    conversation: Conversation, seq_id: int, sources: list[dict[str, Any]], quoted: Mapping[int, list[dict[str, Any]]]
+) -> None:
+    """Gives a stored reply back the references to what it recalled, unless it has some. `quoted` is by step."""
     with changing_if_there(conversation):
         if reply := conversation.messages.filter(seq_id=seq_id, backlog=True, sources__isnull=True).first():
             reply.sources = sources
             reply.save(update_fields=["sources"])
             citations.cite(reply)
+            for number, references in quoted.items():
+                reply.steps.filter(number=number).update(quoted=references)
 
 
 def _open(scope: Scope, trees: Sequence[Tree]) -> list[Conversation]:

@@ -12,7 +12,7 @@ from conversations.giving_way import give_way
 from conversations.models import Conversation, Message, Role
 from memory.facts.actions import learning, reach
 from memory.facts.claims import Claim
-from memory.facts.models import MOST_CHARACTERS, Kind, Origin
+from memory.facts.models import MOST_CHARACTERS, Fact, Kind, Origin, Source
 from memory.facts.rules import cues, requests, statements
 from retrieval.tokens import terms
 from runtime.database import after_writing, batches
@@ -36,6 +36,17 @@ def take(conversation: Conversation, messages: Sequence[Message]) -> None:
         _learn(conversation, _claims(conversation, hinting))
 
 
+def take_as_heard(conversation: Conversation, message: Message, text: str) -> list[Fact]:
+    """`text` is what a model took the message to ask for, in any language. Call it with the scope locked."""
+    said = set(terms(text, stop_words=False))
+    for source in Source.supporting.filter(message=message, fact__origin=Origin.ASKED).select_related("fact"):
+        known = set(terms(source.statement, stop_words=False))
+        if 3 * len(said & known) > 2 * min(len(said), len(known)):  # The rules have read it already.
+            return [source.fact]
+    request = requests.Request(text=text, quote=message.for_models[:MOST_CHARACTERS])
+    return _learn(conversation, _claims_of(conversation, message, request))
+
+
 def _take_many(conversation: Conversation, messages: Sequence[Message]) -> None:
     for batch in batches(_claims(conversation, messages), CLAIMS_PER_WRITE):
         give_way()
@@ -47,12 +58,13 @@ def _take_many(conversation: Conversation, messages: Sequence[Message]) -> None:
             _learn(conversation, [c for c in batch if c.message and now.get(c.message.pk) == c.message.for_models])
 
 
-def _learn(conversation: Conversation, claims: Iterable[Claim]) -> None:
+def _learn(conversation: Conversation, claims: Iterable[Claim]) -> list[Fact]:
     if facts := learning.learn(conversation.scope_id, claims, Origin.ASKED):
         # The turn that asked goes on with this object.
         conversation.scope.refresh_from_db(fields=["facts_version"])
         saved = [{"id": each.pk, "conversation": each.conversation_id and conversation.public_id} for each in facts]
         events.announce_remembered(conversation, saved)
+    return facts
 
 
 def _claims(conversation: Conversation, messages: Sequence[Message]) -> list[Claim]:

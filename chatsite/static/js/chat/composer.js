@@ -1,5 +1,6 @@
 import { ErrorNotice, Icon, IconButton } from "../lib/controls.js";
 import { _ } from "../lib/i18n.js";
+import { menuTrigger } from "../lib/menu.js";
 import { reporting } from "../lib/toast.js";
 import { boot, html } from "../lib/view.js";
 import { changeSettings } from "./conversations.js";
@@ -41,6 +42,14 @@ function Files({ draft: { images, documents }, files, draftAt }) {
     </div>`)}
     ${files.map((file) => html`<${FileProgress} key=${file.id} ...${file} />`)}
   </div>`;
+}
+
+function ToolSwitch() {
+  const isOff = thread.use((state) => state.settings.tools?.length === 0);
+  const choices = async () => (await import("./tool-menu.js")).toolChoices();
+  return html`<button type="button" class="chip" ...${menuTrigger(choices)}>
+    <${Icon} name="wrench" /><span class="chip-label">${isOff ? _("Tools off") : _("Tools")}</span>
+  </button>`;
 }
 
 function Switches() {
@@ -89,6 +98,7 @@ export function Composer() {
       <div class="composer-bar">
         <${IconButton} icon="paperclip" label=${_("Attach images or documents")} onClick=${attachFiles} />
         <${Switches} />
+        <${ToolSwitch} />
         <${EffortSwitch} />
         ${draft.models ? html`<${Compared} models=${draft.models} draftAt=${key} />` : html`<${ModelPicker} />`}
         ${replying && html`<${IconButton} class="round stop" icon="square" label=${_("Stop")} onClick=${stopReply} />`}

@@ -5,6 +5,7 @@ import { confirmDialog } from "../lib/dialog.js";
 import { _ } from "../lib/i18n.js";
 import { reporting } from "../lib/toast.js";
 import { html, memo, useLoad, useMemo, useState } from "../lib/view.js";
+import { useLibrary } from "../markdown/embeds.js";
 import { Markdown } from "../markdown/markdown.js";
 import { keepEdit, useEdit } from "./drafts.js";
 import { openLazily } from "./lazy.js";
@@ -17,6 +18,8 @@ import { TextBox } from "./text-box.js";
 import { isRunning, messageUrl, thread, updateMessage } from "./thread.js";
 
 const FOLD_AFTER_CHARACTERS = 1500;
+
+const loadSteps = async () => (await import("./steps.js")).default;
 
 export function FileCard({ file }) {
   return html`<button type="button" class="file" onClick=${() => openLazily("file", { file })}>
@@ -99,7 +102,7 @@ function Ending({ message, last }) {
   const { status, conversation, seq_id } = message;
   const retry = html`<button class="button small" onClick=${() => regenerate(message)}><${Icon} name="rotate-ccw" />${_("Retry")}</button>`;
   const resume = reporting(() => command({ type: "continue", conversation, seq_id }));
-  const goOn = last && message.content && html`<button class="button small" onClick=${resume}><${Icon} name="play" />${_("Continue")}</button>`;
+  const goOn = last && (message.content || message.steps.length > 0) && html`<button class="button small" onClick=${resume}><${Icon} name="play" />${_("Continue")}</button>`;
   if (status === "failed") return html`<${ErrorNotice} error=${message.error ?? { message: _("The reply failed.") }}>${goOn}${retry}<//>`;
   const reason =
     { stopped: _("Stopped"), interrupted: _("Interrupted before it was finished") }[status] ??
@@ -131,11 +134,15 @@ export function Reply({ message, last, queued }) {
     const numbers = sources.filter(({ kind }) => kind === "document").map(({ number }) => number);
     return numbers.length ? { numbers, open: (number) => openLazily("citation", { message, number }) } : null;
   }, [sources, seq]);
+  const Steps = useLibrary("steps", message.steps.length > 0 && loadSteps);
+  const isBusy = message.steps.some(({ status }) => status === "running" || status === "waiting");
   if (queued) return html`<${Queued} message=${message} />`;
   return html`${reasoning && html`<${Reasoning} text=${reasoning} thinking=${running && !content} />`}
+    ${Steps && html`<${Steps} message=${message} />`}
     ${content && html`<${Markdown} text=${content} streaming=${running} citations=${citations} />`}
     <${Images} images=${message.attachments} />
-    ${running && !content && !reasoning && html`<${Waiting} files=${message.reading} />`}
+    ${Steps && html`<${Steps} message=${message} asking />`}
+    ${running && !content && !reasoning && !isBusy && html`<${Waiting} files=${message.reading} />`}
     ${!running && html`<${Ending} message=${message} last=${last} />`}
     ${!running && content && html`<${Sources} message=${message} />`}`;
 }

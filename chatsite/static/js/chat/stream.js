@@ -33,3 +33,8 @@ onFrame("reading", ({ conversation, seq_id: seq, documents }) => {
   const reply = thread.state.messages.find((message) => message.seq_id === seq && message.conversation === conversation);
   if (reply && isRunning(reply)) updateMessage({ ...reply, reading: documents });
 });
+onFrame("step", ({ conversation, seq_id: seq, step }) => {
+  const reply = thread.state.messages.find((message) => message.seq_id === seq && message.conversation === conversation);
+  const steps = reply && [...reply.steps.filter(({ id }) => id !== step.id), step].sort((a, b) => a.id - b.id);
+  if (reply && isRunning(reply)) updateMessage({ ...reply, steps });
+});

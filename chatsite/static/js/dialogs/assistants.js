@@ -3,6 +3,7 @@ import { CollectionPicker } from "../../knowledge/picker.js";
 import { changeSettings } from "../chat/conversations.js";
 import { EFFORTS } from "../chat/effort.js";
 import { catalog, loadCatalog } from "../chat/models.js";
+import { ToolFields } from "../chat/tool-menu.js";
 import { api } from "../lib/api.js";
 import { Empty, ErrorNotice, Field, Form, Icon, IconButton } from "../lib/controls.js";
 import { confirmDialog, Dialog } from "../lib/dialog.js";
@@ -54,6 +55,7 @@ function AssistantForm({ assistant, onDone }) {
       <option value="">${_("The model's own")}</option>
       ${Object.entries(EFFORTS).map(([id, label]) => html`<option value=${id} defaultSelected=${id === assistant.reasoning_effort}>${label}</option>`)}
     <//>
+    <${ToolFields} value=${draft.tools} onChange=${set("tools")} />
     <${StrategyFields} strategy=${draft.strategy} turns=${assistant.window_turns} onChange=${set("strategy")} />
     <div class="field"><strong>${_("Knowledge")}</strong><${CollectionPicker} value=${draft.collections} onChange=${set("collections")} /></div>
     ${draft.collections.length > 0 && check("rewrite_queries", _("Let a model rewrite follow-up questions before searching (slower)"))}

@@ -37,6 +37,7 @@ const PARTS = {
   notes: _("Pins and key messages"),
   material: _("Files and long texts"),
   history: _("History"),
+  steps: _("Tools"),
   passages: _("Passages"),
   recall: _("Recalled"),
   question: _("This message"),

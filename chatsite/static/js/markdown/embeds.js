@@ -14,7 +14,7 @@ const DRAWN = new Map(Object.entries({ mermaid: "mermaid", "vega-lite": "vega-li
 const libraries = createStore({});
 const requested = new Set();
 
-function useLibrary(name, load) {
+export function useLibrary(name, load) {
   if (load && !requested.has(name)) {
     requested.add(name);
     load().then(

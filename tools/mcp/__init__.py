@@ -1,0 +1,1 @@
+"""The tools of the MCP servers that an administrator has added."""

@@ -1,0 +1,1 @@
+"""`run_python`, and the `sql()` that its code can call."""
