@@ -16,7 +16,7 @@ from memory.recollection import Passage, Recollection
 
 # With the instructions and a question, a new chat's prompt then stays under 4,000 tokens.
 MOST_TOKENS = 3750
-# The shares of the room that one message may take.
+# One of the best messages may take these shares of the room that is left, and any other the last of the whole room.
 SHARE_FOR_WANTED_TEXT = 1 / 2
 SHARE_FOR_WANTED_CODE = 9 / 10
 SHARE_FOR_LEADING = 1 / 8
@@ -87,7 +87,7 @@ def _quote(passage: Passage, day: date, recalled: Recollection, count: Count, ro
         else (SHARE_FOR_LEADING, SHARE_FOR_LEADING_CODE)
     )
     for number, span in enumerate(excerpts.spans(message.content, passage.number, passage.is_leading, recalled.names)):
-        most = min(shares[number > 0] * room, left) if passage.is_leading else SHARE_FOR_OTHERS * room
+        most = shares[number > 0] * left if passage.is_leading else SHARE_FOR_OTHERS * room
         if text := message.content[slice(*span)].strip("\n").rstrip():
             line = _line(message, text, span)
             quote = _Quote(message, passage.number, span, day, text, line, count(f"{line}\n"))

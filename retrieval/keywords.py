@@ -18,6 +18,7 @@ LENGTH_NORMALISATION = 0.6
 MOST_TERMS = 64
 MOST_COMPLETIONS = 20
 _MOST_SHARED_TERMS = 48
+_MOST_ROWS_OF_RARE_TERM = 1000
 _MERGE_RATIO = 8
 # A deletion makes one segment anew, and a search looks into each.
 _SEGMENT_ROWS = 6000
@@ -86,11 +87,12 @@ class KeywordIndex:
         new_terms = np.bincount(added.rows[added.bounds[:-1][is_new]], minlength=size)
         self._rows.append(size, length=added.lengths, new_terms=new_terms)
         while self._segments and len(self._segments[-1].lengths) <= min(_MERGE_RATIO * size, _SEGMENT_ROWS - size):
+            self._segment_bytes -= self._segments[-1].nbytes
             first_row, added = self._first_rows.pop(), self._segments.pop().followed_by(added)
             size = len(added.lengths)
         self._segments.append(added)
         self._first_rows.append(first_row)
-        self._segment_bytes = sum(segment.nbytes for segment in self._segments)
+        self._segment_bytes += added.nbytes
 
     def remove(self, rows: np.ndarray) -> None:
         """Erases the rows' postings, and the words that only they had."""
@@ -112,12 +114,13 @@ class KeywordIndex:
     def row_counts(self, terms: Sequence[str]) -> np.ndarray:
         return self._counts(_ids(terms))
 
-    def match(self, terms: Sequence[str]) -> Matches:
-        if len(terms) > MOST_TERMS:
-            counts = self.row_counts(terms)
-            rarest = np.argsort(np.where(counts, counts, len(self._rows) + 1), kind="stable")[:MOST_TERMS]
-            terms = [terms[number] for number in np.sort(rarest)]
-        return self._match(_ids(terms), list(terms))
+    def match(self, terms: Sequence[str], most_entries: float = np.inf) -> Matches:
+        """Leaves out the commonest terms, if there are too many or they occur more than `most_entries` times in all."""
+        counts = self.row_counts(terms)
+        rarest = np.argsort(np.where(counts, counts, len(self._rows) + 1), kind="stable")[:MOST_TERMS]
+        before = counts[rarest].cumsum() - counts[rarest]
+        terms = [terms[number] for number in np.sort(rarest[(before < most_entries) | (counts[rarest] == 0)])]
+        return self._match(_ids(terms), terms)
 
     def resemblance(self, examples: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """For each row, how much it has of the rare terms of the example rows, its own terms aside."""
@@ -128,7 +131,9 @@ class KeywordIndex:
         worth = np.zeros((len(examples), len(ids)))
         worth[np.arange(len(own)).repeat([len(terms) for terms in own]), term] = rarities[term]
         worth *= (weights / np.maximum(np.linalg.norm(worth, axis=1), 1e-9))[:, None]
-        chosen = top(worth.sum(axis=0) * rarities * (counts > 1), _MOST_SHARED_TERMS)
+        chosen = top(
+            worth.sum(axis=0) * rarities * ((counts > 1) & (counts <= _MOST_ROWS_OF_RARE_TERM)), _MOST_SHARED_TERMS
+        )
         found, worth = self._match(ids[chosen], []), worth[:, chosen]
         scores = found.scores(worth.sum(axis=0))
         term_ends = found.row_counts.cumsum()

@@ -41,11 +41,17 @@ class Lookup(Mapping[int, int]):
         self._values[positions[~is_new]] += amounts[~is_new].astype(np.int32)
         if len(new := is_new.nonzero()[0]):
             new = new[keys[new].argsort(kind="stable")]
-            self._keys = np.insert(self._keys, positions[new], keys[new])
-            self._values = np.insert(self._values, positions[new], amounts[new])
+            self._keys = _inserted(self._keys, positions[new], keys[new])
+            self._values = _inserted(self._values, positions[new], amounts[new])
         return is_new
 
     def remove(self, keys: np.ndarray) -> None:
         """They must be there."""
         positions = self._keys.searchsorted(keys)
         self._keys, self._values = np.delete(self._keys, positions), np.delete(self._values, positions)
+
+
+def _inserted(array: np.ndarray, positions: np.ndarray, values: np.ndarray) -> np.ndarray:
+    if positions[0] == len(array):  # As new ids do, and that is several times faster.
+        return np.concatenate([array, values.astype(array.dtype)])
+    return np.insert(array, positions, values)

@@ -1,6 +1,7 @@
 """Scores recall through the API of a real server, beside the last 20 messages, BM25 and, if asked, mem0.
 
-The score is the mean share of a question's evidence messages that fit into 1,000 tokens, packed in rank order.
+A ranking's score is the mean share of a question's evidence messages that fit into 1,000 tokens, packed in rank order.
+"In the prompt" is the share that a turn in a new conversation is really given.
 Nearly all of the time goes into embedding the histories.
 """
 
@@ -9,6 +10,7 @@ from collections import defaultdict
 from itertools import groupby
 from pathlib import Path
 from statistics import mean
+from typing import Any
 
 from benchmarks.harness.provider import Provider
 from benchmarks.harness.server import Client, Server
@@ -17,6 +19,7 @@ from benchmarks.recall.baselines import Rankings
 from benchmarks.recall.data import FORMAT, RANKED, User, load_sets
 
 IN_PROMPT = "in the prompt"
+CONTEXT = "/api/conversations/new/context/"
 
 
 def store_history(client: Client, user: User) -> None:
@@ -30,18 +33,26 @@ def store_history(client: Client, user: User) -> None:
     client.wait_until_indexed()
 
 
-def ask_the_api(client: Client, user: User) -> dict[str, Rankings]:
-    """The ranking, and the messages that a turn in a new conversation would really be given."""
+def ask_the_api(client: Client, user: User, figures: dict[str, list[float]] | None = None) -> dict[str, Rankings]:
+    """The ranking, and the messages that a turn in a new conversation would really be given. Adds to `figures`."""
     positions = {(f"c{line.conversation}", line.seq): position for position, line in enumerate(user.lines)}
 
-    def ask(path: str, field: str) -> Rankings:
-        answers = (client.get(path, params={"q": query.text, "limit": RANKED}).json() for query in user.queries)
+    def ask(path: str, questions: list[str]) -> list[Any]:
+        return [client.get(path, params={"q": text, "limit": RANKED}).json() for text in questions]
+
+    def messages_in(answers: list[Any], field: str) -> Rankings:
         found = ([each for each in answer[field] if each.get("kind", "message") == "message"] for answer in answers)
         return [[positions[each["conversation"], each["seq_id"]] for each in messages] for messages in found]
 
+    questions = [query.text for query in user.queries]
+    prompts = ask(CONTEXT, questions)
+    if figures is not None:
+        figures["tokens in a prompt"] += [prompt["tokens"] for prompt in prompts]
+        for prompt in ask(CONTEXT, user.unrelated):
+            figures["% of unrelated questions given passages"].append(100 * bool(prompt["sources"]))
     return {
-        "Longthread": ask("/api/memory/recall/", "results"),
-        IN_PROMPT: ask("/api/conversations/new/context/", "sources"),
+        "Longthread": messages_in(ask("/api/memory/recall/", questions), "results"),
+        IN_PROMPT: messages_in(prompts, "sources"),
     }
 
 
@@ -50,8 +61,7 @@ def report(name: str, users: list[User], rankings: dict[str, list[Rankings]]) ->
     for system, by_user in rankings.items():
         for user, ranked in zip(users, by_user, strict=True):
             for query, positions in zip(user.queries, ranked, strict=True):
-                # A prompt holds a passage of a long message, and has been through its own budget.
-                in_prompt = len(query.evidence.intersection(positions)) / len(query.evidence)
+                in_prompt = query.share_in(positions)
                 for row in (name, f"  {query.category}"):
                     scores[row][system].append(in_prompt if system == IN_PROMPT else user.score(query, positions))
     print(f"\n{'':28}{'questions':>10}" + "".join(f"{system:>15}" for system in rankings))
@@ -69,7 +79,7 @@ def main() -> None:
     parser.add_argument("--env", action="append", default=[], metavar="NAME=VALUE", help="a setting for the server")
     options = parser.parse_args()
     for name, users in load_sets(options.data, options.users).items():
-        rankings = defaultdict(list)
+        rankings, figures = defaultdict(list), defaultdict[str, list[float]](list)
         rankings["last 20"] = [baselines.last_turns(user) for user in users]
         rankings["BM25"] = [baselines.bm25(user) for user in users]
         if options.mem0:
@@ -82,9 +92,11 @@ def main() -> None:
                 for user in users:
                     with server.new_user() as client:
                         store_history(client, user)
-                        for system, ranked in ask_the_api(client, user).items():
+                        for system, ranked in ask_the_api(client, user, figures).items():
                             rankings[system].append(ranked)
         report(name, users, rankings)
+        for label, values in figures.items():
+            print(f"{mean(values):.1f} {label}")
 
 
 if __name__ == "__main__":

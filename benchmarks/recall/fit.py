@@ -28,7 +28,7 @@ FIXED = {"graph": 2.0, "recency": 0.15, "importance": 0.3, "keywords": 0.5, "mea
 FIXED |= {"reply_when_asked_for": 2.0, "exact_name": 4.0}
 # The fit gives the chance that a message is evidence. A budget is best spent by chance per token, which this adds to
 # `length`, a third of the logarithm of the tokens.
-THRIFT = -3.0
+THRIFT = -4.0
 
 
 Weights = dict[str, float]

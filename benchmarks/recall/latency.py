@@ -1,13 +1,12 @@
 """Times recall and search through the API, in one scope of each size, and the first query after a restart.
 
 Embedding 100,000 messages would take a quarter of an hour, so past the first thousand the messages borrow the vectors
-of earlier ones. That changes which messages are found, not the work of finding them.
+of earlier ones, and past 20,000 they are copies. That changes which messages are found, not the work of finding them.
 """
 
 import argparse
 import asyncio
 import time
-from itertools import cycle
 
 import aiohttp
 import numpy as np
@@ -19,35 +18,10 @@ from benchmarks.harness.texts import Writer
 from benchmarks.harness.timing import milliseconds
 
 REALLY_EMBEDDED = 1000
+REALLY_STORED = 20_000
 CONVERSATION_LENGTH = 100
-REQUESTS = 200
-TURNS = 50
-
-
-def lend_vectors() -> None:
-    """Runs inside `longthread shell`."""
-    from conversations.models import Message
-    from memory.models import IndexState
-    from memory.ranking.history import passages_of
-    from retrieval.index import Item
-    from retrieval.models import Embedding
-
-    made = list(Embedding.objects.all())
-    size = min(len(each.vectors) for each in made)
-    lent = cycle(bytes(each.vectors[:size]) for each in made)
-    lacking = Message.objects.filter(pk__gt=max(each.item for each in made)).values_list("pk", "content")
-    items = (Item(pk, passages_of(content)) for pk, content in lacking)
-    Embedding.objects.bulk_create(
-        Embedding(
-            partition=made[0].partition,
-            space=made[0].space,
-            item=item.id,
-            checksum=item.checksum,
-            vectors=b"".join(next(lent) for _ in item.passages),
-        )
-        for item in items
-    )
-    IndexState.objects.update(next_clock=Message.objects.latest("clock").clock + 1)
+REQUESTS = 100
+TURNS = 20
 
 
 def store(client: Client, writer: Writer, start: int, end: int) -> None:
@@ -62,8 +36,9 @@ def fill(server: Server, client: Client, writer: Writer, size: int) -> None:
         server.stop()
         server.env["LONGTHREAD_EMBEDDING_MODEL"] = "off"
         server.start()
-        store(client, writer, REALLY_EMBEDDED, size)
-        server.manage("shell", "-c", "from benchmarks.recall.latency import lend_vectors; lend_vectors()")
+        store(client, writer, REALLY_EMBEDDED, min(size, REALLY_STORED))
+        server.stop()
+        server.evaluate(f"from benchmarks.recall.large_scope import grow; grow({size})")
         del server.env["LONGTHREAD_EMBEDDING_MODEL"]
 
 
@@ -112,6 +87,8 @@ def measure(server: Server, client: Client, writer: Writer) -> None:
     show("first token, memory on", times[True])
     print(f"  {'added to a turn by memory':44}p50 {np.median(times[True]) - np.median(times[False]):7.1f} ms")
     print(f"  {'memory of the server':44}{server.memory_mib():11.0f} MiB")
+    index_mib = float(server.evaluate("from benchmarks.recall.large_scope import print_index_size; print_index_size()"))
+    print(f"  {'size of the index':44}{index_mib:11.0f} MiB")
 
 
 def main() -> None:

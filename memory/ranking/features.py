@@ -7,19 +7,25 @@ import numpy as np
 
 from memory.ranking.dates import periods
 from memory.ranking.history import History, speaker_id
+from memory.ranking.preferences import LIMIT, WISH
 from memory.ranking.question import Question
 from retrieval.fusion import BACKGROUND_RANK, relative, top
 from retrieval.tokens import terms
 from retrieval.vectors.matrix import Comparison, Similarities
 
 CANDIDATES = 250
+CANDIDATES_BETWEEN_PEOPLE = 400  # Their messages are short, so more fit.
 # Below this, being shorter is no merit: "ok" is cheap, but says nothing.
 SHORT_BYTES = 100
 _OVERHEAD_BYTES = 32
+_MOST_ENTRIES = 200_000  # Bounds the work of one question in a vast history.
 _REACH = 4
 _EXAMPLES = 5
 _SHARED_TERMS_SCALE = 6  # About what a rare name in common with the best match gives.
 _DAY = 86_400
+_TELLING_DAYS = 14
+# Two people stay on a subject for many short turns, where a user tells a model all in one.
+_DIFFERENT_BETWEEN_PEOPLE = ("meaning", "terms_in_reach")
 
 Compare = Callable[[Sequence[str]], Comparison | None]  # Takes the wordings of a question.
 Named = Iterator[tuple[str, np.ndarray]]
@@ -37,11 +43,11 @@ class Evidence:
         self._allowed_rows = allowed.take(history.rows["slot"])
         self.names = question.named(history.reading.speakers)
         weights = question.weighted_terms(self.names)
-        self.matches = history.keywords.match(list(weights))
+        self.matches = history.keywords.match(list(weights), _MOST_ENTRIES)
         self.weights = np.array([weights[term] for term in self.matches.terms])
         self._keyword_rows = relative(self.matches.scores(self.weights) * self._allowed_rows)
         self.held_rows = self.matches.held()
-        exact_rows, speaker, in_period, linked = self._exact_rows(), self._speaker(), self._in_period(), self._linked()
+        exact_rows, speaker, timeliness, linked = self._exact_rows(), self._speaker(), self._dated(), self._linked()
         is_aside = self._is_aside()
         directness = 1 - np.float32(0.4) * is_aside
         odds = (1 + np.float32(0.25) * speaker) * (1 - np.float32(0.5) * is_aside) * allowed
@@ -53,26 +59,30 @@ class Evidence:
         row_scores = (self._keyword_rows + relative(np.maximum(self._meaning_rows, 0))) / 2
         self._match = history.per_item(row_scores)
         if question.intent.asks_advice:
-            row_scores += history.rows["preference"] * (1 + self._meaning_rows) * np.float32(0.12)
+            row_scores += np.minimum(history.rows["preference"], LIMIT) * (1 + self._meaning_rows) * np.float32(0.12)
         row_scores[exact_rows] += 1
         self._row_scores, self._direct = row_scores, self._match * directness
         shared_terms = self._shared_terms()
         scale = max(float(shared_terms.max()), 1)
-        promise = history.per_item(row_scores) + shared_terms * (0.3 / scale) + in_period * np.float32(0.3) + linked
+        promise = history.per_item(row_scores) + shared_terms * (0.3 / scale) + timeliness * np.float32(0.3) + linked
         self.slots = slots = self._candidates(promise, odds)
 
         self.rows = self.best_rows(slots)
         self.shared_terms, self._resemblance = shared_terms[slots], shared_terms[slots] / scale
-        self.in_period, self.linked, self.speaker = in_period[slots], linked[slots], speaker[slots]
+        self._timeliness, self.linked, self.speaker = timeliness[slots], linked[slots], speaker[slots]
+        self.in_period = self._timeliness == 1
         self.is_exact = np.isin(self.rows, exact_rows) if len(exact_rows) else np.zeros(len(slots), bool)
-        self.preference = history.rows["preference"][self.rows] / 2
+        self.preference = np.minimum(history.rows["preference"][self.rows] / LIMIT, 1)
+        self.is_wish = history.rows["preference"][self.rows] == WISH
         self.is_long_reply = is_aside[slots] & (history.items["row_count"][slots] > 1)
         self._is_aside_by_slot = is_aside
         self._near, is_there = history.reading.around(slots, np.arange(-_REACH, _REACH + 1))
         self._is_there, self._is_near = is_there, is_there & allowed[self._near]
 
     def features(self) -> dict[str, np.ndarray]:
-        return dict([*self._own_match(), *self._surroundings(), *self._kind_of_message(), *self._circumstances()])
+        own = dict([*self._own_match(), *self._surroundings(), *self._kind_of_message(), *self._circumstances()])
+        between_people = self.history.reading.is_between_people
+        return own | {f"{name}_between_people": own[name] * between_people for name in _DIFFERENT_BETWEEN_PEOPLE}
 
     def neighbours(self, step: int) -> tuple[np.ndarray, np.ndarray]:
         """The slot `step` messages on from each candidate, and whether one that may be recalled is there."""
@@ -110,7 +120,9 @@ class Evidence:
         held = np.bitwise_or.reduceat(self.held_rows[self.history.rows_in(near)], counts.cumsum() - counts)
         held = held.reshape(self._near.shape) * self._is_near
         worth = self.matches.rarity * self.weights * (self.matches.row_counts > 0)
-        yield "terms_it_brings_up", share(held[_REACH] & ~np.bitwise_or.reduce(held[1:_REACH]), worth)
+        brought_up = share(held[_REACH] & ~np.bitwise_or.reduce(held[1:_REACH]), worth)
+        yield "terms_it_brings_up", brought_up
+        yield "brings_up_what_is_to_be_dated", brought_up * self.question.intent.asks_time
         yield "terms_nearby", relative(share(np.bitwise_or.reduce(held[_REACH - 2 : _REACH + 2]), worth))
         yield "terms_in_reach", relative(share(np.bitwise_or.reduce(held), worth))
 
@@ -126,24 +138,25 @@ class Evidence:
         yield "asks", items["asks"][slots]
         yield "about_self", items["about_self"][slots]
         yield "about_listener", items["about_listener"][slots].astype(np.float32)
-        yield "taken_up", self._beside(items["about_listener"], 1).astype(np.float32)
         yield "tells_time_asked_for", items["tells_time"][slots] & question.intent.asks_time
         yield "first_mentions", np.log1p(self.history.keywords.new_terms[self.rows]) / 3
 
     def _circumstances(self) -> Named:
         moments = self.history.items["moment"][self.slots]
         yield "in_named_period", self.in_period
+        yield "soon_after_named_period", self._timeliness * ~self.in_period
         yield "recency", np.exp((moments - moments.max(initial=0)) / (180 * _DAY))
         yield "importance", self.history.items["importance"][self.slots].astype(np.float32)
 
     def _candidates(self, promise: np.ndarray, odds: np.ndarray) -> np.ndarray:
         """The most promising messages, where one next to a match has some promise too."""
         reading = self.history.reading
-        near, is_there = reading.around(top(promise * odds, CANDIDATES), (-1, 0, 1))
+        most = CANDIDATES_BETWEEN_PEOPLE if reading.is_between_people else CANDIDATES
+        near, is_there = reading.around(top(promise * odds, most), (-1, 0, 1))
         slots = np.unique(near[is_there])
         near, is_there = reading.around(slots, (-1, 1))
         borrowed = 0.4 * (self._match[near] * is_there).max(axis=0, initial=0)
-        return slots[top((promise[slots] + borrowed) * odds[slots], CANDIDATES)]
+        return slots[top((promise[slots] + borrowed) * odds[slots], most)]
 
     def best_rows(self, slots: np.ndarray) -> np.ndarray:
         rows, counts = self.history.rows_in(slots), self.history.items["row_count"][slots]
@@ -185,14 +198,16 @@ class Evidence:
                 rows.append(np.flatnonzero(self.held_rows & np.uint64(sum(bits)) == sum(bits)))
         return np.concatenate(rows)
 
-    def _in_period(self) -> np.ndarray:
+    def _dated(self) -> np.ndarray:
+        """1 within a period that the question names, and fading after it, since people tell of things later."""
         moments, now = self.history.items["moment"], self.question.now
-        inside = np.zeros(len(moments), bool)
+        timeliness = np.zeros(len(moments), np.float32)
         latest = datetime.fromtimestamp(min(moments.max(), now.timestamp()), now.tzinfo)
         for first, last in periods(self.question.folded, now.date(), latest.date()):
             start, end = (datetime.combine(day, time(), now.tzinfo).timestamp() for day in (first, last + timedelta(1)))
-            inside |= (moments >= start) & (moments < end)
-        return inside
+            late = np.maximum(moments - end, 0) / (_TELLING_DAYS * _DAY)
+            np.maximum(timeliness, np.where(moments < end, 1, 0.9 - late) * (moments >= start), out=timeliness)
+        return timeliness
 
     def _speaker(self) -> np.ndarray:
         """1 for the messages of the first person whom the question names, who is mostly its subject, and else -1."""

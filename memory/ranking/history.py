@@ -120,8 +120,9 @@ class Reading:
         self.place_of_slot[self.slots] = np.arange(len(self.slots))
         self.is_reply = ~items["by_user"] & (items["speaker"] == 0)
         # As in an imported chat with a friend, or with a character that has a life of its own.
-        is_personal = self.is_reply & items["about_self"] & (items["row_count"] == 1)
-        self.is_between_people = np.count_nonzero(is_personal) > np.count_nonzero(self.is_reply & items["alive"]) / 4
+        replies = ~items["by_user"] & items["alive"]
+        is_personal = replies & items["about_self"] & (items["about_listener"] < 0.3) & (items["row_count"] == 1)
+        self.is_between_people = bool(np.count_nonzero(is_personal) > np.count_nonzero(replies) / 5)
         self.speakers = set(np.unique(items["speaker"][items["speaker"] > 0]).tolist())
         self.speakers.update(np.unique(items["name_told"][items["name_told"] > 0]).tolist())
 

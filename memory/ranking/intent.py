@@ -20,20 +20,23 @@ _REPLY = re.compile(
     r"|\byour (?:\w+ )?(?:advice|answer|suggestions?|recommendations?)\b|\b(?:show|give|send) me\b.{1,80}\bagain\b"
     r"|[你您](?:之前|以前|上次|曾经?|刚才|当时)|[你您][^，。？]{0,4}(?:说|推荐|建议|提到|告诉我?|写)[过的]"
 )
-_ASKER = re.compile(r"\b(?:i|my|me|we|our|mine)\b|我")
+_ASKER = re.compile(r"\b(?:i|my|we|our|mine|(?:for|to|about|of) me)\b|(?<![帮给诉])我")
 _OWN_AFFAIRS = re.compile(
     r"\b(?:my|our|mine|myself|about me|remember|remind me|last time|earlier)\b"
     r"|\b(?:did|have|had|was|were|am|(?<!how )do) (?:i|we)\b"
     r"|\b(?:i|we)(?:'ve| have| had| was| were| said| told| went| bought| got| made| took| met| \w{2,}[^e\W]ed)\b"
     r"|(?<![帮给诉教请问替为])我(?!想[问知]|[该要]?怎么|如何)|我的|之前|以前|上次|记得|来着"
 )
-_ADVICE = re.compile(
-    r"\b(?:recommend\w*|suggest\w*|advi[cs]e|ideas?|tips|options|should (?:i|we)|(?:can|could) (?:i|we)"
-    r"|(?:i|we) (?:can|could|should)|what are some|(?:best|good) ways?|what(?:'s| is| would be) an? (?:good|great|nice)"
-    r"|looking (?:for|to)|help me|(?:find|make) me|for me|would you|where to|worth|recipe|itinerary)\b"
-    r"|^(?:plan|design) "
-    r"|推荐|建议|帮我(?:选|挑|找|想|制定|安排|规划)|比较好|合适|怎么(?:安排|选|办)|该[^，。]{0,4}(?:什么|怎么|哪)"
+_CHOICE = re.compile(
+    r"\b(?:recommend\w*|suggest\w*|ideas|what are some|recipe|itinerary|where to|worth|looking for"
+    r"|(?:what|which|where)\b[^.?!]{0,40}\b(?:(?:should|can|could) (?:i|we)|(?:i|we) (?:should|can|could))"
+    r"|(?:what|where)(?:'s| is| would be) an? (?:good|great|nice)(?! way)|help me (?:choose|pick|find|plan|decide))\b"
+    r"|^(?:plan|find me) |推荐|建议|帮我(?:选|挑|找|想|制定|安排|规划)|怎么(?:安排|选)|该[^，。]{0,4}(?:什么|哪)"
     r"|(?:什么|哪)[^，。]{0,4}好"
+)
+_ADVICE = re.compile(
+    rf"{_CHOICE.pattern}|\b(?:advi[cs]e|idea|tips|options|(?:should|can|could) (?:i|we)|(?:i|we) (?:can|could|should)"
+    r"|(?:best|good) ways?|looking to|help me|for me|would you)\b|比较好|合适|怎么办|该怎么"
 )
 _ALL = re.compile(
     r"\b(?:every|everything|all)\b|^(?:please )?list\b|\bhow many\b.{0,60}\b(?:i|we|my)\b"
@@ -51,13 +54,14 @@ _LAST_CHATS = re.compile(
     r"|\bwhere (?:were we|(?:did )?(?:we|i) (?:left off|leave off|stop(?:ped)?|got to|get to))\b"
     rf"|\b(?:we|you and i)(?:'ve| were| have)?(?: been)? (?:last {_TALK}|{_TALK}[^.?!]{{0,40}}\b{_LATELY})\b"
     rf"|\bwhat (?:did|was|have) i (?:been )?{_TALK}[^.?!]{{0,12}}\b{_LATELY}|\blast time,? we\b"
+    rf"|\bwhat (?:did|were|have) we (?:been )?{_TALK}(?: about| on)?(?: before| earlier)?\W{{0,3}}$"
     r"|\b(?:continue|pick up|carry on|resume|recap)\b[^.?!]{0,30}\blast time\b"
     r"|(?:上一?[次回]|最近|之前|前几天)(?:我们|咱们|咱俩|跟你|和你|我|都|在|的){0,3}(?:聊|说到|谈|讨论|对话|话题)"
-    r"|(?:接着|继续)[^，。]{0,3}(?:上一?[次回]|之前)|聊到哪"
+    r"|(?:接着|继续)[^，。]{0,3}(?:上一?[次回]|之前)|聊到哪|聊过(?:些?什么|啥|哪些)"
 )
 _ABOUT_TALKING = re.compile(
     rf"\b(?:{_TALK}|{_LATELY}|last|latest|previous|recent|few|conversations?|le(?:ft|ave)|off|stop\w*|got|continue|pick"
-    r"|carry|resume|recap|summari[sz]e|remind|remember|tell|topics?|things?|let|hi|hello|hey)\b"
+    r"|carry|resume|recap|summari[sz]e|earlier|remind|remember|tell|topics?|things?|let|hi|hello|hey)\b"
     r"|上一?[次回]|最近|之前|前几天|咱|聊天?|说到|谈|讨论|对话|话题|内容|接着|继续|总结|记得|你好|[到跟儿里下]"
 )
 
@@ -68,6 +72,7 @@ class Intent(NamedTuple):
     is_about_asker: bool
     is_about_own_affairs: bool  # More than that: not "how do I…" or "tell me…".
     asks_advice: bool
+    asks_for_choice: bool  # The kind of advice that turns on taste.
     asks_for_all: bool
     points_to_something: bool
     asks_for_last_chats: bool
@@ -76,7 +81,7 @@ class Intent(NamedTuple):
     @classmethod
     def of(cls, folded: str) -> Self:
         text = _QUOTED.sub(" ", _request(folded)).replace("’", "'")
-        patterns = (_TIME, _REPLY, _ASKER, _OWN_AFFAIRS, _ADVICE, _ALL, _SOMETHING_KNOWN, _LAST_CHATS)
+        patterns = (_TIME, _REPLY, _ASKER, _OWN_AFFAIRS, _ADVICE, _CHOICE, _ALL, _SOMETHING_KNOWN, _LAST_CHATS)
         found = [pattern.search(text) is not None for pattern in patterns]
         return cls._make([*found, not found[-1] or bool(terms(_ABOUT_TALKING.sub(" ", text), stop_words=False))])
 

@@ -15,7 +15,7 @@ from memory.ranking.relevance import Relevance
 SCORE_RANGE = 9.0
 # The few that are about as good as the best come in full, and with the other half of their exchange.
 LEADING_RANGE = 1.5
-MOST_LEADING = 3
+MOST_LEADING = 2
 # This many matches come before preferences and the last chats, and the rest after them.
 MATCHES_FIRST = 12
 SHORT_ANSWER_BYTES = 60
@@ -48,7 +48,7 @@ def relevant(evidence: Evidence, weights: Mapping[str, float]) -> Iterator[Pick]
 def _matches(ranking: Ranking, relevance: Relevance) -> Iterator[Pick]:
     evidence, order = ranking.evidence, ranking.order[relevance.is_relevant[ranking.order]]
     behind = ranking.scores[order[0]] - ranking.scores
-    if not evidence.question.intent.asks_for_all:
+    if not relevance.fills_room:
         order = order[behind[order] <= SCORE_RANGE]
     is_leading = evidence.is_exact.copy()
     is_leading[order[:MOST_LEADING]] |= behind[order[:MOST_LEADING]] <= LEADING_RANGE

@@ -20,8 +20,15 @@ _MOST_EXACT_NAMES = 3
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")
 _PROPER_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+\b")
-# In backticks, or spelled as only a name in code is.
-_EXACT_NAME = re.compile(r"`([^`\s]{2,80})`|\b([a-z]{2,}+[A-Z]\w*+|_*+[^\W_]{2,}+_++[^\W_]\w*+)", re.ASCII)
+_PERSON = re.compile(r"\b(?!(?:an?|the|in|into|from|on|at) )[a-z]+,? [A-Z][a-z]+\b")
+# These say that something is to be recalled, and not what.
+_FRAMING = re.compile(
+    r"^(?:please )?(?:list|show me|remind me|tell me)\b|\bevery(?:thing)?\b|\bdo you (?:remember|know|recall)\b"
+    r"|\b(?:i|we|you)(?:['’]ve| have)? (?:ever )?(?:told|tell|mention(?:ed)?|said|say|talk(?:ed)?)\b"
+    r"|列出|列一下|所有|全部|(?:说|提到?|聊)过|告诉过?[你我]|还?记得"
+)
+# In backticks, or spelled as only a name in code is. One that is merely numbered, such as file_2, is a placeholder.
+_EXACT_NAME = re.compile(r"`([^`\s]{2,80})`|\b([a-z]{2,}+[A-Z]\w*+|_*+[^\W_]{2,}+_++[^\W\d_]\w*+)", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -44,15 +51,23 @@ class Question:
 
     @cached_property
     def exact_names(self) -> list[str]:
-        """Names in code that it asks about. Pasted code is full of names, and asks about none in particular."""
-        names = dict.fromkeys(map("".join, _EXACT_NAME.findall(clip(self.text, _END_CHARACTERS))))
+        """Names in code that it asks about. A pasted text may be full of them, and asks about none in particular."""
+        found = _EXACT_NAME.findall(clip(self.text, _END_CHARACTERS))
+        names = dict.fromkeys(quoted or bare for quoted, bare in found if quoted or self._is_short)
         return list(names) if len(names) <= _MOST_EXACT_NAMES else []
 
     @cached_property
     def proper_names(self) -> list[str]:
         """Those of a short question, as terms."""
-        is_short = len(self.text) <= _END_CHARACTERS // 2
-        return terms(" ".join(_PROPER_NAME.findall(self.text)), stop_words=False) if is_short else []
+        return terms(" ".join(_PROPER_NAME.findall(self.text)), stop_words=False) if self._is_short else []
+
+    @property
+    def _is_short(self) -> bool:
+        return len(self.text) <= _END_CHARACTERS // 2
+
+    @property
+    def may_name_a_person(self) -> bool:
+        return bool(self.proper_names and _PERSON.search(self.text))
 
     def named(self, speakers: Collection[int]) -> list[str]:
         """The names of those of `speakers` that it mentions."""
@@ -68,8 +83,9 @@ class Question:
         weights |= dict.fromkeys(
             terms(" ".join(self.related), stop_words=False), RELATED_WEIGHT / (len(self.related) or 1) ** 0.5
         )
-        weights |= dict.fromkeys(terms(self.folded, stop_words=False), PREAMBLE_WEIGHT)
-        last_sentence = _SENTENCE_END.split(self.folded.strip().rstrip("。！？"))[-1]
+        subject = _FRAMING.sub(" ", self.folded)
+        weights |= dict.fromkeys(terms(subject, stop_words=False), PREAMBLE_WEIGHT)
+        last_sentence = _SENTENCE_END.split(subject.strip().rstrip("。！？"))[-1]
         weights |= dict.fromkeys(terms(last_sentence, stop_words=False), 1.0)
         of_names = terms(" ".join(names))
         return {term: weight for term, weight in weights.items() if term not in of_names} or weights

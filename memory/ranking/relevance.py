@@ -20,14 +20,20 @@ ALLOWANCE_FOR_OWN_AFFAIRS = 0.3
 ALLOWANCE_FOR_POINTING = 0.18
 # Long replies touch on everything, so one of their passages is often close by chance.
 DISCOUNT_FOR_LONG_REPLIES = 0.15
-# A taste bears on a request for advice that shares hardly anything with it, and on others that share a little.
-BAR_FOR_PREFERENCES = 0.12
-HEAD_START_OF_PREFERENCES = 0.15
-MOST_PREFERENCES = 20
-BAR_FOR_PREFERENCES_UNASKED = 0.35
-MOST_PREFERENCES_UNASKED = 3
+# Most of what users write asks for something. What they tell is rarer, so a word in common is less likely to be chance.
+BONUS_FOR_STATEMENTS = 0.1
+LEAST_FOR_BONUS = (0.15, 0.43)  # Of the question's words, and in strength.
+# The bar for a preference, and how many are given. A taste bears on a choice that shares hardly anything
+# with it: "I can't stand crowds" on "What shall I see in Tokyo?"
+PREFERENCES_FOR_CHOICE = (0.05, 20)
+PREFERENCES_FOR_ADVICE = (0.13, 10)
+PREFERENCES_FOR_ASKER = (0.33, 5)
+PREFERENCES_FOR_OTHERS = (0.44, 3)
+HEAD_START_OF_WISHES = 0.1
+# Rules miss many ways to put a preference, so whatever users say of themselves counts as one, with this handicap.
+HANDICAP_OF_STATEMENTS = 0.13
 # Once one message has cleared the bar, others need only come this near to it.
-ALLOWANCE_FOR_COMPANY = 0.2
+ALLOWANCE_FOR_COMPANY = 0.25
 # But a poor best match brings only its equals: their strengths must add up to this.
 STRENGTH_OF_A_PAIR = 0.55
 # In a short history, everything is a candidate.
@@ -51,59 +57,63 @@ class Relevance:
     """`clears_bar` and `is_relevant` have an entry for each candidate. `preferences` lists some, the nearest first."""
 
     def __init__(self, evidence: Evidence) -> None:
-        own = _strength(evidence, evidence.rows) - DISCOUNT_FOR_LONG_REPLIES * evidence.is_long_reply
+        items, slots = evidence.history.items, evidence.slots
+        is_statement = items["by_user"][slots] & ~items["asks"][slots] & (items["row_count"][slots] == 1)
+        strengths, coverage = _strength(evidence, evidence.rows), _coverage(evidence, evidence.rows)
+        self.preferences = _preferences(evidence, strengths, is_statement & items["about_self"][slots])
+        is_telling = is_statement & (coverage >= LEAST_FOR_BONUS[0]) & (strengths >= LEAST_FOR_BONUS[1])
+        own = strengths + BONUS_FOR_STATEMENTS * is_telling
+        own -= DISCOUNT_FOR_LONG_REPLIES * evidence.is_long_reply
         own = np.maximum.reduce([own, evidence.in_period, evidence.linked, evidence.is_exact])
         bar, best = _bar(evidence), own.max()
         self.is_relevant = self.clears_bar = own >= bar
-        self.preferences = _preferences(evidence, own, best >= bar)
-        if best >= bar:
-            shortness = 1 - len(evidence.history.reading.slots) / SHORT_HISTORY
-            lower = max(
-                bar - ALLOWANCE_FOR_COMPANY, STRENGTH_OF_A_PAIR - best, shortness * BAR_FOR_COMPANY_IN_SHORT_HISTORY
-            )
+        self.fills_room = evidence.question.intent.asks_for_all
+        if best >= bar and _is_about_someone(evidence) and len(evidence.history.reading.slots) > SHORT_HISTORY:
+            # What is known of a person is spread thin, in words that the question does not have.
+            self.is_relevant, self.fills_room = np.ones_like(self.clears_bar), True
+        elif best >= bar:
+            floor = BAR_FOR_COMPANY_IN_SHORT_HISTORY * (1 - len(evidence.history.reading.slots) / SHORT_HISTORY)
+            lower = max(bar - ALLOWANCE_FOR_COMPANY, STRENGTH_OF_A_PAIR - best, floor)
             before, is_there = evidence.neighbours(-1)
-            asked = _strength(evidence, evidence.best_rows(before)) * is_there * evidence.history.items["asks"][before]
+            asked = _strength(evidence, evidence.best_rows(before)) * is_there * items["asks"][before]
             self.is_relevant = np.maximum.reduce([own, asked, evidence.shared_terms]) >= min(lower, best)
 
 
 def _bar(evidence: Evidence) -> float:
     history, question = evidence.history, evidence.question
     bar = min(BAR_FOR_ONE_MESSAGE + BAR_PER_TENFOLD * math.log10(len(history.reading.slots)), HIGHEST_BAR)
-    intent, is_about_someone = (
-        question.intent,
-        evidence.names or (question.proper_names and history.reading.is_between_people),
-    )
-    if intent.is_about_own_affairs or intent.asks_for_reply or is_about_someone:
+    intent = question.intent
+    if intent.is_about_own_affairs or intent.asks_for_reply or _is_about_someone(evidence):
         bar -= ALLOWANCE_FOR_OWN_AFFAIRS
-    elif intent.points_to_something or _names_an_acquaintance(evidence):
+    elif intent.points_to_something or (question.may_name_a_person and _names_an_acquaintance(evidence)):
         bar -= ALLOWANCE_FOR_POINTING
     return max(bar, LOWEST_BAR)
 
 
+def _is_about_someone(evidence: Evidence) -> bool:
+    """About a speaker. Between people who carry no names, any name may be one's."""
+    return bool(evidence.names) or (evidence.question.may_name_a_person and evidence.history.reading.is_between_people)
+
+
 def _names_an_acquaintance(evidence: Evidence) -> bool:
     """Whether it has a proper name that the user has used too."""
-    bits = sum(
-        1 << number for number, term in enumerate(evidence.matches.terms) if term in evidence.question.proper_names
-    )
-    return bool(
-        (evidence.held_rows[evidence.rows[evidence.history.items["by_user"][evidence.slots]]] & np.uint64(bits)).any()
-    )
+    by_user = evidence.history.items["by_user"][evidence.slots]
+    is_name = np.array([term in evidence.question.proper_names for term in evidence.matches.terms], float)
+    return bool(share(evidence.held_rows[evidence.rows[by_user]], is_name).any())
 
 
-def _preferences(evidence: Evidence, strengths: np.ndarray, is_any_relevant: bool) -> np.ndarray:
-    if not evidence.question.intent.asks_advice:
-        is_near = is_any_relevant & (strengths >= BAR_FOR_PREFERENCES_UNASKED)
-        return top(strengths * (evidence.preference == 1) * is_near, MOST_PREFERENCES_UNASKED)
+def _preferences(evidence: Evidence, strengths: np.ndarray, is_about_self: np.ndarray) -> np.ndarray:
+    intent = evidence.question.intent
+    if not intent.asks_advice:
+        bar, most = PREFERENCES_FOR_ASKER if intent.is_about_asker else PREFERENCES_FOR_OTHERS
+        return top((strengths + HEAD_START_OF_WISHES * evidence.is_wish - bar) * (evidence.preference == 1), most)
+    bar, most = PREFERENCES_FOR_CHOICE if intent.asks_for_choice else PREFERENCES_FOR_ADVICE
     # With no vector to go by, any preference may be the one.
     is_unknown = True if evidence.closeness_rows is None else np.isnan(evidence.closeness_rows[evidence.rows])
-    strengths = np.maximum(strengths, BAR_FOR_PREFERENCES * is_unknown * (evidence.preference > 0))
-    # Rules miss many ways to put a preference, so whatever users say of themselves is next in line.
-    items, slots = evidence.history.items, evidence.slots
-    is_statement = items["by_user"][slots] & items["about_self"][slots] & ~items["asks"][slots]
-    is_statement &= items["row_count"][slots] == 1
-    chances = (strengths + HEAD_START_OF_PREFERENCES * evidence.preference) * (is_statement | (evidence.preference > 0))
-    bar = BAR_FOR_PREFERENCES + HEAD_START_OF_PREFERENCES / 2
-    return top(chances * (chances >= bar) * (chances.max() >= bar + 0.07), MOST_PREFERENCES)
+    margins = np.maximum(strengths - bar, 0.1 * is_unknown * intent.asks_for_choice) - HANDICAP_OF_STATEMENTS * (
+        1 - evidence.preference
+    )
+    return top(margins * (is_about_self | (evidence.preference > 0)), most)
 
 
 def _strength(evidence: Evidence, rows: np.ndarray) -> np.ndarray:

@@ -26,6 +26,12 @@ _NAME_TOLD = re.compile(
     rf"(?i:(?P<own>{_GREETING}[,!.]* i(?:['’]| a)m|.{{0,60}}?\b(?:my name is|call me))|{_GREETING},?)"
     r" (?!World)(?P<name>[A-ZÀ-Þ][a-zà-ÿ]+)\b(?!['’])"
 )
+_REQUEST = re.compile(
+    r"(?:please )?(?:tell|show|give|write|generate|create|make|list|explain|describe|compare|translate|summari[sz]e"
+    r"|(?:what|how|why|where|who|which) (?:is|are|was|were|do|does|did|can|to|would|should)|(?:can|could) you)\b"
+    r"|请问|请?帮我",
+    re.IGNORECASE,
+)
 _OPENING_CHARACTERS = 640
 
 
@@ -41,7 +47,7 @@ def wording(contents: Sequence[str]) -> dict[str, np.ndarray]:
         counts[:, wide] += np.transpose([_chinese_cues(texts[number]) for number in wide])
     mine, yours, times = counts
     return {
-        "asks": np.array(["?" in text or "？" in text for text in map(_edges, contents)]),
+        "asks": np.array([_asks(content) for content in contents]),
         "about_self": mine > 0,
         "about_listener": yours / (mine + yours + 1),
         "tells_time": times > 0,
@@ -59,5 +65,6 @@ def _chinese_cues(text: str) -> tuple[int, int, bool]:
     return text.count("我"), text.count("你") + text.count("您"), bool(_CHINESE_TIME.search(text))
 
 
-def _edges(content: str) -> str:
-    return clip(content, _OPENING_CHARACTERS // 2)
+def _asks(content: str) -> bool:
+    edges = clip(content, _OPENING_CHARACTERS // 2)
+    return "?" in edges or "？" in edges or _REQUEST.match(content) is not None

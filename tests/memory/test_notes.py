@@ -32,7 +32,27 @@ def test_passages_stand_in_the_order_of_time_under_their_titles_each_with_its_qu
     ]
 
 
-@pytest.mark.parametrize("question", ["What did we discuss last time?", "接着上次的聊", "Where did we leave off?"])
+@pytest.mark.parametrize(
+    ("said", "question"),
+    [
+        ("We ate at the restaurant Casa{} and liked it.", "List every restaurant I told you about"),
+        ("我去了 Casa{} 餐厅，觉得不错。", "列出我说过的所有餐厅"),
+    ],
+)
+def test_a_list_is_whole_if_it_fits_and_else_the_model_is_told(alice, provider, said, question):
+    def add(numbers):
+        alice.post("/api/conversations/food/messages/", [{"role": "user", "content": said.format(n)} for n in numbers])
+
+    add(range(60))
+    notes = notes_for(alice, provider, question, "first")
+    assert (notes.count("Casa"), "only some" in notes) == (60, False)
+    add(range(60, 400))
+    notes = notes_for(alice, provider, question)
+    assert 100 < notes.count("Casa") < 400
+    assert "only some" in notes
+
+
+@pytest.mark.parametrize("question", ["What did we discuss last time?", "接着上次的聊", "What were we working on?"])
 def test_the_recent_chats_are_known_by_title_date_and_gist(alice, provider, question):
     chat(alice, "b", "Taxes", "06-01", "Can a bicycle be deducted?", "Only for work.", "And a desk?", "Yes, in part.")
     chat(alice, "a", "Garden", "03-04", "When are roses pruned?", "In March.")
@@ -52,6 +72,32 @@ def test_an_exact_name_wins_and_its_code_comes_whole_and_verbatim(alice, provide
     assert any(CODE in each["text"] for each in alice.get("/api/conversations/new/messages/2/sources/")["results"])
 
 
+def test_a_general_question_gets_nothing_from_a_history_that_only_shares_its_words(
+    site, alice, provider, real_embedder
+):
+    things = ["lunch box", "tomato plant", "old photo", "gym bag", "tool kit", "winter coat"]
+    tell(alice, "a", *[f"I keep the {thing} in a blue container by the door." for thing in things])
+    site.run_delayed_jobs()
+    assert notes_for(alice, provider, "What is the difference between a Docker image and a container?") == ""
+
+
+@pytest.mark.parametrize(
+    ("said", "request_"),
+    [
+        ("I can't stand crowds or loud places.", "Can you recommend things to do in Tokyo?"),
+        ("我对海鲜过敏。", "推荐几家青岛的餐厅"),
+    ],
+)
+def test_a_preference_comes_with_a_request_that_shares_no_word_with_it(
+    site, alice, provider, real_embedder, said, request_
+):
+    chatter(alice)
+    alice.store("old", said)
+    site.run_delayed_jobs()
+    assert said in notes_for(alice, provider, request_)
+    assert notes_for(alice, provider, "Who wrote Hamlet?") == ""
+
+
 def test_a_preference_is_found_without_an_embedder(alice, provider):
     chatter(alice)
     alice.store("old", "I never fly with a stopover.")
@@ -64,11 +110,12 @@ def test_a_preference_is_found_without_an_embedder(alice, provider):
     ("text", "strength"),
     [
         ("I’d rather take the train.", 2),
-        ("From now on answer in metric units.", 2),
+        ("From now on answer in metric units.", 3),
         ("我不吃辣", 2),
         ("I really love jazz", 1),
         ("I don't know why this fails.", 0),
         ("I'd like to know the time.", 0),
+        ("Now give me three ideas.", 0),
         ("今天天气不错", 0),
     ],
 )
@@ -87,3 +134,22 @@ def test_a_reply_that_had_to_go_without_recall_says_so(alice, provider, monkeypa
     monkeypatch.setattr("memory.source.recall_for_turn", lambda *arguments, **options: 1 / 0)
     reply = alice.ask("new", "What is my dog called?")
     assert (reply["status"], reply["failed_sources"]) == ("complete", ["recall"])
+
+
+@pytest.mark.parametrize(
+    ("said", "question"),
+    [
+        ("我女儿今年五岁，叫朵朵。", "朵朵多大了？"),
+        (
+            "Please always give me code in TypeScript, never plain JavaScript.",
+            "Write a function that debounces a callback",
+        ),
+    ],
+)
+def test_what_the_user_told_is_found_by_a_question_that_does_not_say_my(
+    site, alice, provider, real_embedder, said, question
+):
+    tell(alice, "sums", *[f"What is {number} times {number}?" for number in range(60)])
+    alice.store("old", said)
+    site.run_delayed_jobs()
+    assert notes_for(alice, provider, question).endswith(said)

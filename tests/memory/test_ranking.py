@@ -62,6 +62,16 @@ def test_a_short_greeting_does_not_outrank_a_long_match():
     assert ranked("locker code", [("user", "hi"), ("user", fact), ("user", "ok")])[0] == fact
 
 
+def test_what_is_told_soon_after_the_day_asked_about_comes_before_what_is_told_long_after():
+    history = History("test")
+    dates = [NOW.replace(month=3, day=2), NOW.replace(month=4, day=20)]
+    history.extend(History.pack([Said(n, n, 1, "user", "", "I saw a film.", date) for n, date in enumerate(dates)]))
+    evidence = Evidence(history, Question("Which film on 1 March?", NOW), lambda wordings: None, history.items["alive"])
+    assert evidence.features()["soon_after_named_period"][evidence.slots.argsort()].tolist() == pytest.approx(
+        [0.9, 0], abs=0.05
+    )
+
+
 def test_every_feature_has_a_weight_and_every_weight_a_feature():
     assert list(evidence_for("a word", [("user", "a word")])[0].features()) == list(WEIGHTS)
 

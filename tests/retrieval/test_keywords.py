@@ -75,6 +75,11 @@ def test_a_pasted_page_is_searched_by_its_rarest_terms():
     assert "absent" not in matches.terms
 
 
+def test_the_commonest_terms_are_left_out_once_enough_entries_have_been_read():
+    index = index_of("ant bee cat", "ant bee", "ant")
+    assert index.match(["ant", "elk", "bee", "cat"], most_entries=3).terms == ["elk", "bee", "cat"]
+
+
 def test_a_row_counts_the_terms_that_it_was_first_to_have():
     index = index_of("ant bee", "ant cat")
     index.add(Postings.of(["bee cat", "dog dog elk"]))
