@@ -20,7 +20,7 @@ MESSAGES_PER_CALL = 10
 RETRY_SECONDS = 3
 HELD_SECONDS = 0.5
 LOST_AFTER = timedelta(minutes=1)
-DELETION_LOST_AFTER = timedelta(seconds=5)
+DELETION_LOST_AFTER = timedelta(seconds=20)
 UNUSED_IMAGE_LIFETIME = timedelta(days=7)
 
 

@@ -67,7 +67,7 @@ def delete_expired(conversation: Conversation) -> None:
 def finish_deleting(conversation: Conversation) -> None:
     """Of a hidden conversation, a part at a time, so that others' writes get their turn. It can be repeated."""
     scope_id, loss = conversation.scope_id, forgetting.of_conversation(conversation)
-    newest = Forgetting.objects.aggregate(pk=Max("pk", default=0))["pk"]
+    newest = Forgetting.objects.aggregate(pk=Max("pk"))["pk"] or 0
     for number, ids in enumerate(_parts(conversation)):
         said = list(Message.objects.filter(pk__in=ids).values_list("role", "content"))
         with writing():
