@@ -29,7 +29,7 @@ _REFERS_BACK = re.compile(
     re.IGNORECASE,
 )
 _ASKS = re.compile(
-    r"[?？]\W*$|[吗呢]\W*$|^\W*(?:please |now |ok,? )?(?:how|what|why|which|when|where|who|can|could"
+    r"[?？吗呢]\W{,20}$|^\W*(?:please |now |ok,? )?(?:how|what|why|which|when|where|who|can|could"
     r"|should|explain|write|show|give|tell|make|fix|list|help|create|add|convert|describe|compare|translate|rewrite|refactor)\b"
     r"|怎么|如何|什么|^(?:请|帮我|写|解释|给我)",
     re.IGNORECASE,

@@ -25,7 +25,7 @@ FIELD_TYPES: dict[str, tuple[type, ...]] = {
 HARMLESS = ("cache_control", "context_management", "diagnostics", "service_tier", "speed")
 OUR_CHOICES = {theirs: ours for ours, theirs in TOOL_CHOICES.items()}
 # Claude Code sends its device and session as the user, in either of two forms.
-_SESSION = re.compile(r'\{"device_id":|user_\w+_account_[\w-]*_session_')
+_SESSION = re.compile(r'\{"device_id":|user_\w{1,128}_account_[\w-]{,64}_session_')
 
 
 def check(body: Json) -> None:
