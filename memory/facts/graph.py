@@ -13,6 +13,8 @@ from retrieval.tokens import STOP_WORDS, UNSPACED_RUN, WORD, fold, is_unspaced, 
 MOST_STEPS = 3
 # A relation that leads to more entities than this says little about which one is meant.
 MOST_BRANCHES = 8
+# How many of one name a fact is compared with.
+MOST_NAMESAKES = 20
 
 _PIECE = re.compile(f"{WORD.pattern}[+#]*|{UNSPACED_RUN.pattern.removesuffix('+')}")
 
@@ -195,8 +197,7 @@ class Graph:
         entity.facts.append(fact.id)
         entity.which, entity.ties = entity.which or which or min(ties, default=""), entity.ties | ties
         self._namesakes[key] = [*(each for each in self._namesakes.get(key, ()) if each != chosen), chosen]
-        for each in self._namesakes[key]:
-            self.entities[each].has_namesakes = len(self._namesakes[key]) > 1
+        entity.has_namesakes = self.entities[key].has_namesakes = len(self._namesakes[key]) > 1
         for spelling, name in names.items():
             if spelling not in self._known_as:
                 self._known_as[spelling] = key
@@ -205,7 +206,7 @@ class Graph:
 
     def _among_namesakes(self, first: Key, which: str, ties: set[str]) -> Key:
         """A sister and a colleague are two people. Where a fact does not say, it is the one that was named last."""
-        for key in reversed(self._namesakes.get(first, ())):
+        for key in reversed(self._namesakes.get(first, [])[-MOST_NAMESAKES:]):
             entity = self.entities[key]
             if which:
                 fits = not entity.which or kinship.may_be_one_person(which, entity.which)

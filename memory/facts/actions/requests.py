@@ -1,7 +1,6 @@
 """An explicit "remember…" becomes a fact before the call that stores its message returns."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 
 from django.utils.translation import gettext as _
 
@@ -19,7 +18,7 @@ from runtime.database import after_writing, batches
 from runtime.errors import Refusal
 
 MOST_PER_CALL = 1000
-# Of a list, so that other writers never wait long.
+# So that other writers never wait long.
 CLAIMS_PER_WRITE = 8
 
 
@@ -30,10 +29,13 @@ def take(conversation: Conversation, messages: Sequence[Message]) -> None:
         problem = _("These messages ask for more than %(most)d things to be remembered. Send fewer at a time.")
         raise Refusal("too_large", problem % {"most": MOST_PER_CALL}, 413)
     hinting = [message for message, count in zip(messages, hints, strict=True) if count]
+    key = f"remember {messages[0].pk}"
     if len(hinting) > 1:
-        after_writing(f"remember {hinting[0].pk}", partial(_take_many, conversation, hinting))
+        after_writing(key, lambda: _learn_in_turns(conversation, _claims(conversation, hinting)))
+    elif len(claims := _claims(conversation, hinting)) > CLAIMS_PER_WRITE:
+        after_writing(key, lambda: _learn_in_turns(conversation, claims))
     else:
-        _learn(conversation, _claims(conversation, hinting))
+        _learn(conversation, claims)
 
 
 def take_as_heard(conversation: Conversation, message: Message, text: str) -> list[Fact]:
@@ -47,8 +49,8 @@ def take_as_heard(conversation: Conversation, message: Message, text: str) -> li
     return _learn(conversation, _claims_of(conversation, message, request))
 
 
-def _take_many(conversation: Conversation, messages: Sequence[Message]) -> None:
-    for batch in batches(_claims(conversation, messages), CLAIMS_PER_WRITE):
+def _learn_in_turns(conversation: Conversation, claims: Sequence[Claim]) -> None:
+    for batch in batches(claims, CLAIMS_PER_WRITE):
         give_way()
         with changing_if_there(conversation) as current:
             if not (current and current.remember):

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+MOST_CLAUSES = 20
+
 _VERB = (
     r"(?:(?:also|still|now|currently|recently|just) )?(?:am|is|are|has|have|do(?:es)?n't|never|moved|studies|teaches"
     r"|(?:live|work|like|love|hate|prefer|enjoy|use|drive|speak|own|study|teach|play|keep|take)s?) "
@@ -50,7 +52,7 @@ def clauses_of(text: str) -> list[Clause]:
             clauses[-1] = Clause(last.text + joint + words, last.words + joint + words)
         else:
             clauses.append(Clause(subject + words, words))
-    return clauses
+    return clauses if len(clauses) <= MOST_CLAUSES else [Clause(text, text)]
 
 
 def _subject_for(words: str, before: str) -> str | None:

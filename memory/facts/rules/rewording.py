@@ -9,7 +9,8 @@ from retrieval.tokens import fold
 
 _PIECE = re.compile(r"[A-Za-zÀ-ɏ\d]+|\S")
 _DENIAL = re.compile(r"\b(?:not|no|never|used to|former\w*|ex)\b|n['’]t\b|[不没]|以前|曾经", re.IGNORECASE)
-MOST_PIECES = 300
+# Comparing takes cubic time at worst.
+MOST_PIECES = 120
 LONGEST_NAME = 100
 
 
