@@ -3,10 +3,12 @@
 import json
 
 import pytest
+from django.db import connection
 
 from conversations.upkeep.titles import title_in
 from memory.facts.distilling import live
 from memory.facts.models import Fact
+from memory.facts.rules import requests
 from memory.facts.rules.rewording import follow
 from memory.facts.rules.statements import claims_in
 from tests.facts.helpers import FACTS, add, facts, prompt_for, texts
@@ -112,6 +114,15 @@ def test_what_a_superseded_fact_said_in_passing_stays(alice):
     assert set(texts(alice)) == {"My sister is Ana", "Ana moved to Oslo", "我的同事是张伟", "张伟搬到了北京"}
 
 
+def test_an_allergy_that_cannot_be_parted_from_an_address_outlasts_it(alice, distiller):
+    said, relations = "My sister Ana, who is allergic to nuts, lives in Porto", [["user", "sister", "Ana"]]
+    distiller.teach(said, said, relations=[*relations, ["Ana", "lives in", "Porto"]])
+    alice.store("a", said)
+    distiller.run()
+    add(alice, "Ana moved to Oslo")
+    assert said in texts(alice)
+
+
 def test_the_user_merges_and_splits_and_that_holds_for_later_facts(alice, outsider):
     for text in ("My friend is Ana", "My neighbour is Ana", "Annie works at Acme"):
         annie = add(alice, text)
@@ -209,10 +220,6 @@ def test_all_facts_stand_at_the_start_while_they_fit_and_a_reply_names_those_tha
 
 
 def test_a_list_is_searched_for_requests_outside_its_transaction(alice, monkeypatch):
-    from django.db import connection
-
-    from memory.facts.rules import requests
-
     locked, find = [], requests.requests_in
     monkeypatch.setattr(requests, "requests_in", lambda text: locked.append(connection.in_atomic_block) or find(text))
     said = ["ok," * 660 + " x remember", *(f"Remember that I own stamp {number}" for number in range(25))]

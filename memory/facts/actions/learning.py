@@ -123,6 +123,8 @@ def _counterpart(relations: list[list[str]], among: list[list[str]]) -> list[str
 
 def _contradicts(claim: Claim, new: Fact, old: Fact) -> bool:
     """A model's word is not enough: it must be the same relation, or the user must have told of a change."""
+    if len(old.relations) > 1 and cues.is_about_health(old.text) and len(statements.claims_in(old.text)) == 1:
+        return False  # Its relations may not say all of it, and an allergy must not end with an address.
     is_named, main = old.pk in claim.replaces, _main(claim.relations)
     if main and (same := _counterpart(claim.relations, old.relations)):
         differs = is_named or fold(main[2]) != fold(same[2])
