@@ -13,14 +13,17 @@ parts.add_parser("quality", help=quality.__doc__).add_argument(
 )
 parts.add_parser("scale", help=scale.__doc__).add_argument("--passages", type=int, default=100_000)
 parts.add_parser("ingest", help=ingest.__doc__)
-parts.add_parser("readers", help=readers.__doc__)
+parts.add_parser("readers", help=readers.__doc__).add_argument("kinds", nargs="*", help="such as pdf, xlsx or scan")
+parts.add_parser("awkward", help="The same for text made to be slow.").add_argument("kinds", nargs="*")
 parts.add_parser("libreoffice", help=libreoffice.__doc__).add_argument(
     "--keep", action="store_true", help="also renew the samples in tests/knowledge/saved"
 )
 options = parser.parse_args()
 
 if options.part == "readers":
-    readers.run()
+    readers.run(options.kinds)
+elif options.part == "awkward":
+    readers.run_awkward(options.kinds)
 elif options.part == "libreoffice":
     libreoffice.run(options.keep)
 elif not (options.manual / "debian-reference.zh-cn.pdf").exists():

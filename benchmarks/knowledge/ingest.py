@@ -16,7 +16,7 @@ from benchmarks.knowledge.readers import scan
 from benchmarks.knowledge.uploading import upload, upload_and_wait
 
 QUIET_TURNS = 100
-PAGES, SCANNED_PAGES = 300, 15
+PAGES, SCANNED_PAGES = 300, 4
 
 
 def run(folder: Path) -> None:

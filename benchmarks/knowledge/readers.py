@@ -38,14 +38,20 @@ PREFIXES = {"eml": "Content-Type: text/plain; a=", "html": "<table>"}
 AWKWARD_CHARACTERS = 100_000
 
 
-def run() -> None:
+def run(kinds: list[str]) -> None:
+    """`kinds` are the first words of the rows."""
     with tempfile.TemporaryDirectory() as scratch:
         print(f"{'':34}{'usual':>22}{'ten times':>22}")
         for label, name, make in _usual_files(Path(scratch)):
+            if kinds and label.partition(",")[0] not in kinds:
+                continue
             print(f"{label:34}" + "".join(f"{_cost(make(times), name):>22}" for times in (1, 10)), flush=True)
-    print(f"\nOne piece repeated to {AWKWARD_CHARACTERS:,} characters, and to ten times that:")
+
+
+def run_awkward(kinds: list[str]) -> None:
+    print(f"One piece repeated to {AWKWARD_CHARACTERS:,} characters, and to ten times that:")
     for extension, pieces in AWKWARD.items():
-        for piece in pieces:
+        for piece in pieces if not kinds or extension in kinds else ():
             texts = (
                 PREFIXES.get(extension, "") + piece * (times * AWKWARD_CHARACTERS // len(piece)) + "x"
                 for times in (1, 10)
@@ -100,7 +106,7 @@ def _usual_files(folder: Path) -> list[tuple[str, str, Callable[[int], bytes]]]:
         ("notebook, 100 cells", "a.ipynb", lambda times: json.dumps({"cells": cells * times}).encode()),
         ("zip, 300 source files", "a.zip", lambda times: _zip(code, 300 * times)),
         ("mbox, 100 messages", "a.mbox", lambda times: _mail() * 100 * times),
-        ("scan, 2 pages", "a.pdf", lambda times: scan(2 * times)),
+        ("scan, 1 page", "a.pdf", scan),
     ]
 
 
