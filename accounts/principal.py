@@ -39,6 +39,10 @@ class Principal:
         """None for all that the account can use."""
         return self.key.assistants if self.key and self.key.end_user else None
 
+    @property
+    def only_project(self) -> int | None:
+        return self.key.project_id if self.key else None
+
     def require_write(self) -> None:
         if self.key and self.key.read_only:
             raise Refusal("read_only", _("This API key is read-only."), 403)
@@ -49,6 +53,10 @@ class Principal:
         if current is None:
             raise signed_out()
         return current
+
+
+def outside_project() -> Refusal:
+    return Refusal("outside_project", _("This API key is bound to a project, and reaches nothing outside it."), 403)
 
 
 def signed_out() -> Refusal:

@@ -21,6 +21,8 @@ from conversations import access
 from conversations.actions import share_readers
 from conversations.api.conversations import detail_json, list_conversations
 from conversations.api.messages import page_json
+from conversations.api.projects import project_json
+from conversations.models import GENERAL
 from conversations.presenting import Json, conversation_json
 from runtime.errors import Refusal
 
@@ -29,12 +31,13 @@ FIRST_MESSAGES = 12
 
 
 @signed_in_page
-def chat(request: HttpRequest, principal: Principal, id: str = "") -> HttpResponse:
+def chat(request: HttpRequest, principal: Principal, id: str = "", project: int = 0) -> HttpResponse:
     listing = Request(request)
     listing.auth = principal
     pinned = access.conversations_in(principal).filter(pinned=True, archived=False, temporary=False)
     boot: Json = {
-        "conversations": list_conversations(listing, {"archived": False}),
+        "conversations": list_conversations(listing, {"archived": False, "project": GENERAL}),
+        "projects": list(map(project_json, access.projects_in(principal))),
         "pinned": list(map(conversation_json, pinned)),
         "models": provider_api.offer(),
         "conversation": None,

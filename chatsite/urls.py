@@ -22,6 +22,7 @@ urlpatterns = [
     path("api/docs/", api_docs.page),
     path("", pages.chat),
     re_path(r"^c/(?P<id>[^/]+)/?$", pages.chat),
+    path("p/<int:project>", pages.chat),
     re_path(r"^settings/?$", pages.preferences),
     re_path(r"^(?P<mode>login|signup|reset|code)/$", pages.auth),
     path("s/<str:token>", pages.shared),

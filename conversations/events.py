@@ -10,6 +10,7 @@ FRAMES = "frames"
 LIST_FRAME = "list_frame"
 STOP = "stop"
 ANSWER = "answer"
+MOVED = "conversations_moved"
 
 # Past this, watchers are told to read the rest.
 MOST_FRAMES = 100
@@ -59,6 +60,14 @@ def announce_remembered(conversation: Conversation, facts: list[Json]) -> None:
 
 def announce_list_reset(scope: Scope) -> None:
     _announce_in_list(scope, {"type": "list_reset"})
+
+
+def announce_projects(scope: Scope) -> None:
+    _announce_in_list(scope, {"type": "projects_changed"})
+
+
+def announce_moved(scope: Scope, ids: list[int]) -> None:
+    bus.publish(MOVED, {"account": scope.account_id, "conversations": ids})
 
 
 def announce_stop(reply_id: int) -> None:

@@ -34,6 +34,7 @@ def conversation_json(conversation: Conversation) -> Json:
         "model": conversation.model,
         "assistant": conversation.assistant_id,
         "reasoning_effort": conversation.reasoning_effort,
+        "project": conversation.project_id,
         "strategy": conversation.strategy,
         "window_turns": conversation.window_turns,
         "collections": conversation.collections,

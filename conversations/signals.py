@@ -18,6 +18,10 @@ messages_deleting = Signal()
 branch_changed = Signal()
 # conversation, fields
 conversation_changed = Signal()
+# scope, ids, and perhaps a project whose isolation has changed: these conversations may be on another side now.
+conversations_moved = Signal()
+# project, keeps_chats: sent once it has no conversations left.
+project_deleting = Signal()
 # conversations: of one scope. Sent after `messages_deleting`, before the rows go.
 conversations_deleting = Signal()
 # scope: an end user or an account is going, after all of its conversations.

@@ -29,7 +29,7 @@ def keep_up(conversation_id: int) -> None:
     """Brings a conversation's title, summary and digests up to date."""
     started = timezone.now()
     chosen = Conversation.objects.filter(pk=conversation_id, account__is_active=True).unexpired()
-    loaded = chosen.filter(held_from=None).select_related("scope", "assistant", "account")
+    loaded = chosen.filter(held_from=None).select_related("scope", "assistant", "project", "account")
     if (conversation := loaded.first()) and conversation.title_state == TitleState.EXCERPT:
         titles.make(conversation)
     try:

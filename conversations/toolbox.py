@@ -11,7 +11,8 @@ from django.conf import settings
 from django.utils.module_loading import import_string
 
 from accounts.models import User
-from conversations.models import Conversation, Message, Scope, Step
+from conversations.models import Conversation, Message, Project, Scope, Step
+from conversations.visibility import Visibility
 from providers.tokens import estimate_tokens
 
 Json = dict[str, Any]
@@ -44,6 +45,11 @@ class Caller:
     numbering: Numbering = field(default_factory=Numbering)
     sources: Sequence[Json] = ()  # What the reply has been given so far.
     kept: dict[str, Any] = field(default_factory=dict)  # For the reply's later steps.
+    project: Project | None = None  # That a client of /mcp is bound to.
+
+    @property
+    def visibility(self) -> Visibility:
+        return Visibility.within(self.scope, self.conversation.project if self.conversation else self.project)
 
 
 @dataclass

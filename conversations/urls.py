@@ -1,6 +1,16 @@
 from django.urls import URLPattern, URLResolver, include, path
 
-from conversations.api import assistants, attachments, conversations, forgetting, messages, shares, steps, turns
+from conversations.api import (
+    assistants,
+    attachments,
+    conversations,
+    forgetting,
+    messages,
+    projects,
+    shares,
+    steps,
+    turns,
+)
 from conversations.api.saved_prompts import SavedPrompts
 
 _message = [
@@ -29,6 +39,9 @@ _conversation: list[URLPattern | URLResolver] = [
 urlpatterns = [
     path("api/conversations/", conversations.Conversations.as_view()),
     path("api/conversations/<str:id>/", include(_conversation)),
+    path("api/projects/", projects.Projects.as_view()),
+    path("api/projects/move/", projects.Move.as_view()),
+    path("api/projects/<int:pk>/", projects.OneProject.as_view()),
     path("api/tags/", conversations.Tags.as_view()),
     path("api/shares/<str:token>/continue/", shares.ContinueShared.as_view()),
     *assistants.Assistants.routes("api/assistants/"),

@@ -3,6 +3,8 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
+from functools import reduce
+from operator import or_
 
 import numpy as np
 from cryptography.fernet import InvalidToken
@@ -12,10 +14,11 @@ from conversations.actions import citations, forgetting, past, withholding
 from conversations.actions.forgetting import Loss
 from conversations.actions.locking import changing_if_there, lock_scope
 from conversations.embedding import meaning
-from conversations.models import RUNNING, Citation, Conversation, Forgetting, Message, Role, Span
+from conversations.models import RUNNING, Citation, Conversation, Forgetting, Message, Role, Scope, Span
+from conversations.visibility import Visibility
 from forgetting import steps, words
 from forgetting.retelling import Retellings
-from forgetting.witnesses import holding
+from forgetting.witnesses import Witness, holding
 from memory.facts.actions.forgetting import drop_sources
 from memory.facts.models import Origin, Source, State
 from memory.index import open_index
@@ -66,7 +69,11 @@ class _Narrowing:
         loss, found = self._loss, []
         audience = set(loss.running) if loss.is_remainder else self._first_audience()
         if loss.statements_through and not loss.is_remainder:
-            said = self._messages.filter(role=Role.USER, pk__lte=loss.statements_through).values_list("pk", flat=True)
+            scope = Scope(pk=self._scope_id)
+            sides = reduce(or_, (Visibility(scope, side).where("conversation__project") for side in loss.sides))
+            said = self._messages.filter(sides, role=Role.USER, pk__lte=loss.statements_through).values_list(
+                "pk", flat=True
+            )
             found = self._withhold(set(said), self._retellings.stated_in)
         while audience := (audience | self._given(found)) - self._done:
             self._done |= audience
@@ -74,7 +81,7 @@ class _Narrowing:
         if not loss.is_remainder:
             self._drop_facts()
         self._replace_titles()
-        self._cite_witnesses()
+        cite_witnesses(self._scope_id, self._retellings.excused)
 
     def _first_audience(self) -> set[int]:
         loss, replies = self._loss, self._messages.filter(role__in=[Role.ASSISTANT, Role.TOOL])
@@ -167,14 +174,15 @@ class _Narrowing:
                             past.retitle(current)
                             events.announce_conversation(current)
 
-    def _cite_witnesses(self) -> None:
-        for batch in batches(self._retellings.excused):
-            with writing():
-                lock_scope(self._scope_id)
-                left = set(Message.objects.filter(pk__in=[pk for pk, _witness in batch]).values_list("pk", flat=True))
-                known = set(Citation.objects.filter(reply__in=left).values_list("reply", "kind", "target"))
-                if rows := sorted({(pk, *witness) for pk, witness in batch if pk in left} - known):
-                    insert_rows(Citation, rows)
+
+def cite_witnesses(scope_id: int, excused: Collection[tuple[int, Witness]]) -> None:
+    for batch in batches(excused):
+        with writing():
+            lock_scope(scope_id)
+            left = set(Message.objects.filter(pk__in=[pk for pk, _witness in batch]).values_list("pk", flat=True))
+            known = set(Citation.objects.filter(reply__in=left).values_list("reply", "kind", "target"))
+            if rows := sorted({(pk, *witness) for pk, witness in batch if pk in left} - known):
+                insert_rows(Citation, rows)
 
 
 def _release(record: Forgetting, loss: Loss, unfinished: dict[int, tuple[int, int]]) -> None:

@@ -1,11 +1,13 @@
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from django.dispatch import receiver
 
 from conversations import signals
-from conversations.models import Message, Role
+from conversations.models import Conversation, Message, Role, Scope
+from forgetting import crossings
 from forgetting.requests import topic_in
+from memory.facts.signals import sides_changed
 
 
 @receiver(signals.messages_stored)
@@ -15,3 +17,17 @@ def keep_requests_out_of_memory(messages: Sequence[Message], backlog: bool = Fal
         if message.role == Role.USER and message.recallable and topic_in(message.for_models) is not None:
             message.recallable = False
             message.save(update_fields=["recallable"])
+
+
+@receiver(sides_changed)
+def bar_retellings(scope: Scope, conversation_ids: Collection[int], fact_ids: Collection[int], **kwargs: Any) -> None:
+    crossings.bar_after_move(scope, conversation_ids, fact_ids)
+
+
+@receiver(signals.messages_stored)
+def bar_new_retellings(
+    conversation: Conversation, messages: Sequence[Message], backlog: bool = False, **kwargs: Any
+) -> None:
+    may_cross = conversation.scope.has_projects and not backlog
+    if may_cross and (replies := [each for each in messages if each.role in (Role.ASSISTANT, Role.TOOL)]):
+        crossings.bar_if_exposed(conversation, replies)

@@ -7,6 +7,7 @@ from conversations.actions.citations import MESSAGE
 from conversations.context.sources import Found, Question, Reference
 from conversations.context.text import prompt_text
 from conversations.models import Conversation, Role
+from conversations.visibility import Visibility
 from forgetting import topics
 from forgetting.requests import topic_in
 
@@ -39,6 +40,7 @@ def propose(conversation: Conversation, seq_id: int, topic: str) -> Reference:
         facts = scope.facts.filter(sources__message__in=before).values_list("pk", flat=True)
         items = [*({"kind": "fact", "id": pk} for pk in facts), *({"kind": MESSAGE, "id": pk} for pk in before)]
         has_more = False
+    items = topics.on_side(Visibility.of(conversation), items)
     if not scope.shares_memory:  # Its other conversations may be other people's.
         items = topics.within(conversation, items)
     items = [each for each in items if each["kind"] != MESSAGE or each["id"] not in request]

@@ -1,6 +1,6 @@
 from conversations.actions.forgetting import can_narrow
-from conversations.models import Forgetting
-from forgetting import narrowing
+from conversations.models import Crossing, Forgetting, Scope
+from forgetting import crossings, narrowing
 from jobs import job, sweep
 
 
@@ -9,6 +9,18 @@ def narrow(scope_id: int) -> None:
     for forgetting in Forgetting.objects.filter(scope_id=scope_id).order_by("pk"):
         if can_narrow(scope_id):
             narrowing.narrow(forgetting)
+
+
+@job("forgetting")
+def examine_crossings(scope_id: int) -> None:
+    if (scope := Scope.objects.filter(pk=scope_id).first()) and crossings.examine_some(scope):
+        examine_crossings.enqueue(scope_id)
+
+
+@sweep(seconds=60)
+def resume_crossings() -> None:
+    for scope_id in Crossing.objects.filter(retold__isnull=True).values_list("scope", flat=True).distinct():
+        examine_crossings.enqueue(scope_id)
 
 
 @sweep(seconds=5)

@@ -10,7 +10,8 @@ from django.db.models import Q, QuerySet
 from conversations.actions.citations import MESSAGE
 from conversations.actions.withholding import joined
 from conversations.embedding import meaning
-from conversations.models import RUNNING, Conversation, Message, Role, Scope, ScopeKind, Span
+from conversations.models import GENERAL, RUNNING, Conversation, Message, Role, Scope, ScopeKind, Span
+from conversations.visibility import Visibility
 from forgetting import words
 from forgetting.claims import Sentence, sentences_of
 from forgetting.meaning import local_embedder
@@ -41,8 +42,8 @@ _GOES_ON = re.compile(r"(?:it|that|this|he|she|they)\b|[它他她这那]|大[概
 
 def find(scope: Scope, topic: str) -> tuple[list[Item], bool]:
     """References to facts, the user's messages, replies and files, and whether there are more than these."""
-    among = facts_in(scope, "")
-    facts = matching.search(scope, topic, MOST_FACTS, among) if scope.facts_version else []
+    everything = Visibility.everything(scope)
+    facts = matching.search(everything, topic, MOST_FACTS, facts_in(everything, "")) if scope.facts_version else []
     messages, has_more = _messages(scope, topic)
     items = [{"kind": FACT, "id": fact.pk} for fact in facts] + messages
     return items + [{"kind": DOCUMENT, "id": pk} for pk in _documents(scope, topic)], has_more or len(
@@ -52,8 +53,8 @@ def find(scope: Scope, topic: str) -> tuple[list[Item], bool]:
 
 def documents_of(scope: Scope) -> QuerySet[Document]:
     """Those that forgetting may delete."""
-    owned = Q(collection__owner=scope.account_id, collection__conversation=None)
-    in_chats = Q(collection__conversation__scope=scope)
+    owned = Q(collection__owner=scope.account_id, collection__conversation=None, collection__project=None)
+    in_chats = Q(collection__conversation__scope=scope) | Q(collection__project__scope=scope)
     return Document.objects.filter(in_chats | owned if scope.kind == ScopeKind.OWN else in_chats)
 
 
@@ -65,7 +66,7 @@ def described(scope: Scope, references: Sequence[Item]) -> list[Item]:
 
     found: dict[tuple[str, int], Any] = {}
     for kind, rows in (
-        (FACT, facts_in(scope, "")),
+        (FACT, scope.facts.all()),
         (MESSAGE, Message.objects.filter(conversation__scope=scope).select_related("conversation")),
         (DOCUMENT, documents_of(scope).select_related("collection__conversation")),
     ):
@@ -85,8 +86,28 @@ def within(conversation: Conversation, references: Sequence[Item]) -> list[Item]
     return [each for each in references if (each["kind"], each["id"]) in own]
 
 
+def on_side(visibility: Visibility, references: Sequence[Item]) -> list[Item]:
+    """A chat or an app can forget only what is on its own side of a project's boundary."""
+    if not (scope := visibility.scope).has_projects:
+        return list(references)
+    in_chats, in_projects = map(visibility.where, ("collection__conversation__project", "collection__project"))
+    files = in_chats & in_projects if visibility.side == GENERAL else in_chats | in_projects
+    own = {
+        (kind, pk)
+        for kind, rows in (
+            (FACT, scope.facts.filter(visibility.where())),
+            (MESSAGE, Message.objects.filter(visibility.where("conversation__project"))),
+            (DOCUMENT, Document.objects.filter(files)),
+        )
+        for pk in rows.filter(pk__in=[each["id"] for each in references if each["kind"] == kind]).values_list(
+            "pk", flat=True
+        )
+    }
+    return [each for each in references if (each["kind"], each["id"]) in own]
+
+
 def read_proposal(conversation: Conversation, proposal: Item) -> Item:
-    return proposal | {"items": described(conversation.scope, proposal["items"])}
+    return proposal | {"items": described(conversation.scope, on_side(Visibility.of(conversation), proposal["items"]))}
 
 
 def _details(row: Any, reference: Item) -> Item:

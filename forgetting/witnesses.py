@@ -7,6 +7,7 @@ from django.db.models import Q
 
 from conversations.actions.citations import MESSAGE
 from conversations.models import Conversation
+from conversations.visibility import Visibility
 from forgetting import words
 from knowledge.forgetting import DOCUMENT
 from knowledge.models import Passage
@@ -27,19 +28,22 @@ class Witnesses:
     def __init__(self, scope_id: int) -> None:
         self._scope_id = scope_id
         self._messages, self._passage = cache(self._find_messages), cache(self._find_passage)
+        self._visibility = cache(Visibility.of)
 
     def of(self, group: frozenset[str], conversation: Conversation) -> Witness | None:
         """One that this conversation's model could be given."""
-        ids, chats, are_recallable = self._messages(group)
+        ids, chats, are_recallable = self._messages(group, self._visibility(conversation))
         if len(usable := ids[are_recallable | (chats == conversation.pk)]):
             return MESSAGE, int(usable.max())
         has_files = conversation.has_documents or conversation.chosen_collections
         return self._passage(group, conversation) if has_files else None
 
-    def _find_messages(self, group: frozenset[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _find_messages(
+        self, group: frozenset[str], visibility: Visibility
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         with open_index(self._scope_id) as index:
             items = index.items
-            says = items["alive"] & items["by_user"] & items["on_branch"]
+            says = index.seen(visibility) & items["by_user"] & items["on_branch"]
             for word in group:
                 says &= _has(index, word)
             return items["id"][says], items["conversation"][says], items["recallable"][says]

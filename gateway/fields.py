@@ -71,6 +71,8 @@ def body_of(request: Request) -> Json:
 def end_user_in(request: Request, body: Json) -> str:
     """OpenAI has two names for the end user, and the REST API a third."""
     named = optional(body, "user", str) or optional(body, "safety_identifier", str)
+    if principal_of(request).only_project:  # Many clients send one unasked, and this key has one memory only.
+        named = ""
     end_user = end_user_of(request) or bounded(named or "", "user", END_USER_CHARACTERS)
     access.chosen_scope(principal_of(request), end_user)
     return end_user

@@ -13,7 +13,8 @@ from django.db.models.functions import Greatest
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
-from conversations.models import Conversation
+from conversations.actions.locking import lock_scope
+from conversations.models import Conversation, Project
 from knowledge import forgetting, tasks
 from knowledge.cleanup import discard_contents, discard_passages
 from knowledge.failures import explain
@@ -53,6 +54,14 @@ def files_of(conversation: Conversation) -> Collection:
     with writing():
         Conversation.objects.filter(pk=conversation.pk).update(has_documents=True)
         return Collection.objects.get_or_create(conversation=conversation, owner_id=conversation.account_id)[0]
+
+
+def files_of_project(project: Project) -> Collection:
+    with writing():
+        lock_scope(project.scope_id)
+        collection = Collection.objects.get_or_create(project=project, owner_id=project.scope.account_id)[0]
+        Project.objects.filter(pk=project.pk).update(own_collection=collection.pk)
+    return collection
 
 
 def add_document(collection: Collection, upload: File) -> Document:

@@ -14,12 +14,10 @@ from accounts import audit
 from accounts.admin.grants import GrantInline, shared_with
 from conversations.admin.privacy import may_read
 from knowledge import actions
-from knowledge.models import Collection, CollectionGrant, Document, Status, UnansweredQuestion
+from knowledge.models import NAMED, Collection, CollectionGrant, Document, Status, UnansweredQuestion
 from runtime.admin import ReadOnly, ThroughActions
 from runtime.database import writing
 from runtime.errors import Refusal
-
-NAMED = Collection.objects.filter(conversation=None)
 
 
 class DeletesInTurn(ThroughActions):
@@ -41,7 +39,7 @@ class CollectionAdmin(DeletesInTurn):
     inlines = [Grants]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Collection]:
-        counted = NAMED.annotate(document_count=Count("documents", distinct=True))
+        counted = Collection.objects.filter(NAMED).annotate(document_count=Count("documents", distinct=True))
         return counted.select_related("owner").prefetch_related("grants__user", "grants__group").order_by("name")
 
     @admin.display(description=_("documents"), ordering="document_count")
@@ -78,8 +76,8 @@ class DocumentAdmin(DeletesInTurn):
     actions = ["read_again"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Document]:
-        """A chat's files are as private as the chat."""
-        return Document.objects.filter(collection__conversation=None).select_related("collection")
+        """The files of a chat or a project are as private as the chat."""
+        return Document.objects.filter(collection__in=Collection.objects.filter(NAMED)).select_related("collection")
 
     def get_readonly_fields(self, request: HttpRequest, obj: Document | None = None) -> Any:
         return self.list_display if obj else []

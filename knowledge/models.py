@@ -1,5 +1,4 @@
 import uuid
-from collections.abc import Iterable
 from typing import Any, ClassVar
 
 from django.conf import settings
@@ -9,21 +8,29 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models.grants import Grant, Shareable, SharedQuerySet
+from conversations.models import Conversation, Project
 from knowledge import failures
+
+# Those that users list, choose and share.
+NAMED = models.Q(conversation=None, project=None)
 
 
 class CollectionQuerySet(SharedQuerySet["Collection"]):
     def readable_by(self, user_id: int) -> "CollectionQuerySet":
-        return self.usable_by(user_id).filter(conversation=None)
+        return self.usable_by(user_id).filter(NAMED)
 
-    def of_chat(self, user_id: int, conversation_id: int | None, chosen: Iterable[int]) -> "CollectionQuerySet":
-        """What a chat may draw on now: its own files, and those chosen that its account can read."""
-        readable = self.readable_by(user_id).filter(pk__in=chosen)
-        return readable | self.filter(conversation_id=conversation_id) if conversation_id else readable
+    def drawn_on(self, user_id: int, holder: Conversation | Project) -> "CollectionQuerySet":
+        """Those chosen that the account can read now, and the project's files, but not a chat's own."""
+        project = holder.pk if isinstance(holder, Project) else holder.project_id
+        readable = self.readable_by(user_id).filter(pk__in=holder.chosen_collections)
+        return readable | self.filter(project=project) if project else readable
+
+    def of_chat(self, conversation: Conversation) -> "CollectionQuerySet":
+        return self.drawn_on(conversation.account_id, conversation) | self.filter(conversation=conversation)
 
 
 class Collection(Shareable):
-    """With a conversation, it holds the files dropped into that chat, and is listed nowhere else."""
+    """With a conversation or a project, it holds the files dropped into that, and is listed nowhere else."""
 
     name = models.CharField(_("name"), max_length=100)
     description = models.TextField(_("description"), max_length=500, blank=True)
@@ -33,6 +40,7 @@ class Collection(Shareable):
     conversation = models.OneToOneField(
         "conversations.Conversation", models.CASCADE, null=True, editable=False, related_name="files"
     )
+    project = models.OneToOneField(Project, models.CASCADE, null=True, editable=False, related_name="files")
     # Rises whenever the searchable passages change, which tells every process to update its index.
     version = models.PositiveIntegerField(default=0, editable=False)
     created_at = models.DateTimeField(_("created"), auto_now_add=True)

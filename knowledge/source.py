@@ -48,7 +48,8 @@ class DocumentSource:
         return found + _from_collections(question) if has_collections else found
 
     def resolve(self, user: User, conversation: Conversation, references: list[Reference]) -> list[Reference]:
-        readable = Collection.objects.readable_by(user.pk) | Collection.objects.filter(conversation=conversation)
+        own = Collection.objects.filter(Q(conversation=conversation) | Q(project__scope=conversation.scope_id))
+        readable = Collection.objects.readable_by(user.pk) | own
         passages = Passage.citable.filter(document__collection__in=readable).select_related("document__collection")
         found = passages.in_bulk([reference["id"] for reference in references])
         resolved: dict[int, Reference] = {
@@ -108,9 +109,7 @@ def _from_long_files(question: Question) -> list[Found]:
 
 def _from_collections(question: Question) -> list[Found]:
     budget, conversation = question.budget, question.conversation
-    ids = list(
-        Collection.objects.of_chat(question.user.pk, None, conversation.chosen_collections).values_list("pk", flat=True)
-    )
+    ids = list(Collection.objects.drawn_on(question.user.pk, conversation).values_list("pk", flat=True))
     whole = {file.id: file for file in question.material.whole_files if file.in_collection}
     passages = _search(question, ids, 5 if whole else min(MOST_PLACES, budget.passages // SHORT_PASSAGE_TOKENS + 1))
     is_unread = Document.objects.filter(collection_id__in=ids, status__in=UNREAD).exists()

@@ -15,6 +15,8 @@ _COURTESY = re.compile(
 
 def note(question: Question, collection_ids: list[int]) -> None:
     conversation = question.conversation
+    if conversation.project:  # Its files are as private as a chat's.
+        collection_ids = [pk for pk in collection_ids if pk != conversation.project.own_collection]
     if conversation.temporary or not collection_ids or not _COURTESY.sub("", fold(question.text)):
         return
     # A preview of the context has no stored message.

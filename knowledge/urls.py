@@ -3,7 +3,7 @@ from django.urls import URLPattern, include, path, re_path
 from knowledge import pages
 from knowledge.api.assistants import CollectionGaps
 from knowledge.api.collections import Collections, Groups
-from knowledge.api.documents import ChatDocuments, Documents
+from knowledge.api.documents import ChatDocuments, Documents, ProjectDocuments
 
 
 def _documents(view: type[Documents]) -> list[URLPattern]:
@@ -26,5 +26,6 @@ urlpatterns = [
     path("api/collections/groups/", Groups.as_view({"get": "list"})),
     path("api/collections/<int:pk>/search/", Collections.as_view({"get": "search"})),
     path("api/collections/<int:collection>/documents/", include(_documents(Documents))),
+    path("api/projects/<int:project>/documents/", include(_documents(ProjectDocuments))),
     path("api/conversations/<str:conversation>/documents/", include(_documents(ChatDocuments))),
 ]

@@ -43,7 +43,7 @@ def tokens_of(document: Document) -> int:
 
 
 def _small_collections(user: User, conversation: Conversation, room: int) -> list[Document]:
-    readable = Collection.objects.of_chat(user.pk, None, conversation.chosen_collections)
+    readable = Collection.objects.drawn_on(user.pk, conversation)
     documents = Document.objects.filter(collection__in=readable, status__in=SEARCHABLE).order_by("pk")
     found = list(documents[: room // FRAME_TOKENS + 1])
     return found if sum(tokens_of(each) + FRAME_TOKENS for each in found) <= room else []

@@ -13,6 +13,7 @@ from rest_framework.views import APIView
 from accounts.authentication import principal_of
 from conversations import access
 from conversations.api.base import end_user_of
+from conversations.api.inputs import ProjectFilter
 from conversations.embedding import pipeline
 from conversations.models import Scope
 from memory import embedding
@@ -33,6 +34,7 @@ class ScopeQuery(serializers.Serializer[Any]):
 
 
 class RankedQuery(ScopeQuery):
+    project = ProjectFilter(help_text="An id, or `none` for the general memory. Without it, a search spans everything.")
     q = serializers.CharField(max_length=QUERY_CHARACTERS)
     limit = serializers.IntegerField(default=20, min_value=1, help_text=f"More than {PAGE_LIMIT} gives {PAGE_LIMIT}.")
 
@@ -103,7 +105,8 @@ class Recall(APIView):
         user, results = principal_of(request).user, []
         if scope and scope.shares_memory and user.memory_enabled:
             options = {name: query[name] for name in ("limit", "context", "explain")}
-            for each in recall(scope, query["q"], zone=user.zone, **options):
+            visibility = access.visibility_for_models(principal_of(request), scope, query["project"])
+            for each in recall(visibility, query["q"], zone=user.zone, **options):
                 reasons = {"reasons": each.reasons} if query["explain"] else {}
                 results.append(each.message.as_json() | {"score": round(each.score, 4)} | reasons)
         return Response({"results": results, "next": None})
@@ -115,10 +118,11 @@ class Search(APIView):
     @extend_schema(parameters=[SearchQuery], responses=SearchPage)
     def get(self, request: Request) -> Response:
         query, scope = _asked(request, SearchQuery)
-        found, has_more = search(scope.pk, query["q"], query["limit"], query["offset"]) if scope else ([], False)
-        if scope and not query["offset"]:
+        seen = scope and access.visibility_for_owner(principal_of(request), scope, query["project"])
+        found, has_more = search(seen, query["q"], query["limit"], query["offset"]) if seen else ([], False)
+        if seen and seen.is_owners and not query["offset"]:
             listed = {each.message.id for each in found}
-            found += [each for each in search_withheld(scope.pk, query["q"]) if each.message.id not in listed]
+            found += [each for each in search_withheld(seen, query["q"]) if each.message.id not in listed]
         results = []
         for message, snippet, score in found:
             shown = {"snippet": snippet.text, "highlights": snippet.highlights, "score": round(score, 4)}

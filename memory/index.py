@@ -9,7 +9,8 @@ import numpy as np
 from django.db.models import Case, ExpressionWrapper, Field, Q, QuerySet, TextField, Value, When
 from django.db.models.functions import Cast
 
-from conversations.models import OMISSION, RUNNING, Message, Role, Scope, for_models
+from conversations.models import GENERAL, OMISSION, RUNNING, Message, Role, Scope, for_models
+from conversations.visibility import Visibility
 from memory.hits import Hit, read_messages
 from memory.models import partition_of
 from memory.ranking.history import History, Said
@@ -47,10 +48,19 @@ class ScopeIndex(History):
                 self.extend(packed)
             self._clock = min(clock, log.left_out_at - 1)
 
-    def read(self, slots: np.ndarray, for_recall: bool = True) -> list[Hit | None]:
+    def seen(self, visibility: Visibility) -> np.ndarray:
+        """By slot."""
+        is_named = np.isin(self.items["conversation"], chats) if (chats := visibility.dividing_chats()) else False
+        seen = self.items["alive"] & (np.logical_not(is_named) if visibility.side in (None, GENERAL) else is_named)
+        if barred := visibility.barred_replies():
+            slots = self.slots.find(barred)
+            seen[slots[slots >= 0]] = False
+        return seen
+
+    def read(self, visibility: Visibility, slots: np.ndarray, for_recall: bool = True) -> list[Hit | None]:
         """One entry for each slot, None where the message has gone meanwhile."""
         ids = self.items["id"][slots].tolist()
-        return list(map(read_messages(self.scope_id, ids, for_recall).get, ids))
+        return list(map(read_messages(visibility, ids, for_recall).get, ids))
 
 
 class MessageLog:

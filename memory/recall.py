@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from conversations.embedding import meaning
-from conversations.models import Scope
+from conversations.visibility import Visibility
 from memory.facts.hop import hop
 from memory.hits import Hit
 from memory.index import ScopeIndex, open_index
@@ -39,7 +39,7 @@ class Recalled(NamedTuple):
 
 
 def recall(
-    scope: Scope,
+    visibility: Visibility,
     text: str,
     *,
     zone: tzinfo,
@@ -55,9 +55,9 @@ def recall(
     """
     if not text.strip():
         return []
-    question = _question(scope, text, context, zone)
-    with open_index(scope.pk) as index:
-        allowed = _allowed(index, scope, place)
+    question = _question(visibility, text, context, zone)
+    with open_index(visibility.scope.pk) as index:
+        allowed = _allowed(index, visibility, place)
         if period:
             allowed &= (period[0] <= index.items["moment"]) & (index.items["moment"] < period[1])
         if not allowed.any():
@@ -67,7 +67,7 @@ def recall(
             return []
         ranking = Ranking(evidence)
         order = ranking.order[:limit]
-        hits = index.read(evidence.slots[order])
+        hits = index.read(visibility, evidence.slots[order])
         passages = (evidence.rows - index.items["first_row"][evidence.slots]).tolist()
     return [
         Recalled(
@@ -79,39 +79,41 @@ def recall(
 
 
 def recall_for_turn(
-    scope: Scope, text: str, place: Place, *, zone: tzinfo, tokens: int, context: str = "", wait: float = -1
+    visibility: Visibility, text: str, place: Place, *, zone: tzinfo, tokens: int, context: str = "", wait: float = -1
 ) -> Recollection:
     """Only what bears on the question, and little more of it than `tokens` hold."""
     if is_pleasantry(fold(clip(text))):
         return Recollection(text)
-    question = _question(scope, text, context, zone)
-    with open_index(scope.pk, wait, (place.conversation_id, place.seq_id)) as index:
-        allowed, compare = _allowed(index, scope, place), partial(meaning.compare, index)
-        return recollect(index, question, compare, allowed, place.conversation_id, tokens, index.read)
+    question = _question(visibility, text, context, zone)
+    with open_index(visibility.scope.pk, wait, (place.conversation_id, place.seq_id)) as index:
+        allowed, compare = _allowed(index, visibility, place), partial(meaning.compare, index)
+        return recollect(
+            index, question, compare, allowed, place.conversation_id, tokens, partial(index.read, visibility)
+        )
 
 
-def recallable_in(scope: Scope, conversation_id: int, place: Place | None, first_seq: int) -> list[int]:
+def recallable_in(visibility: Visibility, conversation_id: int, place: Place | None, first_seq: int) -> list[int]:
     """The ids of the messages of one conversation that recall could give, in order."""
-    with open_index(scope.pk) as index:
+    with open_index(visibility.scope.pk) as index:
         wanted = (index.items["conversation"] == conversation_id) & (index.items["seq"] >= first_seq)
-        slots = np.flatnonzero(_allowed(index, scope, place) & wanted)
+        slots = np.flatnonzero(_allowed(index, visibility, place) & wanted)
         return index.items["id"][slots[index.items["seq"][slots].argsort()]].tolist()
 
 
-def _question(scope: Scope, text: str, context: str, zone: tzinfo) -> Question:
-    question = Question(text, datetime.now(zone), context)
-    if not scope.shares_memory:
+def _question(visibility: Visibility, text: str, context: str, zone: tzinfo) -> Question:
+    question = Question(text, datetime.now(zone), context, favoured=visibility.favoured_chats())
+    if not visibility.scope.shares_memory:
         return question
-    related, linked = hop(scope, in_context(text, context))
+    related, linked = hop(visibility, in_context(text, context))
     return replace(question, related=related, linked=linked)
 
 
-def _allowed(index: ScopeIndex, scope: Scope, place: Place | None) -> np.ndarray:
+def _allowed(index: ScopeIndex, visibility: Visibility, place: Place | None) -> np.ndarray:
     """By slot. Nothing else decides which messages a question may see."""
     items = index.items
-    allowed = items["alive"] & items["recallable"]
+    allowed = index.seen(visibility) & items["recallable"]
     here = items["conversation"] == (place.conversation_id if place else 0)
-    if not scope.shares_memory:
+    if not visibility.scope.shares_memory:
         allowed &= here
     if place:
         allowed &= ~(here & (items["seq"] >= place.seq_id))

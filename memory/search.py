@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from conversations.visibility import Visibility
 from memory.hits import Hit
 from memory.index import ScopeIndex, open_index
 from retrieval.fusion import top
@@ -29,22 +30,22 @@ class _Need(NamedTuple):
     least: int = 1
 
 
-def search(scope_id: int, text: str, limit: int, offset: int = 0) -> tuple[list[Result], bool]:
+def search(visibility: Visibility, text: str, limit: int, offset: int = 0) -> tuple[list[Result], bool]:
     """A page of results, best first, and whether more follow."""
-    with open_index(scope_id) as index:
+    with open_index(visibility.scope.pk) as index:
         needs = _needs(index, fold(text))
         terms = list(dict.fromkeys(term for need in needs for term in need.terms))
         if not terms or not index.slots:
             return [], False
         matches = index.keywords.match(terms)
-        scores = index.per_item(matches.scores()) * index.items["on_branch"]
+        scores = index.per_item(matches.scores()) * (index.items["on_branch"] & index.seen(visibility))
         found = scores * _satisfying(index, matches, needs)
         if not found.any():
             found = scores * (index.per_item(matches.coverage()) >= ENOUGH_OF_THE_QUERY)
         # Of equal scores the newest comes first, which also gives the pages one order.
         best = top(found * (1 + 1e-12 * np.arange(len(found))), offset + limit + 1)
         slots = best[offset : offset + limit]
-        hits = index.read(slots, for_recall=False)
+        hits = index.read(visibility, slots, for_recall=False)
     results = [
         Result(hit, snippet(hit.content, terms), float(scores[slot]))
         for hit, slot in zip(hits, slots, strict=True)

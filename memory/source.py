@@ -4,6 +4,7 @@ from accounts.models import User
 from conversations.actions.citations import MESSAGE
 from conversations.context.sources import Found, Question, Reference
 from conversations.models import Conversation
+from conversations.visibility import Visibility
 from memory.hits import Hit, read_messages
 from memory.notes import MOST_TOKENS, Note, lay_out
 from memory.ranking.history import passage_at
@@ -24,7 +25,7 @@ class RecallSource:
     def gather(self, question: Question) -> list[Found]:
         conversation, zone, room = question.conversation, question.user.zone, min(question.budget.recall, MOST_TOKENS)
         recalled = recall_for_turn(
-            conversation.scope,
+            question.visibility,
             question.text,
             Place(conversation.pk, question.seq_id, question.shown),
             zone=zone,
@@ -36,7 +37,9 @@ class RecallSource:
         return [Found("recalled_memory", note.text, _reference(note)) for note in notes]
 
     def resolve(self, user: User, conversation: Conversation, references: list[Reference]) -> list[Reference]:
-        hits = read_messages(conversation.scope_id, [reference["id"] for reference in references], for_recall=False)
+        hits = read_messages(
+            Visibility.everything(conversation.scope), [reference["id"] for reference in references], for_recall=False
+        )
         return [_resolved(each, hits[each["id"]]) for each in references if each["id"] in hits]
 
 

@@ -1,6 +1,7 @@
 """Finds withheld words for their owner. No index has them."""
 
 from conversations.models import Message
+from conversations.visibility import Visibility
 from memory.hits import Hit
 from memory.search import Result
 from retrieval.snippets import snippet
@@ -9,10 +10,14 @@ from retrieval.tokens import terms
 MOST_RESULTS = 20
 
 
-def search_withheld(scope_id: int, text: str) -> list[Result]:
+def search_withheld(visibility: Visibility, text: str) -> list[Result]:
     wanted, results = terms(text, stop_words=False), []
     for message in (
-        Message.objects.withheld_in(scope_id).filter(on_branch=True, conversation__temporary=False) if wanted else ()
+        Message.objects.withheld_in(visibility.scope.pk).filter(
+            visibility.where("conversation__project"), on_branch=True, conversation__temporary=False
+        )
+        if wanted
+        else ()
     ):
         hidden = " ".join(message.content[start:end] for start, end in message.withheld or ())
         if set(wanted) & set(terms(hidden)) and set(wanted) <= set(terms(message.content)):

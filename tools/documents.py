@@ -83,7 +83,9 @@ def quote(caller: Caller, references: Sequence[Json]) -> list[str]:
 
 def _collections(caller: Caller) -> QuerySet[Collection]:
     if chat := caller.conversation:
-        return Collection.objects.of_chat(caller.user.pk, chat.pk, chat.chosen_collections)
+        return Collection.objects.of_chat(chat)
+    if caller.project:
+        return Collection.objects.drawn_on(caller.user.pk, caller.project)
     return Collection.objects.readable_by(caller.user.pk)
 
 

@@ -47,11 +47,13 @@ class SearchMemory(BuiltIn):
         first, last = (min(max(arguments[name], FIRST_DAY), LAST_DAY) for name in ("after", "before"))
         start, end = (datetime.combine(day, time(), zone) for day in (first, last + timedelta(days=1)))
         here = Q(conversation=None) | Q(conversation=caller.conversation)
-        among = facts_in(caller.scope).filter(here, stated_at__gte=start, valid_from__lt=end)
-        facts = matching.search(caller.scope, query, MOST_FACTS, among) if caller.scope.facts_version else []
+        among = facts_in(caller.visibility).filter(here, stated_at__gte=start, valid_from__lt=end)
+        facts = matching.search(caller.visibility, query, MOST_FACTS, among) if caller.scope.facts_version else []
         found = [(_fact_reference(fact), _fact_line(fact, caller)) for fact in facts]
         period = start.timestamp(), end.timestamp()
-        for each in recall(caller.scope, query, zone=zone, limit=MOST_MESSAGES, place=_place(caller), period=period):
+        for each in recall(
+            caller.visibility, query, zone=zone, limit=MOST_MESSAGES, place=_place(caller), period=period
+        ):
             hit, spans = each.message, excerpts.spans(each.message.content, each.passage_number, whole=True)
             fits = (one for one in spans if caller.count(hit.content[slice(*one)]) <= HIT_TOKENS)
             if span := next(fits, None):
@@ -76,11 +78,11 @@ class ReadChat(BuiltIn):
 
     def run_on_thread(self, caller: Caller, arguments: Json) -> Result:
         chat = caller.scope.conversations.filter(public_id=arguments["id"]).values_list("pk", flat=True).first()
-        ids = recallable_in(caller.scope, chat, _place(caller), arguments["start"]) if chat else []
+        ids = recallable_in(caller.visibility, chat, _place(caller), arguments["start"]) if chat else []
         room, offset, last = min(CHAT_TOKENS, caller.room) - NOTE_TOKENS, arguments["offset"], None
         quoted: list[Json] = []
         for batch in batches(ids, 50):
-            hits = read_messages(caller.scope.pk, batch, for_recall=True)
+            hits = read_messages(caller.visibility, batch, for_recall=True)
             for hit in filter(None, map(hits.get, batch)):
                 span = min(offset, len(hit.content)), len(hit.content)
                 if (cost := caller.count(_message_lines(hit, span, caller, last)) + 1) > room:
@@ -148,8 +150,8 @@ class Forget(BuiltIn):
 
 def quote(caller: Caller, references: Sequence[Json]) -> list[str]:
     ids = {kind: [each["id"] for each in references if each["kind"] == kind] for kind in (FACT, MESSAGE)}
-    facts = facts_in(caller.scope).in_bulk(ids[FACT]) if ids[FACT] else {}
-    hits = read_messages(caller.scope.pk, ids[MESSAGE], for_recall=True)
+    facts = facts_in(caller.visibility).in_bulk(ids[FACT]) if ids[FACT] else {}
+    hits = read_messages(caller.visibility, ids[MESSAGE], for_recall=True)
     lines, last = [], None
     for each in references:
         if each["kind"] == FACT and (fact := facts.get(each["id"])) and fact.revision == each["revision"]:

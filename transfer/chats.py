@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from conversations.actions.history.trees import PastMessage, Tree
 
@@ -50,4 +51,6 @@ class Chat:
     keyed_by_content: bool = False
     files: list[ChatFile] = field(default_factory=list)
     warnings: set[str] = field(default_factory=set)
+    # The values of its project, of which `key` and `name` are always there.
+    project: dict[str, Any] | None = None
     native: Native | None = None

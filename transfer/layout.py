@@ -7,6 +7,7 @@ MANIFEST = "longthread.json"
 COLLECTIONS = "collections.jsonl"
 ASSISTANTS = "assistants.jsonl"
 PROMPTS = "prompts.jsonl"
+PROJECTS = "projects.jsonl"
 CONVERSATIONS = "conversations.jsonl"
 FACTS = "facts.jsonl"
 CITATIONS = "citations.jsonl"
@@ -25,12 +26,13 @@ ASSISTANT = (
 PASSAGE = ("text", "heading", "columns", "path", "page", "unit", "first", "last")
 SHARE = ("members_only", "expires_at", "created_at")
 PROMPT = ("name", "text", "created_at")
+PROJECT = ("key", "name", "instructions", "isolated", "model", "assistant", "collections", "created_at")
 MODEL_CALL = ("created_at", "purpose", "model", "prompt_tokens", "completion_tokens", "cached_tokens", "cost", "error")
 
 # For the tables whose fields this package lists: those that travel, and those that the receiving site sets.
 EXPORTED_BY_FIELD = {
     "conversations.Conversation": (
-        {*fields.CONVERSATION, "public_id", "scope"},
+        {*fields.CONVERSATION, "public_id", "scope", "project"},
         {
             "id",
             "account",
@@ -51,8 +53,9 @@ EXPORTED_BY_FIELD = {
     ),
     "conversations.Step": ({*longthread_steps.FIELDS, "reply", "quoted"}, {"id", "conversation"}),
     "conversations.Assistant": (set(ASSISTANT), {"id", "owner"}),
+    "conversations.Project": ({*PROJECT, "scope"}, {"id", "own_collection"}),
     "conversations.SavedPrompt": (set(PROMPT), {"id", "owner"}),
-    "knowledge.Collection": ({*COLLECTION, "conversation"}, {"id", "owner", "version"}),
+    "knowledge.Collection": ({*COLLECTION, "conversation", "project"}, {"id", "owner", "version"}),
 }
 EXPORTED = {
     *EXPORTED_BY_FIELD,
@@ -76,6 +79,7 @@ ON_RECORD = {
 # Made again from what is exported, or only the state of work in hand.
 DERIVED = {
     "conversations.ActiveReply",
+    "conversations.Crossing",
     "conversations.Forgetting",
     "facts.Ledger",
     "facts.Progress",

@@ -38,6 +38,7 @@ WORDING = {
     "expired": _("Its time to live has passed."),
     "not_stored": _("The database refused it."),
     "no_place": _("The chat, collection or memory that it belongs in is not here."),
+    "too_many_projects": _("Its project cannot be added, since there are 1,000 already."),
     "missing_file": _("The export does not contain its file."),
     "document_refused": _("This site does not take its type of file, or has no room for it."),
     "nothing_imported": _("Nothing in this file could be imported."),

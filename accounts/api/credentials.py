@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
 from rest_framework.request import Request
@@ -13,14 +14,31 @@ from rest_framework.response import Response
 
 from accounts import audit, tokens
 from accounts.authentication import principal_of
-from accounts.models import ApiKey, Login
+from accounts.models import ApiKey, Login, User
 from accounts.models.user import announce_credentials_changed
 from accounts.permissions import SignedIn
 from runtime.database import writing
 from runtime.rest import MomentField
 
 
+def projects_to_bind(user: User) -> QuerySet[Any]:
+    """Only isolated ones, since the replies of any other hold the general memory."""
+    projects: Any = ApiKey._meta.get_field("project").related_model
+    return projects.objects.filter(scope__account=user, scope__kind="own", isolated=True).order_by("name")
+
+
+class ProjectChoice(serializers.PrimaryKeyRelatedField[Any]):
+    default_error_messages = {"does_not_exist": gettext_lazy("Choose one of your isolated projects.")}
+
+    def get_queryset(self) -> QuerySet[Any]:
+        return projects_to_bind(self.context["request"].user)
+
+
 class KeySerializer(serializers.ModelSerializer[ApiKey]):
+    project = ProjectChoice(
+        required=False, allow_null=True, pk_field=serializers.IntegerField(), help_text="The key sees only this one."
+    )
+    project_name = serializers.CharField(source="project.name", read_only=True, allow_null=True)
     end_user = serializers.CharField(max_length=128, required=False, allow_blank=True, trim_whitespace=False)
     expires_at = MomentField(required=False, allow_null=True)
     assistants = serializers.ListField(
@@ -34,7 +52,7 @@ class KeySerializer(serializers.ModelSerializer[ApiKey]):
         model = ApiKey
         fields = [
             *("id", "name", "prefix", "personal", "read_only", "remember", "end_user", "daily_tokens"),
-            *("assistants", "enabled", "expires_at", "created_at", "last_used_at"),
+            *("project", "project_name", "assistants", "enabled", "expires_at", "created_at", "last_used_at"),
         ]
 
     def validate_expires_at(self, moment: datetime | None) -> datetime | None:
@@ -43,6 +61,8 @@ class KeySerializer(serializers.ModelSerializer[ApiKey]):
         return moment
 
     def validate(self, given: dict[str, Any]) -> dict[str, Any]:
+        if given.get("project"):
+            given["personal"] = True
         if given.get("personal") and given.get("end_user"):
             raise serializers.ValidationError(_("A key is either personal or bound to an end user, not both."))
         if given.get("assistants") and not (self.instance.end_user if self.instance else given.get("end_user")):
@@ -58,7 +78,7 @@ class NewKeySerializer(KeySerializer):
 
 
 class KeyChangeSerializer(KeySerializer):
-    end_user = expires_at = None  # type: ignore[assignment]
+    project = project_name = end_user = expires_at = None  # type: ignore[assignment]
 
     class Meta(KeySerializer.Meta):
         fields = ["name", "assistants", "enabled"]
@@ -76,7 +96,7 @@ class Keys(mixins.ListModelMixin, mixins.DestroyModelMixin, viewsets.GenericView
 
     @extend_schema(responses={201: NewKeySerializer})
     def create(self, request: Request) -> Response:
-        serializer = KeySerializer(data=request.data)
+        serializer = KeySerializer(data=request.data, context={"request": request})
         serializer.is_valid(raise_exception=True)
         secret = tokens.new_api_key()
         with writing():

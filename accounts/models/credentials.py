@@ -46,6 +46,7 @@ class ApiKey(models.Model):
         _("assistants"), default=list, blank=True, help_text="The only ones that a key with an end user reaches."
     )
     enabled = models.BooleanField(_("switched on"), default=True)
+    project = models.ForeignKey("conversations.Project", models.CASCADE, null=True, editable=False, related_name="+")
     daily_tokens = models.PositiveBigIntegerField(_("daily tokens"), null=True, blank=True)
     expires_at = models.DateTimeField(_("expires"), null=True, blank=True)
     created_at = models.DateTimeField(_("created"), default=timezone.now, editable=False)

@@ -78,7 +78,7 @@ def measure(sizes: list[int]) -> None:
         question = Question(
             conversation.account, conversation, model, text, 1, [], (), True, Budget.of(model), timezone.now()
         )
-        return cpu_ms(lambda: (source.deadline(question) and source.gather(question), hop(conversation.scope, text)))
+        return cpu_ms(lambda: (source.deadline(question) and source.gather(question), hop(question.visibility, text)))
 
     print(f"{'facts':>8}{'a turn (p50)':>16}{'first turn':>14}{'after a change':>17}   CPU ms")
     for size in sizes:

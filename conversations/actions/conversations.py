@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 
@@ -15,7 +15,7 @@ from conversations import access, events, signals, toolbox
 from conversations.actions import deleting
 from conversations.actions.locking import changing, lock_chosen_scope, lock_scope
 from conversations.limits import merged_metadata
-from conversations.models import Assistant, Conversation, Scope, TitleState
+from conversations.models import Assistant, Conversation, Project, Scope, TitleState
 from providers import catalog
 from providers.types import ModelSpec, UnknownModel
 from runtime.database import writing
@@ -48,7 +48,8 @@ def opening(
             if not is_locked:
                 scope.clock = lock_scope(scope.pk) or 0
                 found = access.find_conversation(principal, public_id, end_user)
-        yield found or _create(principal, scope, public_id, settings or {})
+        bound = {"project": principal.only_project} if principal.only_project else {}
+        yield found or _create(principal, scope, public_id, {**(settings or {}), **bound})
 
 
 def create_conversation(
@@ -63,11 +64,14 @@ def create_conversation(
 
 def update_conversation(conversation: Conversation, changes: Mapping[str, Any]) -> Conversation:
     with changing(conversation) as conversation:
-        remembered = conversation.remember
+        remembered, project_id = conversation.remember, conversation.project_id
         _apply(conversation, changes)
         conversation.save()
         if conversation.remember != remembered:
             conversation.messages.update(clock=conversation.scope.clock)
+        if conversation.project_id != project_id:
+            signals.conversations_moved.send(Conversation, scope=conversation.scope, ids=[conversation.pk])
+            events.announce_moved(conversation.scope, [conversation.pk])
         signals.conversation_changed.send(Conversation, conversation=conversation, fields=set(changes))
         events.announce_conversation(conversation)
     return conversation
@@ -86,6 +90,9 @@ def _create(principal: Principal, scope: Scope, public_id: str, settings: Mappin
     conversation = Conversation(account_id=scope.account_id, scope=scope, public_id=public_id)
     conversation.is_new = True
     _apply(conversation, settings)
+    if (project := conversation.project) and not (conversation.model or conversation.assistant):
+        with suppress(Refusal):  # A default that is no longer on offer gives way to the site's.
+            _apply(conversation, {**settings, "model": project.model, "assistant": project.assistant_id})
     if conversation.tools is None:
         conversation.tools = [] if principal.key else [each.id for each in toolbox.catalog().groups(principal.user)]
     try:
@@ -98,11 +105,13 @@ def _create(principal: Principal, scope: Scope, public_id: str, settings: Mappin
 def _apply(conversation: Conversation, changes: Mapping[str, Any]) -> None:
     changes = dict(changes)
     if "assistant" in changes:
-        conversation.assistant = _assistant(conversation, changes.pop("assistant"))
+        conversation.assistant = chosen_assistant(conversation.account_id, changes.pop("assistant"))
         if conversation.assistant and conversation.assistant.tools is not None:
             changes.setdefault("tools", conversation.assistant.tools)
     if changes.get("tools", conversation.tools) != conversation.tools:
         changes["approved_tools"] = []
+    if "project" in changes:
+        conversation.project = chosen_project(conversation.scope, changes.pop("project"))
     if "metadata" in changes:
         changes["metadata"] = merged_metadata(conversation.metadata, changes["metadata"])
     if changes.get("model", "") not in ("", conversation.model):
@@ -118,13 +127,21 @@ def _apply(conversation: Conversation, changes: Mapping[str, Any]) -> None:
         setattr(conversation, name, value)
 
 
-def _assistant(conversation: Conversation, assistant_id: int | None) -> Assistant | None:
+def chosen_assistant(account_id: int, assistant_id: int | None) -> Assistant | None:
     if assistant_id is None:
         return None
     assistant = Assistant.objects.filter(pk=assistant_id).first()
-    if assistant is None or not assistant.is_open_to(conversation.account_id):
+    if assistant is None or not assistant.is_open_to(account_id):
         raise Refusal("unknown_assistant", _("This assistant is not available. Choose another one."))
     return assistant
+
+
+def chosen_project(scope: Scope, project_id: int | None) -> Project | None:
+    if project_id is None:
+        return None
+    if (project := scope.projects.filter(pk=project_id).first()) is None:
+        raise Refusal("unknown_project", _("There is no such project. It may have been deleted."))
+    return project
 
 
 def _id_taken() -> Refusal:

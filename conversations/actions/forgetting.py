@@ -9,14 +9,24 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import orjson
 from django.conf import settings
 from django.db.models import F, Min, QuerySet
 
 from conversations.actions import citations
-from conversations.models import ActiveReply, Citation, Conversation, Forgetting, Message, Role, Scope, TitleState
+from conversations.models import (
+    GENERAL,
+    ActiveReply,
+    Citation,
+    Conversation,
+    Forgetting,
+    Message,
+    Role,
+    Scope,
+    TitleState,
+)
 from jobs import registry
 from providers.sealing import cipher
 from runtime.database import after_writing, batches
@@ -48,6 +58,8 @@ class Loss:
     since: float | None = None
     # The user's own messages that state it are withheld too, up to this one.
     statements_through: int = 0
+    # Only on these sides of the projects' boundaries: what another side was told is its own.
+    sides: list[int] = field(default_factory=lambda: [GENERAL])
     erases: bool = False
     running: list[int] = field(default_factory=list)
     # Once only replies that were running are left to test.
@@ -151,7 +163,7 @@ def is_under_way(scope_id: int) -> bool:
     return Forgetting.objects.filter(scope_id=scope_id).exists()
 
 
-def wait(forgettings: QuerySet[Forgetting], seconds: float) -> bool:
+def wait(forgettings: QuerySet[Any], seconds: float) -> bool:
     """Returns whether they were narrowed in time. Not for a transaction."""
     deadline = time.monotonic() + (seconds if registry.queue else 0)
     while (is_pending := forgettings.exists()) and time.monotonic() < deadline:
@@ -162,10 +174,15 @@ def wait(forgettings: QuerySet[Forgetting], seconds: float) -> bool:
 def keep_in_their_chats(scope_id: int, reply_ids: Iterable[int]) -> None:
     """The milder way: they, and all replies that follow from them, stay where they are and are not recalled."""
     clock = Scope.objects.get(pk=scope_id).clock
-    for conversation_id, seq_id in _following(_first_places(reply_ids, scope_id)).items():
+    for conversation_id, seq_id in reach_of(scope_id, reply_ids).items():
         replies = Message.objects.filter(conversation=conversation_id, seq_id__gte=seq_id, role=Role.ASSISTANT)
         replies.filter(recallable=True).update(recallable=False, clock=clock)
         Conversation.objects.filter(pk=conversation_id).update(replies_recallable=False, revision=F("revision") + 1)
+
+
+def reach_of(scope_id: int, reply_ids: Iterable[int]) -> dict[int, int]:
+    """By conversation, the first message that may retell what these replies were given."""
+    return _following(_first_places(reply_ids, scope_id))
 
 
 def _reach(scope_id: int, loss: Loss) -> dict[int, int]:

@@ -56,4 +56,4 @@ def _clock(scope_id: int) -> QuerySet[Scope, int]:
 
 @Prepared
 def _conversation(pk: int) -> QuerySet[Conversation]:
-    return Conversation.objects.select_related("scope", "assistant").filter(pk=pk)
+    return Conversation.objects.select_related("scope", "assistant", "project").filter(pk=pk)

@@ -41,8 +41,9 @@ class OneAttachment(APIView):
     @extend_schema(responses={(200, "image/*"): OpenApiTypes.BINARY})
     def get(self, request: Request, id: UUID) -> FileResponse:
         image = Attachment.objects.select_related("scope", "conversation").get(pk=id)
-        if not access.reaches(principal_of(request), image.scope) or (
-            image.conversation and image.conversation.has_expired
+        principal, chat = principal_of(request), image.conversation
+        if not access.reaches(principal, image.scope) or (
+            chat and (chat.has_expired or not access.reaches_conversation(principal, chat))
         ):
             raise not_found()
         return FileResponse(image.file.open("rb"), content_type=image.content_type, filename=image.name)

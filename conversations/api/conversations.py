@@ -15,7 +15,7 @@ from conversations.actions import conversations, deleting
 from conversations.api import inputs, outputs
 from conversations.api.base import conversation_of, end_user_of
 from conversations.context import window
-from conversations.models import Conversation
+from conversations.models import GENERAL, Conversation
 from conversations.presenting import Json, conversation_json
 from runtime.database import writing
 from runtime.rest import PAGING, Pages, validated
@@ -30,13 +30,17 @@ def list_conversations(request: Request, query: Json) -> Json:
     chosen = chosen.filter(temporary=False, archived=query["archived"])
     if query.get("pinned") is not None:
         chosen = chosen.filter(pinned=query["pinned"])
+    if query.get("project") is not None:
+        chosen = chosen.filter(project=query["project"] or None)
     if query.get("tag"):
         chosen = chosen.filter(tags__has_item=query["tag"])
     if query.get("q"):
         chosen = chosen.filter(Q(title__icontains=query["q"]) | Q(metadata__icontains=query["q"]))
-    pages = ByActivity()
+    pages, address = ByActivity(), request.query_params.copy()
+    if query.get("project") == GENERAL:  # The page asks for this without a query.
+        address["project"] = "none"
     results = pages.paginate_queryset(chosen, request) or []
-    pages.base_url = request.build_absolute_uri(f"/api/conversations/?{request.query_params.urlencode()}")
+    pages.base_url = request.build_absolute_uri(f"/api/conversations/?{address.urlencode()}")
     return {"results": list(map(conversation_json, results)), "next": pages.get_next_link()}
 
 

@@ -8,7 +8,7 @@ from rest_framework import serializers
 
 from conversations import formats, limits
 from conversations.actions.storing import NewMessage
-from conversations.models import Role, Strategy
+from conversations.models import GENERAL, Role, Strategy
 from conversations.models.assistant import MOST_TURNS, Effort
 from conversations.models.conversation import ID_PATTERN
 from conversations.toolbox import GROUP_PATTERN
@@ -46,6 +46,16 @@ def tools() -> serializers.ListField:
     return serializers.ListField(child=group, max_length=100, required=False, allow_null=True)
 
 
+class ProjectFilter(serializers.IntegerField):
+    """A project's id, or `none`, which gives GENERAL."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(min_value=0, max_value=LARGEST_NUMBER, default=None, allow_null=True, **options)
+
+    def validate_empty_values(self, data: Any) -> Any:
+        return super().validate_empty_values(GENERAL if data in ("none", "null") else None if data == "" else data)
+
+
 class Input(serializers.Serializer[Any]):
     pass
 
@@ -68,6 +78,7 @@ class SettingsInput(Input):
     model = exact_text(200, required=False)
     assistant = number(required=False, allow_null=True)
     reasoning_effort = serializers.ChoiceField(Effort.choices, allow_null=True, required=False)
+    project = number(required=False, allow_null=True)
     strategy = serializers.ChoiceField(Strategy.choices, allow_blank=True, required=False)
     window_turns = serializers.IntegerField(min_value=1, max_value=MOST_TURNS, allow_null=True, required=False)
     collections = collections()
@@ -91,6 +102,7 @@ class NewConversationInput(FirstSettingsInput, EndUserInput):
 class ListQuery(EndUserInput):
     tag = serializers.CharField(max_length=64, required=False, allow_blank=True)
     q = serializers.CharField(max_length=200, required=False, allow_blank=True, help_text="In the title or metadata.")
+    project = ProjectFilter(help_text="An id, or `none` for those outside any project.")
     archived = serializers.BooleanField(default=False)
     pinned = serializers.BooleanField(default=None, allow_null=True)
 

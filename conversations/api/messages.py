@@ -9,7 +9,7 @@ from rest_framework.views import APIView
 
 from accounts import audit
 from accounts.authentication import principal_of
-from conversations import formats, limits, reading
+from conversations import access, formats, limits, reading
 from conversations.actions import branches, deleting, editing, storing, withholding
 from conversations.api import inputs, outputs
 from conversations.api.base import checked_id, conversation_of, end_user_of
@@ -132,6 +132,7 @@ class Sources(MessageView):
     @extend_schema(parameters=[inputs.SourcesQuery], responses=outputs.ObjectList)
     def get(self, request: Request, id: str, seq_id: int) -> Response:
         """The memories and passages that a reply was given, with their text, as far as they still exist."""
+        access.require_whole_scope(principal_of(request))  # They may be from before the chat was moved.
         conversation, reply = self.find(id, seq_id)
         in_full = not validated(inputs.SourcesQuery, request.query_params.dict())["brief"]
         found = sources.resolve(principal_of(request).user, conversation, reply.sources or [], in_full)

@@ -29,6 +29,7 @@ class ConversationOutput(Output):
     model = s.CharField()
     assistant = s.IntegerField(allow_null=True)
     reasoning_effort = s.CharField(allow_null=True)
+    project = s.IntegerField(allow_null=True)
     strategy = s.CharField()
     window_turns = s.IntegerField(allow_null=True)
     collections = s.ListField(child=s.IntegerField())

@@ -245,6 +245,8 @@ def _instructions(setting: Setting) -> str:
     parts = [setting.instructions or (assistant and assistant.instructions) or default]
     if user.custom_instructions and setting.conversation.scope.kind == ScopeKind.OWN:
         parts.append(f"{prompt_text(__file__, 'custom_instructions')}\n{user.custom_instructions}")
+    if (project := setting.conversation.project) and project.instructions:
+        parts.append(f"{prompt_text(__file__, 'project_instructions')}\n{project.instructions}")
     if not setting.model.is_starter:
         parts.append(f"Today is {timezone.now().astimezone(user.zone):%A, %d %B %Y}.")
     return "\n\n".join(parts)

@@ -19,6 +19,7 @@ from conversations.context.budget import Budget
 from conversations.context.material import File, Material
 from conversations.context.window import Entry, questions_in
 from conversations.models import Conversation
+from conversations.visibility import Visibility
 from providers.types import ModelSpec
 from retrieval.followups import context_of
 from runtime.database import DatabaseThreads
@@ -50,6 +51,10 @@ class Question:
     @property
     def uses_memory(self) -> bool:
         return self.user.memory_enabled and self.conversation.remember
+
+    @cached_property
+    def visibility(self) -> Visibility:
+        return Visibility.of(self.conversation)
 
     @cached_property
     def context(self) -> str:

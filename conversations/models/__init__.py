@@ -1,7 +1,7 @@
 from conversations.models.assistant import Assistant, AssistantGrant, Strategy
 from conversations.models.attachment import Attachment
 from conversations.models.conversation import Conversation, TitleState
-from conversations.models.forgetting import Forgetting, Tombstone
+from conversations.models.forgetting import Crossing, Forgetting, Tombstone
 from conversations.models.message import (
     OMISSION,
     RUNNING,
@@ -14,6 +14,7 @@ from conversations.models.message import (
     Status,
     for_models,
 )
+from conversations.models.project import GENERAL, Project, side_of
 from conversations.models.saved_prompt import SavedPrompt
 from conversations.models.scope import Scope, ScopeKind
 from conversations.models.share import Share, SharedMessage
@@ -21,6 +22,7 @@ from conversations.models.step import UNFINISHED, Step, StepStatus
 from conversations.models.summary import ConversationContext, SummaryCheckpoint
 
 __all__ = [
+    "GENERAL",
     "OMISSION",
     "RUNNING",
     "UNFINISHED",
@@ -31,8 +33,10 @@ __all__ = [
     "Citation",
     "Conversation",
     "ConversationContext",
+    "Crossing",
     "Forgetting",
     "Message",
+    "Project",
     "Role",
     "SavedPrompt",
     "Scope",
@@ -49,4 +53,5 @@ __all__ = [
     "TitleState",
     "Tombstone",
     "for_models",
+    "side_of",
 ]

@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.models import User
 from conversations.models.assistant import Assistant, Strategy, effort_field, window_turns_field
+from conversations.models.project import Project
 from conversations.models.scope import Scope
 from runtime.fields import ExactCharField, ReadableJSON
 
@@ -66,6 +67,7 @@ class Conversation(models.Model):
     model = models.CharField(_("model"), max_length=200, blank=True)
     assistant = models.ForeignKey(Assistant, models.SET_NULL, null=True, blank=True, verbose_name=_("assistant"))
     reasoning_effort = effort_field()
+    project = models.ForeignKey(Project, models.RESTRICT, null=True, editable=False, related_name="conversations")
     strategy = models.CharField(_("memory strategy"), max_length=10, choices=Strategy, blank=True)
     window_turns = window_turns_field()
     collections = models.JSONField(_("collections"), default=list, blank=True)
@@ -144,7 +146,8 @@ class Conversation(models.Model):
 
     @property
     def chosen_collections(self) -> list[int]:
-        return [*self.collections, *(self.usable_assistant.collections if self.usable_assistant else ())]
+        assistants = self.usable_assistant.collections if self.usable_assistant else ()
+        return [*self.collections, *assistants, *(self.project.chosen_collections if self.project else ())]
 
     @property
     def model_name(self) -> str:

@@ -1,5 +1,6 @@
 from django.db import models
 
+from conversations.models.message import Message
 from conversations.models.scope import Scope
 
 
@@ -22,3 +23,12 @@ class Tombstone(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["scope", "digest"], name="one_tombstone_per_digest")]
+
+
+class Crossing(models.Model):
+    """A reply that is not recalled, since it retells something that a move has put across a project's boundary."""
+
+    reply = models.OneToOneField(Message, models.CASCADE, primary_key=True, related_name="+")
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="crossings")
+    barred_at = models.PositiveBigIntegerField(help_text="The scope's clock.")
+    retold = models.JSONField(null=True, help_text="The [kind, id] of what it was given from there; null until tested.")

@@ -22,6 +22,7 @@ class Scope(models.Model):
     facts_version = models.CharField(
         max_length=16, blank=True, editable=False, help_text="New after every change to a fact; empty before the first."
     )
+    has_projects = models.BooleanField(default=False, editable=False, help_text="It has, or once had, a project.")
 
     class Meta:
         verbose_name = _("end user")

@@ -16,7 +16,7 @@ from accounts.gate import headers_of, send_early
 from accounts.middleware import use_preferences
 from accounts.models.user import CREDENTIALS_CHANGED
 from accounts.principal import Principal, identify, no_longer_valid, signed_out
-from conversations import access, limits, signals
+from conversations import access, events, limits, signals
 from conversations.live import hub
 from conversations.live.following import follow
 from conversations.models import Conversation
@@ -92,6 +92,10 @@ class ChatSocket(AsyncWebsocketConsumer):
     def deliver(self, frame: Json) -> None:
         self._outbox.put(frame)
 
+    def leave(self, conversation_ids: set[int]) -> None:
+        for public_id in [name for name, pk in self._subscriptions.items() if pk in conversation_ids]:
+            self._unsubscribe(public_id)
+
     def end(self, code: int) -> None:
         if self._is_open:
             self._let_go()
@@ -113,6 +117,7 @@ class ChatSocket(AsyncWebsocketConsumer):
             case "unsubscribe":
                 self._unsubscribe(str(frame.get("conversation")))
             case "watch":
+                access.require_whole_scope(self.principal)
                 self._list = (self.principal.user.pk, *access.chosen_scope(self.principal))
                 hub.list_watchers[self._list].add(self)
             case "ping":
@@ -201,4 +206,11 @@ def _recheck(event: bus.Event) -> None:
         loops.spawn(close_signed_out(list(sockets)))
 
 
+def _leave_moved(event: bus.Event) -> None:
+    for each in open_sockets.get(event["account"], ()):
+        if each.principal.only_project:
+            each.leave(set(event["conversations"]))
+
+
+bus.listen(events.MOVED, _leave_moved)
 bus.listen(CREDENTIALS_CHANGED, _recheck)

@@ -33,9 +33,12 @@ class Recogniser:
     def find(self, lines: Sequence[Line]) -> tuple[str, Place] | None:
         past = alignment.past_of(lines)
         best: tuple[str, Place] | None = None
-        for public_id in self._candidates(past or lines)[: MOST_CANDIDATES if past else 1]:
+        for public_id, is_across in self._candidates(past or lines)[: MOST_CANDIDATES if past else 1]:
             place, tree = placing.place(self.principal.user, public_id, lines)
             if not self._is_convincing(place, tree, past):
+                continue
+            # A chat that was moved into an isolated project goes on there, but nothing that only resembles it does.
+            if is_across and (self.principal.only_project or not past or place.forks or place.known < len(past)):
                 continue
             # Many chats open alike, so after one turn a fork is chosen only if no chat simply goes on.
             if place.known >= len(past) and (len(past) > 2 or not place.forks):
@@ -49,12 +52,15 @@ class Recogniser:
         for message in _telling([each for each in messages if each.role == Role.USER]):
             insert(Fingerprint(message=message, digest=self._digest(message.content)))
 
-    def _candidates(self, lines: Sequence[Line]) -> list[str]:
-        """Those that share the most questions, and among them the latest."""
+    def _candidates(self, lines: Sequence[Line]) -> list[tuple[str, bool]]:
+        """Those that share the most questions, and among them the latest. Each with whether it is on another side."""
         asked = _telling([line.text for line in lines if line.role == Role.USER])
         hits = [hit for text in set(asked) for hit in _hits.all(self._digest(text))]
-        latest_first = dict.fromkeys((public_id, digest) for _pk, public_id, digest in sorted(hits, reverse=True))
-        return [public_id for public_id, _count in Counter(each for each, _digest in latest_first).most_common()]
+        latest_first = dict.fromkeys(
+            ((public_id, (project if isolated else None) != self.principal.only_project), digest)
+            for _pk, public_id, digest, project, isolated in sorted(hits, reverse=True)
+        )
+        return [chat for chat, _count in Counter(each for each, _digest in latest_first).most_common()]
 
     def _is_convincing(self, place: Place, tree: Tree, past: Sequence[Line]) -> bool:
         if not past:  # An opening that was answered before starts another chat; one that failed is being retried.
@@ -72,6 +78,7 @@ class Recogniser:
     def _digest(self, text: str) -> str:
         kind, end_user = self._scope
         owner = f"{self.principal.user.pk} {self.remembers} {kind} {len(end_user)} {end_user}"
+        owner = f"project {self.principal.only_project} {owner}" if self.principal.only_project else owner
         return salted_hmac("gateway.fingerprint", f"{owner} {text.strip()}", algorithm="sha256").hexdigest()[:32]
 
 
@@ -86,4 +93,6 @@ def _telling(questions: list[T]) -> list[T]:
 @Prepared
 def _hits(digest: str) -> QuerySet[Fingerprint, Any]:
     found = Fingerprint.objects.filter(digest=digest).order_by("-message_id")
-    return found.values_list("message_id", "message__conversation__public_id", "digest")[:MOST_HITS]
+    chat = "message__conversation"
+    columns = (f"{chat}__public_id", "digest", f"{chat}__project", f"{chat}__project__isolated")
+    return found.values_list("message_id", *columns)[:MOST_HITS]

@@ -7,7 +7,8 @@ from conversations import access
 from conversations.context.text import shorten
 from conversations.models import Scope, ScopeKind
 from conversations.toolbox import Caller, ToolError
-from forgetting import actions
+from conversations.visibility import Visibility
+from forgetting import actions, topics
 from memory.facts import matching
 from memory.facts.actions import editing
 from memory.facts.models import Fact
@@ -35,31 +36,34 @@ class Memory:
         user, scope = self._principal.user, self._scope()
         if scope is None or not user.memory_enabled:
             return {"facts": [], "messages": []}
-        recalled = [each.message for each in recall(scope, query, limit=limit, zone=user.zone)]
+        visibility = self._visibility(scope)
+        recalled = [each.message for each in recall(visibility, query, limit=limit, zone=user.zone)]
         return {
-            "facts": list(map(_fact_json, matching.search(scope, query, limit))),
+            "facts": list(map(_fact_json, matching.search(visibility, query, limit))),
             "messages": [_message_json(hit, shorten(hit.content, MESSAGE_TOKENS)) for hit in recalled],
         }
 
     def search(self, query: str, limit: int, offset: int) -> Json:
         scope = self._scope()
-        found, has_more = search(scope.pk, query, limit, offset) if scope else ([], False)
+        found, has_more = search(self._visibility(scope), query, limit, offset) if scope else ([], False)
         return {"messages": [_message_json(hit, snippet.text) for hit, snippet, _score in found], "has_more": has_more}
 
     def remember(self, text: str, pinned: bool) -> Json:
         self._principal.require_write()
-        return _fact_json(editing.remember(access.ensure_scope(self._principal, self._end_user), text, pinned=pinned))
+        scope = access.ensure_scope(self._principal, self._end_user)
+        return _fact_json(editing.remember(scope, text, pinned=pinned, project=self._visibility(scope).project))
 
     def forget(self, fact_id: int | None, message_id: int | None) -> Json:
         self._principal.require_write()
         if (fact_id is None) == (message_id is None):
             raise Refusal("invalid", _("Give either a fact_id or a message_id."))
-        if (scope := self._scope()) is None:
+        item = {"kind": "fact", "id": fact_id} if message_id is None else {"kind": "message", "id": message_id}
+        if (scope := self._scope()) is None or not topics.on_side(self._visibility(scope), [item]):
             raise not_found()
         if fact_id is not None:
             editing.forget(scope, fact_id)
-        elif message_id is not None:
-            actions.forget(scope, [{"kind": "message", "id": message_id}])
+        else:
+            actions.forget(scope, [item])
         return {"forgotten": True}
 
     def read_with(self, tool: BuiltIn, arguments: Json) -> str:
@@ -69,12 +73,15 @@ class Memory:
         scope = self._scope()
         if tool in catalog.READING_MEMORY and not (scope and user.memory_enabled):
             return "Nothing was found."
-        caller = Caller(user, scope or Scope(account=user))
+        caller = Caller(user, scope or Scope(account=user), project=self._visibility(scope).project if scope else None)
         try:
             result = tool.run_on_thread(caller, tool.checked(arguments))
         except ToolError as error:
             raise Refusal("invalid", str(error)) from None
         return "\n".join(filter(None, [*catalog.Catalog().quote(caller, result.quoted), result.text]))
+
+    def _visibility(self, scope: Scope) -> Visibility:
+        return access.visibility_for_models(self._principal, scope)
 
     def _scope(self) -> Scope | None:
         return access.find_scope(self._principal, self._end_user)

@@ -13,12 +13,14 @@ class GrantSerializer(serializers.ModelSerializer[Grant]):
     name = serializers.CharField(source="key.name", help_text="What the app calls itself.")
     site = serializers.SerializerMethodField(help_text="Its host; empty for a program on the user's machine.")
     read_only = serializers.BooleanField(source="key.read_only")  # type: ignore[assignment]
+    project = serializers.IntegerField(source="key.project_id", allow_null=True, help_text="It sees only this one.")
+    project_name = serializers.CharField(source="key.project.name", allow_null=True)
     created_at = serializers.DateTimeField(source="key.created_at")
     last_used_at = serializers.DateTimeField(source="key.last_used_at", allow_null=True)
 
     class Meta:
         model = Grant
-        fields = ["id", "name", "site", "read_only", "created_at", "last_used_at"]
+        fields = ["id", "name", "site", "read_only", "project", "project_name", "created_at", "last_used_at"]
 
     def get_site(self, grant: Grant) -> str:
         return grants.site_of(grant.redirect_uri)
@@ -32,7 +34,7 @@ class Grants(mixins.ListModelMixin, mixins.DestroyModelMixin, viewsets.GenericVi
     permission_classes = (SignedIn,)
 
     def get_queryset(self) -> QuerySet[Grant]:
-        return Grant.objects.select_related("key").filter(key__user=principal_of(self.request).user)
+        return Grant.objects.select_related("key__project").filter(key__user=principal_of(self.request).user)
 
     def perform_destroy(self, grant: Grant) -> None:
         grants.end(self.request, grant)

@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from accounts.api.credentials import projects_to_bind
 from accounts.audit import client_address
 from gateway.oauth import clients, grants
 from gateway.oauth.server import Server
@@ -99,11 +100,14 @@ def authorize(request: HttpRequest) -> HttpResponse:
         # Shown here. Anyone can register an address, so sending the user there unasked would be an open redirect.
         return render(request, "oauth/consent.html", {"problem": _problem(error)}, status=400)
     may_write = grants.WRITE in flow.request.scope.split()
-    if request.method == "POST":
-        server.key_options = {"read_only": not (may_write and request.POST.get("access") == grants.WRITE)}
+    projects = {str(each.pk): each for each in projects_to_bind(principal.user)}
+    # If the chosen project has gone meanwhile, the user is asked again.
+    if request.method == "POST" and (chosen := request.POST.get("project", "")) in ("", *projects):
+        read_only = not (may_write and request.POST.get("access") == grants.WRITE)
+        server.key_options = {"read_only": read_only, "project": projects.get(chosen)}
         return server.create_authorization_response(request, principal.user if "allow" in request.POST else None, flow)
     shown = {"app": flow.client.name, "app_site": grants.site_of(flow.redirect_uri), "may_write": may_write}
-    response = render(request, "oauth/consent.html", shown)
+    response = render(request, "oauth/consent.html", shown | {"projects": list(projects.values())})
     response.form_leaves_site = True  # type: ignore[attr-defined]
     return response
 

@@ -20,6 +20,7 @@ from accounts.authentication import principal_of
 from accounts.permissions import Authenticated
 from conversations.access import get_conversation
 from conversations.api.base import end_user_of
+from conversations.api.projects import project_of
 from conversations.models import Conversation
 from knowledge import actions
 from knowledge.api.collections import WholeAccount
@@ -145,6 +146,18 @@ class ChatDocuments(Documents):
 
     def get_queryset(self) -> QuerySet[Document]:
         return Document.objects.filter(collection__conversation=self.get_conversation())
+
+
+class ProjectDocuments(Documents):
+    """Files that only this project's conversations answer from. They go when it goes."""
+
+    permission_classes = (Authenticated,)
+
+    def get_collection(self) -> Collection:
+        return actions.files_of_project(project_of(self.request, self.kwargs["project"]))
+
+    def get_queryset(self) -> QuerySet[Document]:
+        return Document.objects.filter(collection__project=project_of(self.request, self.kwargs["project"]))
 
 
 def _upload(request: Request) -> File:

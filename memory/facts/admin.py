@@ -16,6 +16,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts import audit
 from conversations.admin.privacy import may_read
 from conversations.models import Scope, ScopeKind
+from conversations.visibility import Visibility
 from memory.facts import reading
 from memory.facts.actions import editing
 from memory.facts.models import Fact, State
@@ -104,7 +105,7 @@ class FactAdmin(LargeTable, ThroughActions):
     def versions(self, fact: Fact) -> str:
         rows = (
             (reverse("admin:facts_fact_change", args=[each.pk]), each.text, each.get_status_display())
-            for each in reading.history_of(fact)
+            for each in reading.history_of(fact, Visibility.everything(fact.scope))
             if each != fact
         )
         return format_html_join("", '<div><a href="{}">{}</a> ({})</div>', rows)

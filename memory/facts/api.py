@@ -1,7 +1,10 @@
 """/api/memory/facts/, graph/ and distil/."""
 
+from collections.abc import Iterable
+
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -12,6 +15,7 @@ from conversations.api.base import end_user_of
 from conversations.api.inputs import EndUserInput
 from conversations.context.text import one_line
 from conversations.models import Scope
+from conversations.visibility import Visibility
 from memory.facts import matching, reading, serializers
 from memory.facts.actions import editing, entities
 from memory.facts.distilling import backlog
@@ -30,23 +34,26 @@ class Facts(APIView):
     @extend_schema(operation_id="memory_facts_list", parameters=[serializers.FactQuery], responses=serializers.FactList)
     def get(self, request: Request) -> Response:
         """The facts that hold now, newest first."""
-        scope, query = _scope(request), validated(serializers.FactQuery, request.query_params.dict())
-        facts = reading.facts_in(scope, "" if query["status"] == serializers.ALL else query["status"])
+        query = validated(serializers.FactQuery, request.query_params.dict())
+        visibility = _visibility(request, query["project"])
+        facts = reading.facts_in(visibility, "" if query["status"] == serializers.ALL else query["status"])
         facts = facts.filter(**{name: query[name] for name in ("kind", "pinned") if query.get(name) is not None})
-        if scope and "entity" in query:
-            facts = _about(scope, query["entity"], facts)
-        if scope and query["q"]:
-            found = matching.search(scope, query["q"], min(query["limit"], PAGE_LIMIT), facts)
-            return Response({"results": reading.present(found), "next": None})
+        if visibility and "entity" in query:
+            facts = _about(visibility, query["entity"], facts)
+        if visibility and query["q"]:
+            found = matching.search(visibility, query["q"], min(query["limit"], PAGE_LIMIT), facts)
+            return Response({"results": _shown(request, found), "next": None})
         pages = Pages()
-        return pages.get_paginated_response(reading.present(pages.paginate_queryset(facts, request) or []))
+        return pages.get_paginated_response(_shown(request, pages.paginate_queryset(facts, request) or []))
 
     @extend_schema(request=serializers.NewFact, responses={201: serializers.Fact})
     def post(self, request: Request) -> Response:
         """Adds a fact, or answers with the one that already says this. Of several in one text, the first."""
-        given = validated(serializers.NewFact, request.data)
-        scope = access.ensure_scope(principal_of(request), end_user_of(request))
-        fact = editing.remember(scope, given["text"], kind=given.get("kind", ""), pinned=given.get("pinned", False))
+        principal, given = principal_of(request), _changes(request, serializers.NewFact)
+        scope = access.ensure_scope(principal, end_user_of(request))
+        project = access.visibility_for_models(principal, scope, given["project"]).project
+        options = {name: given[name] for name in ("kind", "pinned", "everywhere") if name in given}
+        fact = editing.remember(scope, given["text"], project=project, **options)
         return Response(reading.present([fact])[0], status=201)
 
 
@@ -59,7 +66,7 @@ class OneFact(APIView):
     @extend_schema(request=serializers.FactChange, responses=serializers.Fact)
     def patch(self, request: Request, id: int) -> Response:
         """After a change of `text`, the old wording's messages are no longer recalled or learned from."""
-        scope, changes = _fact(request, id).scope, validated(serializers.FactChange, request.data)
+        scope, changes = _fact(request, id).scope, _changes(request, serializers.FactChange)
         return Response(reading.present([editing.correct(scope, id, changes)])[0])
 
     @extend_schema(responses={204: None})
@@ -73,15 +80,18 @@ class FactHistory(APIView):
     @extend_schema(parameters=[EndUserInput], responses=serializers.FactList)
     def get(self, request: Request, id: int) -> Response:
         """The fact, those that it replaced and those that replaced it, newest first."""
-        return Response({"results": reading.present(reading.history_of(_fact(request, id))), "next": None})
+        fact = _fact(request, id)
+        history = reading.history_of(fact, access.visibility_for_owner(principal_of(request), fact.scope))
+        return Response({"results": _shown(request, history), "next": None})
 
 
 class FactGraph(APIView):
     @extend_schema(parameters=[serializers.GraphQuery], responses=serializers.Graph)
     def get(self, request: Request) -> Response:
         """The entities that facts name, and the dated relations between them."""
-        history = validated(serializers.GraphQuery, request.query_params.dict())["history"]
-        stated = reading.facts_in(_scope(request), "").filter(conversation=None).select_related(None).order_by("pk")
+        query = validated(serializers.GraphQuery, request.query_params.dict())
+        history, visibility = query["history"], _visibility(request, query["project"])
+        stated = reading.facts_in(visibility, "").filter(conversation=None).select_related(None).order_by("pk")
         facts = stated.filter(status__in=[State.CURRENT, *[State.SUPERSEDED] * history]).in_bulk()
         graph = Graph(facts.values())
         relations = [
@@ -107,7 +117,7 @@ class MergeEntities(APIView):
     def post(self, request: Request) -> Response:
         """Says that two entities are one."""
         given = validated(serializers.Merger, request.data)
-        entities.merge(_existing_scope(request), given["entity"], given["into"])
+        entities.merge(_graph_to_change(request, given["project"]), given["entity"], given["into"])
         return Response(status=204)
 
 
@@ -116,7 +126,9 @@ class SplitEntity(APIView):
     def post(self, request: Request) -> Response:
         """Says that some of an entity's facts are about another of the same name."""
         given = validated(serializers.Split, request.data)
-        entities.split(_existing_scope(request), given["entity"], given["facts"], one_line(given["which"]))
+        entities.split(
+            _graph_to_change(request, given["project"]), given["entity"], given["facts"], one_line(given["which"])
+        )
         return Response(status=204)
 
 
@@ -144,10 +156,26 @@ def _scope(request: Request) -> Scope | None:
     return access.find_scope(principal_of(request), end_user_of(request))
 
 
-def _existing_scope(request: Request) -> Scope:
-    if (scope := _scope(request)) is None:
+def _graph_to_change(request: Request, project_id: int | None) -> Visibility:
+    access.require_whole_scope(principal_of(request))
+    if (visibility := _visibility(request, project_id)) is None:
         raise not_found()
-    return scope
+    return visibility
+
+
+def _visibility(request: Request, project_id: int | None) -> Visibility | None:
+    scope = _scope(request)
+    return access.visibility_for_owner(principal_of(request), scope, project_id) if scope else None
+
+
+def _shown(request: Request, facts: Iterable[Fact]) -> list[reading.Json]:
+    return reading.present(facts, principal_of(request).only_project)
+
+
+def _changes(request: Request, serializer: type[serializers.FactFields]) -> reading.Json:
+    if (given := validated(serializer, request.data)).get("everywhere"):
+        access.require_whole_scope(principal_of(request))
+    return given
 
 
 def _fact(request: Request, fact_id: int) -> Fact:
@@ -155,12 +183,16 @@ def _fact(request: Request, fact_id: int) -> Fact:
     fact = Fact.objects.select_related("scope", "conversation").filter(pk=fact_id).first()
     if fact is None or not access.reaches(principal_of(request), fact.scope):
         raise not_found()
+    if principal_of(request).only_project not in (None, fact.project_id):
+        raise not_found()
+    if fact.everywhere and request.method not in SAFE_METHODS:  # Its words reach every other chat.
+        access.require_whole_scope(principal_of(request))
     if end_user_of(request) not in ("", fact.scope.end_user):
         raise not_found()
     return fact
 
 
-def _about(scope: Scope, name: str, facts: QuerySet[Fact]) -> QuerySet[Fact]:
-    with open_facts(scope.pk) as index:
+def _about(visibility: Visibility, name: str, facts: QuerySet[Fact]) -> QuerySet[Fact]:
+    with open_facts(visibility) as index:
         key = (graph := index.links.graph).find(name)
         return facts.filter(pk__in=index.about(graph.entities[key])[-MOST_PER_ENTITY:] if key else [])

@@ -3,7 +3,7 @@
 from conversations.embedding import pipeline
 from conversations.models import Scope
 from memory.facts.index import passages_of
-from memory.facts.models import Fact, Ledger, partition_of
+from memory.facts.models import Fact, Ledger, State, partition_of
 from providers.embeddings import Embedder
 from retrieval.index import Item
 from retrieval.vectors.configured import vector_store
@@ -16,7 +16,8 @@ def embed_batch(scope: Scope, embedder: Embedder) -> bool:
     """Returns whether more is to be done."""
     store, partition = vector_store(), partition_of(scope.pk)
     locked = Scope.objects.select_for_update().filter(pk=scope.pk)
-    facts = Fact.objects.filter(scope=scope).values_list("pk", "text", "relations")
+    # A corrected wording has been forgotten, so no provider is sent it.
+    facts = Fact.objects.filter(scope=scope).exclude(status=State.CORRECTED).values_list("pk", "text", "relations")
     passages = {pk: passages_of(*rest) for pk, *rest in store.lacking(facts, partition, embedder)[:BATCH]}
     if not passages:
         with writing():

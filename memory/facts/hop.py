@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from conversations.models import Scope
+from conversations.visibility import Visibility
 from memory.facts.index import links_of
 from retrieval.cache import StillLoading
 from retrieval.followups import clip
@@ -18,11 +18,11 @@ class Hop(NamedTuple):
     messages: dict[int, float]  # The sources of the relations walked and of the facts about those entities.
 
 
-def hop(scope: Scope, text: str) -> Hop:
-    if not scope.facts_version:
+def hop(visibility: Visibility, text: str) -> Hop:
+    if not visibility.scope.facts_version:
         return Hop([], {})
     try:
-        links = links_of(scope, WAIT_SECONDS)
+        links = links_of(visibility, WAIT_SECONDS)
     except StillLoading:
         return Hop([], {})
     if not links.graph.edges:

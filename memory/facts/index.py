@@ -1,21 +1,24 @@
-"""This process's copy of a scope's facts. One small query shows whether it is still true."""
+"""This process's copy of the facts on one side of a scope. One small query shows whether it is still true."""
 
 from collections import defaultdict
 from collections.abc import Hashable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 from django.db.models import QuerySet
 
-from conversations.models import Scope
+from conversations.models import GENERAL, Scope
+from conversations.visibility import Visibility
 from memory.facts.graph import Entity, Graph
 from memory.facts.models import Fact, Kind, Source, State, partition_of
+from memory.facts.reading import seen_by
 from retrieval.cache import indexes
 from retrieval.index import Index, Item
 from retrieval.tokens import terms
+from retrieval.vectors.matrix import Matrix
 from runtime.prepared import Prepared
 
 _BYTES_PER_FACT = 2500
@@ -48,8 +51,8 @@ class Links:
     messages: dict[int, list[int]]  # Each fact's sources.
 
 
-# By scope and version. An entry goes with the index that holds it.
-_links = WeakValueDictionary[tuple[int, str], Links]()
+# By scope, side and version. An entry goes with the index that holds it.
+_links = WeakValueDictionary[tuple[str, str], Links]()
 
 
 class FactIndex(Index):
@@ -57,9 +60,10 @@ class FactIndex(Index):
 
     TRAITS = {"current": bool, "conversation": "int64", "taste": bool}
 
-    def __init__(self, scope_id: int) -> None:
-        super().__init__(partition_of(scope_id))
-        self.scope_id = scope_id
+    def __init__(self, visibility: Visibility) -> None:
+        super().__init__(partition_of(visibility.scope.pk))
+        self.scope_id, self._key = visibility.scope.pk, _key_of(visibility)
+        self._is_seen, self._is_partial = seen_by(_shared(visibility)), _shared(visibility).side is not None
         self.facts: dict[int, Known] = {}
         self.current: list[Known] = []
         self.standing: list[Known] = []
@@ -89,10 +93,10 @@ class FactIndex(Index):
         version = _version.first(self.scope_id) or ""
         if version != self._version:
             self._load()
-            self._version, _links[self.scope_id, version] = version, self.links
+            self._version, _links[self._key, version] = version, self.links
 
     def _load(self) -> None:
-        rows = Fact.objects.filter(scope_id=self.scope_id).order_by("pk").values_list(*Known._fields)
+        rows = Fact.objects.filter(self._is_seen, scope_id=self.scope_id).order_by("pk").values_list(*Known._fields)
         before, self.facts = self.facts, {row[0]: Known(*row) for row in rows}
         current = self.current = [each for each in self.facts.values() if each.status == State.CURRENT]
         self.standing = sorted((each for each in current if each.pinned or each.essential), key=_precedence)
@@ -102,19 +106,37 @@ class FactIndex(Index):
             messages[fact_id].append(message_id)
         self.links = Links(Graph(each for each in current if not each.conversation_id), dict(messages))
         self.keep_only(self.facts)
+        if self._is_partial and self.facts.keys() - before.keys():
+            self.matrix = Matrix()  # A fact that has moved here has a vector that was passed over.
         self.put(_item(each) for each in self.facts.values() if each != before.get(each.id))
 
 
-def open_facts(scope_id: int, wait: float = -1) -> AbstractContextManager[FactIndex]:
-    return indexes.open(partition_of(scope_id), lambda: FactIndex(scope_id), wait)
+def open_facts(visibility: Visibility, wait: float = -1) -> AbstractContextManager[FactIndex]:
+    return indexes.open(_key_of(visibility), lambda: FactIndex(visibility), wait)
 
 
-def links_of(scope: Scope, wait: float) -> Links:
-    """As of when `scope` was read, or newer. A turn holds the index while its question is embedded."""
-    if held := _links.get((scope.pk, scope.facts_version)):
+def discard_indexes(scope_id: int) -> None:
+    for key in indexes.partitions():
+        if key.partition("/")[0] == partition_of(scope_id):
+            indexes.discard(key)
+
+
+def links_of(visibility: Visibility, wait: float) -> Links:
+    """As of when its scope was read, or newer. A turn holds the index while its question is embedded."""
+    if held := _links.get((_key_of(visibility), visibility.scope.facts_version)):
         return held
-    with open_facts(scope.pk, wait) as index:
+    with open_facts(visibility, wait) as index:
         return index.links
+
+
+def _shared(visibility: Visibility) -> Visibility:
+    """Without projects, one index serves turns and the user's own search."""
+    return visibility if visibility.scope.has_projects else replace(visibility, side=GENERAL)
+
+
+def _key_of(visibility: Visibility) -> str:
+    side = _shared(visibility).side
+    return partition_of(visibility.scope.pk) + ("" if side == GENERAL else f"/{side}")
 
 
 def passages_of(text: str, relations: list[list[str]]) -> list[str]:

@@ -6,7 +6,7 @@ import numpy as np
 from django.db.models import QuerySet
 
 from conversations.embedding import meaning
-from conversations.models import Scope
+from conversations.visibility import Visibility
 from memory.facts.index import FactIndex, Known, open_facts
 from memory.facts.models import Fact
 from memory.facts.reading import facts_in
@@ -54,13 +54,13 @@ def relevant(index: FactIndex, question: str, allowed: np.ndarray, limit: int, c
     return [index.facts[int(id_)] for id_ in index.items["id"][top(strength, limit)]]
 
 
-def search(scope: Scope | None, query: str, limit: int, among: QuerySet[Fact] | None = None) -> list[Fact]:
+def search(visibility: Visibility | None, query: str, limit: int, among: QuerySet[Fact] | None = None) -> list[Fact]:
     """Those that hold the query as typed come first. By default it looks among what holds in every conversation."""
-    if scope is None:
+    if visibility is None:
         return []
-    among = facts_in(scope).filter(conversation=None) if among is None else among
+    among = facts_in(visibility).filter(conversation=None) if among is None else among
     chosen = set(among.values_list("pk", flat=True))
-    with open_facts(scope.pk) as index:
+    with open_facts(visibility) as index:
         wanted = [each for each in index.facts.values() if each.id in chosen]
         allowed = np.zeros(len(index.items), bool)
         allowed[[index.slots[each.id] for each in wanted]] = True

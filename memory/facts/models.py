@@ -6,7 +6,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from conversations.models import Conversation, Message, Scope
+from conversations.models import Conversation, Message, Project, Scope
 from retrieval.tokens import fold, terms
 from runtime.fields import ReadableJSON
 
@@ -49,6 +49,8 @@ class Fact(models.Model):
     conversation = models.ForeignKey(
         Conversation, models.CASCADE, null=True, blank=True, related_name="facts", verbose_name=_("only in")
     )
+    project = models.ForeignKey(Project, models.RESTRICT, null=True, editable=False, related_name="facts")
+    everywhere = models.BooleanField(_("use everywhere"), default=False, help_text=_("In isolated projects too."))
     text = models.TextField(_("text"), max_length=MOST_CHARACTERS)
     kind = models.CharField(_("kind"), max_length=12, choices=Kind, default=Kind.NOTE)
     origin = models.CharField(_("origin"), max_length=10, choices=Origin)

@@ -6,41 +6,47 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from conversations.models import Scope
+from conversations.visibility import Visibility
 from memory.facts.models import Fact, Source, State
 from runtime.database import batches
 
 Json = dict[str, Any]
 
 MOST_SOURCES = 20
-_SHOWN = ("id", "text", "kind", "origin", "status", "pinned", "essential", "entities")
+_SHOWN = ("id", "text", "kind", "origin", "status", "pinned", "essential", "everywhere", "entities")
 _DATES = ("valid_from", "valid_until", "stated_at")
 
 
-def facts_in(scope: Scope | None, status: str = State.CURRENT) -> QuerySet[Fact]:
+def seen_by(visibility: Visibility) -> Q:
+    return Q() if visibility.side is None else visibility.where() | Q(everywhere=True)
+
+
+def facts_in(visibility: Visibility | None, status: str = State.CURRENT) -> QuerySet[Fact]:
     """Newest first. An empty `status` gives all."""
-    facts = Fact.objects.filter(scope=scope) if scope else Fact.objects.none()
+    facts = Fact.objects.filter(seen_by(visibility), scope=visibility.scope) if visibility else Fact.objects.none()
     return (facts.filter(status=status) if status else facts).select_related("conversation").order_by("-pk")
 
 
-def history_of(fact: Fact) -> list[Fact]:
+def history_of(fact: Fact, visibility: Visibility) -> list[Fact]:
     """The fact, those that it replaced and those that replaced it, newest first."""
     line, latest = {fact.pk: fact}, [fact]
     while latest:
         neighbours = Q(superseded_by__in=latest) | Q(pk__in=[each.superseded_by_id for each in latest])
-        latest = [each for each in facts_in(fact.scope, "").filter(neighbours) if each.pk not in line]
+        latest = [each for each in facts_in(visibility, "").filter(neighbours) if each.pk not in line]
         line |= {each.pk: each for each in latest}
     return sorted(line.values(), key=lambda each: (each.valid_until is None, each.valid_until, each.pk), reverse=True)
 
 
-def present(facts: Iterable[Fact]) -> list[Json]:
+def present(facts: Iterable[Fact], only_project: int | None = None) -> list[Json]:
+    """A key that is bound to a project is not shown where a fact from outside was said."""
     shown = {fact.pk: fact for fact in facts}
-    sources = sources_of(shown)
+    sources = sources_of(pk for pk, fact in shown.items() if only_project in (None, fact.project_id))
     return [
         {
             **{name: getattr(fact, name) for name in (*_SHOWN, *_DATES)},
             "relations": [dict(zip(("subject", "relation", "object"), each, strict=True)) for each in fact.relations],
             "conversation": fact.conversation.public_id if fact.conversation else None,
+            "project": fact.project_id,
             "superseded_by": fact.superseded_by_id,
             "sources": sources[pk][-MOST_SOURCES:],
         }

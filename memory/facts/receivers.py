@@ -6,12 +6,13 @@ from typing import Any
 from django.dispatch import receiver
 
 from conversations import signals
-from conversations.models import OMISSION, Conversation, Message, Role, Scope
-from memory.facts.actions import forgetting, ledger, requests
+from conversations.models import OMISSION, Conversation, Message, Project, Role, Scope
+from memory.facts.actions import forgetting, ledger, moving, requests
 from memory.facts.distilling import live
-from memory.facts.models import Fact, Source, partition_of
+from memory.facts.index import discard_indexes
+from memory.facts.models import Fact, Source
+from memory.facts.signals import sides_changed
 from memory.facts.tasks import distil_conversation
-from retrieval.cache import indexes
 from runtime import bus
 
 
@@ -54,6 +55,21 @@ def forget_what_held_only_there(conversations: Sequence[Conversation], **kwargs:
         ledger.changed(facts[0].scope_id)
 
 
+@receiver(signals.conversations_moved)
+def follow_conversations(scope: Scope, ids: Collection[int], project: Project | None = None, **kwargs: Any) -> None:
+    sides_changed.send(Fact, scope=scope, conversation_ids=ids, fact_ids=moving.follow(scope.pk, ids, project))
+    scope.refresh_from_db(fields=["facts_version"])
+
+
+@receiver(signals.project_deleting)
+def release_or_forget(project: Project, keeps_chats: bool, **kwargs: Any) -> None:
+    if not keeps_chats and (facts := list(project.facts.all())):
+        forgetting.erase(project.scope_id, facts)
+        ledger.restate(project.scope_id)
+        ledger.changed(project.scope_id)
+    sides_changed.send(Fact, scope=project.scope, conversation_ids=(), fact_ids=moving.release(project))
+
+
 @receiver(signals.scope_deleting)
 def forget_scope(scope: Scope, **kwargs: Any) -> None:
     ledger.erased(scope.pk, None)
@@ -71,4 +87,4 @@ def read_new_branch(conversation: Conversation, **kwargs: Any) -> None:
     distil_conversation.enqueue(conversation.pk, delay=live.QUIET_SECONDS[0])
 
 
-bus.listen(ledger.ERASED, lambda event: indexes.discard(partition_of(event["scope"])))
+bus.listen(ledger.ERASED, lambda event: discard_indexes(event["scope"]))

@@ -4,14 +4,18 @@ from typing import Any
 
 from rest_framework import serializers
 
-from conversations.api.inputs import EndUserInput
+from conversations.api.inputs import EndUserInput, ProjectFilter, number
 from memory.facts.models import MOST_CHARACTERS, Kind, Origin, State
 from runtime.rest import PAGE_LIMIT
 
 ALL = "all"
 
 
-class FactQuery(EndUserInput):
+class InProject(EndUserInput):
+    project = ProjectFilter(help_text="An id, or `none` for the general memory. Without it, everything.")
+
+
+class FactQuery(InProject):
     q = serializers.CharField(max_length=2000, allow_blank=True, default="", help_text="Gives one page, best first.")
     status = serializers.ChoiceField([*State.values, ALL], default=State.CURRENT.value)
     kind = serializers.ChoiceField(Kind.values, required=False)
@@ -21,13 +25,18 @@ class FactQuery(EndUserInput):
     cursor = serializers.CharField(required=False)
 
 
-class NewFact(EndUserInput):
+class FactFields(EndUserInput):
     text = serializers.CharField(max_length=MOST_CHARACTERS)
     kind = serializers.ChoiceField(Kind.values, required=False, help_text="Else it is read from the text.")
     pinned = serializers.BooleanField(required=False)
+    everywhere = serializers.BooleanField(required=False, help_text="On both sides of every project's boundary.")
 
 
-class FactChange(NewFact):
+class NewFact(FactFields):
+    project = number(default=None, allow_null=True)
+
+
+class FactChange(FactFields):
     text = serializers.CharField(max_length=MOST_CHARACTERS, required=False)
     essential = serializers.BooleanField(required=False)
     status = serializers.ChoiceField([State.CURRENT.value], required=False, help_text="Makes it hold again.")
@@ -36,12 +45,12 @@ class FactChange(NewFact):
     )
 
 
-class Merger(EndUserInput):
+class Merger(InProject):
     entity = serializers.CharField(max_length=300, help_text="Its name in the graph.")
     into = serializers.CharField(max_length=300)
 
 
-class Split(EndUserInput):
+class Split(InProject):
     entity = serializers.CharField(max_length=300, help_text="Its name in the graph.")
     facts = serializers.ListField(child=serializers.IntegerField(), max_length=1000)
     which = serializers.CharField(max_length=40, help_text="What tells the other apart, such as “from the choir”.")
@@ -80,6 +89,8 @@ class Fact(Shape):
     status = serializers.ChoiceField(State.values)
     pinned = serializers.BooleanField()
     essential = serializers.BooleanField(help_text="In every prompt, like a pinned fact.")
+    everywhere = serializers.BooleanField()
+    project = serializers.IntegerField(allow_null=True)
     conversation = serializers.CharField(allow_null=True, help_text="Set if it holds only there.")
     entities = FactEntity(many=True)
     relations = FactRelation(many=True)
@@ -105,7 +116,7 @@ class GraphRelation(FactRelation):
     valid_until = serializers.DateTimeField(allow_null=True)
 
 
-class GraphQuery(EndUserInput):
+class GraphQuery(InProject):
     history = serializers.BooleanField(default=False, help_text="Adds the relations that have ended.")
 
 

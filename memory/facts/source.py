@@ -30,7 +30,7 @@ class FactSource:
         return DEADLINE_SECONDS if question.uses_memory and scope.shares_memory and scope.facts_version else None
 
     def gather(self, question: Question) -> list[Found]:
-        with open_facts(question.conversation.scope_id, DEADLINE_SECONDS) as index:
+        with open_facts(question.visibility, DEADLINE_SECONDS) as index:
             standing = _standing(index, question)
             room = question.budget.facts - sum(question.budget.cost(each.text) for each in standing.values())
             relevant = _relevant(index, question, standing, min(room, question.budget.recall))

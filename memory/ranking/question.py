@@ -40,6 +40,7 @@ class Question:
     context: str = ""
     related: Sequence[str] = ()
     linked: Mapping[int, float] = field(default_factory=dict)
+    favoured: Sequence[int] = ()  # The chats of the project that it is asked in.
 
     @cached_property
     def folded(self) -> str:

@@ -13,5 +13,5 @@ def test_a_prepared_query_gives_the_instances_that_its_queryset_would(alice):
     alice.post("/api/conversations/", {"id": "plain", "metadata": {"a": [1]}})
     alice.post("/api/conversations/", {"id": "taught", "assistant": assistant.pk, "ttl_seconds": 600})
     for name in ("plain", "taught"):
-        expected = Conversation.objects.select_related("scope", "assistant").get(public_id=name)
+        expected = Conversation.objects.select_related("scope", "assistant", "project").get(public_id=name)
         assert state(access._conversation.first(alice.user.pk, name)) == state(expected)

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from conversations.models import Scope
+from conversations.visibility import Visibility
 from memory.facts.actions import editing
 from memory.facts.hop import hop
 from memory.facts.index import open_facts
@@ -175,8 +176,8 @@ def test_a_fact_learned_during_a_chat_leaves_the_start_of_its_prompt_alone(alice
 def test_recalls_hop_does_not_wait_for_a_turn_that_holds_the_facts(alice):
     add(alice, "My sister is Ana")
     scope = Scope.objects.get()
-    with open_facts(scope.pk):
-        assert hop(scope, "What does my sister like?").names == ["Ana"]
+    with open_facts(visibility := Visibility.within(scope, None)):
+        assert hop(visibility, "What does my sister like?").names == ["Ana"]
 
 
 def test_a_turn_reads_no_facts_while_they_are_unchanged(alice, site, queries):

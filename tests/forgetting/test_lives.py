@@ -9,6 +9,7 @@ import pytest
 from conversations.models import Message
 from memory.facts.distilling import live
 from tests.forgetting.lives import Life
+from tests.forgetting.project_lives import LifeWithProjects
 
 # benchmarks/forgetting/lives.py asks for many more.
 FIRST, COUNT = map(int, os.environ.get("LIVES", "0 2").split())
@@ -41,6 +42,16 @@ def test_no_life_leaks_what_it_forgot_and_the_rest_still_arrives(site, provider,
     assert not leaks, "\n".join(map(str, leaks.items()))
     # Without the local embedder, all that may be a translation stays withheld.
     assert outcome["arrived"] >= (0.95 if embedder == "real_embedder" else 0.8) * outcome["expected"] > 0
+
+
+@pytest.mark.timeout(120 + 20 * COUNT)
+def test_in_no_life_does_anything_cross_the_boundary_of_a_project(site, provider, settings, real_embedder):
+    seeds = range(FIRST, FIRST + max(1, COUNT // 2))  # Each is several times as long.
+    lives = {seed: LifeWithProjects(site, provider, settings, seed).live() for seed in seeds}
+    outcome = sum((life.outcome for life in lives.values()), Counter())
+    print(f"\n{len(seeds)} lives with projects: {dict(outcome)}")
+    assert {seed: life.leaks[0] for seed, life in lives.items() if life.leaks} == {}
+    assert outcome["found at home"] == outcome["sought at home"] > 0
 
 
 @pytest.mark.once

@@ -11,7 +11,7 @@ from accounts.gate import is_public
 from tests.support.clients import Caller
 
 METHODS = ("GET", "POST", "PATCH", "PUT", "DELETE")
-KINDS = ("assistants", "collections", "prompts")
+KINDS = ("assistants", "collections", "prompts", "projects")
 SECRET = "walrus-in-the-attic"
 
 

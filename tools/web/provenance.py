@@ -16,6 +16,6 @@ def is_given(conversation: Conversation, url: str) -> bool:
         is_echo = tool == "web_search" and url.lower() in str((parsed(arguments) or {}).get("query")).lower()
         if stands_in(result, url) and not is_echo:
             return True
-    collections = Collection.objects.of_chat(conversation.account_id, conversation.pk, conversation.chosen_collections)
+    collections = Collection.objects.of_chat(conversation)
     passages = Passage.objects.filter(document__collection__in=collections, text__contains=url)
     return any(stands_in(text, url) for text in passages.values_list("text", flat=True)[:200])

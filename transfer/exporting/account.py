@@ -7,14 +7,14 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import orjson
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.db.models.fields.files import FieldFile
 from django.utils import timezone
 
 from accounts.models import UsageRecord, User
 from conversations.actions.history.trees import key_of
-from conversations.models import Attachment, Conversation, Scope, SentFile, Share
-from knowledge.models import Collection, Document
+from conversations.models import Attachment, Conversation, Project, Scope, SentFile, Share
+from knowledge.models import NAMED, Collection, Document
 from memory.facts.actions.archive import export_facts
 from transfer import layout
 from transfer.exporting import references
@@ -69,18 +69,22 @@ class _Sink:
 def _members(user: User, only: QuerySet[Scope] | None) -> Iterator[Member]:
     scopes = user.scopes.all() if only is None else only
     conversations = Conversation.objects.filter(scope__in=scopes).unexpired()
-    documents = Document.objects.filter(collection__conversation__in=conversations)
+    projects = Project.objects.filter(scope__in=scopes)
+    documents = Document.objects.filter(
+        Q(collection__conversation__in=conversations) | Q(collection__project__in=projects)
+    )
+    collections = Collection.objects.filter(NAMED, owner=user)
     manifest: Record = {"longthread": VERSION, "exported_at": timezone.now()}
     if only is None:
-        documents |= Document.objects.filter(collection__owner=user, collection__conversation=None)
+        documents |= Document.objects.filter(collection__in=collections)
         manifest |= {"username": user.username, "email": user.email, "profile": values_of(user, layout.PROFILE)}
     yield layout.MANIFEST, _lines([manifest])
     if only is None:
-        collections = Collection.objects.filter(owner=user, conversation=None)
         yield layout.COLLECTIONS, _lines(_numbered(collections, layout.COLLECTION))
         yield layout.ASSISTANTS, _lines(_numbered(user.assistants.all(), layout.ASSISTANT))
         yield layout.PROMPTS, _lines(_numbered(user.saved_prompts.all(), layout.PROMPT))
-    listed = in_pages(conversations, "scope", ("scope", "context"))
+    yield layout.PROJECTS, _lines(map(_project, in_pages(projects, related=("scope",))))
+    listed = in_pages(conversations, "scope", ("scope", "context", "project"))
     yield layout.CONVERSATIONS, _lines(part for each in listed for part in conversation_parts(each))
     yield layout.FACTS, _lines(_facts(scopes))
     yield layout.CITATIONS, _lines(references.citations(conversations))
@@ -89,7 +93,10 @@ def _members(user: User, only: QuerySet[Scope] | None) -> Iterator[Member]:
     if only is None:
         yield layout.SHARES, _lines(_shares(conversations))
         yield layout.USAGE, _lines(_usage(user))
-    yield layout.DOCUMENTS, _lines(map(_document, in_pages(documents, related=("collection__conversation",))))
+    yield (
+        layout.DOCUMENTS,
+        _lines(map(_document, in_pages(documents, related=("collection__conversation", "collection__project__scope")))),
+    )
     for image in in_pages(Attachment.objects.filter(conversation__in=conversations)):
         yield from _stored(image_path(image), image.file)
     for document in in_pages(documents):
@@ -112,6 +119,10 @@ def _stored(path: str, file: FieldFile) -> Iterator[Member]:
 
 def _numbered(rows: QuerySet[Any], names: tuple[str, ...]) -> Iterator[Record]:
     return ({"id": row.pk, **values_of(row, names)} for row in in_pages(rows))
+
+
+def _project(project: Project) -> Record:
+    return {"scope": scope_record(project.scope), **{name: project.serializable_value(name) for name in layout.PROJECT}}
 
 
 def _facts(scopes: QuerySet[Scope]) -> Iterator[Record]:
@@ -141,6 +152,8 @@ def _document(document: Document) -> Record:
     chat = document.collection.conversation
     record: Record = {"id": document.pk, "file": _document_path(document)}
     record |= values_of(document, ("name", "language", "earlier_digests", *["encoding"] * document.is_encoding_chosen))
+    if project := document.collection.project:
+        return record | {"project": project.key, "scope": scope_record(project.scope)}
     if not chat:
         return record | {"collection": document.collection_id}
     return record | {"conversation": chat.public_id, "messages": _keys(SentFile.objects.filter(document=document.pk))}

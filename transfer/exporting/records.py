@@ -60,6 +60,8 @@ def conversation_parts(conversation: Conversation) -> Iterator[Record]:
         "scope": scope_record(conversation.scope),
         **values_of(conversation, fields.CONVERSATION),
     }
+    if project := conversation.project:  # Enough for a chat that is imported alone to be sealed as it was.
+        head["project"] = {"key": project.key, "name": project.name, "isolated": project.isolated}
     last_seq, paths = head.pop("last_seq", 0), None
     keys: dict[int, str] = {}
     messages: list[Record] = []

@@ -13,6 +13,7 @@ from transfer.formats.values import (
     items,
     moment,
     paragraphs,
+    project,
     record,
     records,
     role_named,
@@ -37,6 +38,9 @@ def read(entry: dict[str, Any]) -> Chat:
         archived=bool(entry.get("is_archived")),
         remember=not entry.get("is_do_not_remember"),
     )
+    # The same fields name a custom GPT, whose id has no "p-".
+    if (gizmo := text(entry.get("gizmo_id") or entry.get("conversation_template_id"))).startswith("g-p-"):
+        chat.project = project("ChatGPT", gizmo, "", not text(entry.get("memory_scope")).startswith("global"))
     default_model = text(entry.get("default_model_slug"))
     nodes: list[Node] = []
     canvas: dict[str, str] = {}

@@ -1,5 +1,6 @@
 """Claude: `chat_messages`, a flat list unless the messages name their parents."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from conversations.actions.history.trees import PastMessage
@@ -11,6 +12,7 @@ from transfer.formats.values import (
     identifier,
     moment,
     paragraphs,
+    project,
     record,
     records,
     role_named,
@@ -31,12 +33,29 @@ def read(entry: dict[str, Any]) -> Chat:
         updated_at=moment(entry.get("updated_at")),
         pinned=bool(entry.get("is_starred")),
     )
+    named = record(entry.get("project"))
+    chat.project = project("Claude", entry.get("project_uuid") or named.get("uuid"), named.get("name"), isolated=True)
     nodes, previous = [], ""
     for position, raw in enumerate(nodes_in(entry["chat_messages"], list, chat)):
         key = identifier(raw.get("uuid")) or f"#{position}"
         nodes.append(Node(key, identifier(raw.get("parent_message_uuid")) or previous, _message(raw, chat)))
         previous = key
     return grow(chat, nodes, identifier(entry.get("current_leaf_message_uuid")))
+
+
+def project_in(entry: dict[str, Any]) -> dict[str, Any] | None:
+    """For an entry of `projects.json`. Every account has a starter project, which is Claude's own guide."""
+    values = project("Claude", entry.get("uuid"), entry.get("name"), isolated=True)
+    if values is None or entry.get("is_starter_project"):
+        return None
+    return values | {"instructions": text(entry.get("prompt_template"))}
+
+
+def project_files(entry: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """The export has only the text of each, whatever kind of file it was."""
+    for file in records(entry.get("docs")):
+        name = text(file.get("filename"))[:250] or "document"
+        yield name if name.endswith((".md", ".txt")) else f"{name}.txt", text(file.get("content"))
 
 
 def _message(raw: dict[str, Any], chat: Chat) -> PastMessage | None:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
 from conversations.actions.history.trees import PastMessage, Tree, key_of
@@ -18,7 +19,14 @@ from transfer.problems import Unreadable
 VERSION = 1
 
 
+class _Project(inputs.Input):
+    key = serializers.CharField(max_length=128)
+    name = serializers.CharField(max_length=100)
+    isolated = serializers.BooleanField(default=True)
+
+
 class _Envelope(inputs.Input):
+    project = _Project(default=None, allow_null=True)
     id = inputs.conversation_id()
     scope = fields.ScopeRecord(default={"kind": "own", "end_user": ""})
     summary = inputs.exact_text(100_000, default="")
@@ -54,6 +62,7 @@ def _read(entry: dict[str, Any]) -> Chat:
     tree.summary, tree.summarized_until = envelope["summary"], envelope["summarized_until"]
     links = settings.pop("assistant", None), settings.pop("collections", [])
     chat = Chat("longthread", tree.public_id, settings.get("title", ""), settings["created_at"], warnings=warnings)
+    chat.project = envelope["project"]
     chat.native = Native(tree, envelope["scope"], *links, continues=envelope["part"] > 1)
     # Keys by number: at first, those of the parents that an earlier part holds.
     keys = {number: text(key) for number, key in record(entry.get("earlier")).items()}

@@ -7,7 +7,18 @@ from typing import Any
 from conversations.actions.history.trees import PastMessage
 from transfer.chats import Chat
 from transfer.formats.tree import Node, grow, nodes_in, with_files
-from transfer.formats.values import file_names, identifier, items, moment, paragraphs, record, records, role_named, text
+from transfer.formats.values import (
+    file_names,
+    identifier,
+    items,
+    moment,
+    paragraphs,
+    project,
+    record,
+    records,
+    role_named,
+    text,
+)
 
 _FOLDED_BLOCK = re.compile(r'<details type="(reasoning|tool_calls|code_interpreter)"')
 _QUOTE_MARK = re.compile(r"^> ?", re.MULTILINE)
@@ -30,6 +41,7 @@ def read(entry: dict[str, Any]) -> Chat:
         pinned=bool(entry.get("pinned")),
         archived=bool(entry.get("archived")),
         instructions=text(record(body.get("params")).get("system")) or text(body.get("system")),
+        project=project("Open WebUI", entry.get("folder_id"), "", isolated=False),
     )
     history = body["history"]
     nodes = [

@@ -85,3 +85,11 @@ def document(name: str, body: str, language: str = "") -> str:
 
 def file_names(files: Any, key: str) -> list[str]:
     return [text(file.get(key)) or "file" for file in records(files)]
+
+
+def project(source: str, its_id: object, name: object, isolated: bool) -> dict[str, Any] | None:
+    """Most exports give only an id, which then serves as a name until the user gives it one."""
+    if not (key := identifier(its_id)[:100]):
+        return None
+    label = " ".join(text(name).split())[:100] or f"{source} {key.removeprefix('g-p-')[:8]}"
+    return {"key": f"{source}:{key}", "name": label, "isolated": isolated}

@@ -14,8 +14,8 @@ from conversations.actions.history.storing import restore_sources
 from conversations.actions.history.trees import stored_keys
 from conversations.api import inputs
 from conversations.api.assistants import ParametersSerializer
-from conversations.models import Assistant, Conversation, SavedPrompt, Scope
-from knowledge.models import Collection
+from conversations.models import Assistant, Conversation, Project, SavedPrompt, Scope
+from knowledge.models import NAMED, Collection
 from memory.facts.actions.archive import import_facts
 from runtime.database import writing
 from runtime.errors import Refusal
@@ -23,6 +23,7 @@ from runtime.rest import validated
 from transfer import layout
 from transfer.formats.longthread_fields import ScopeRecord, Time
 from transfer.importing.destination import Destination
+from transfer.importing.projects import ensure_project
 from transfer.problems import Unreadable
 
 Record = dict[str, Any]
@@ -55,6 +56,20 @@ class _PromptRecord(serializers.ModelSerializer[SavedPrompt]):
     class Meta:
         model = SavedPrompt
         fields = layout.PROMPT
+
+
+class _ProjectRecord(serializers.ModelSerializer[Project]):
+    key = serializers.CharField(max_length=128)
+    scope = ScopeRecord()
+    instructions = inputs.exact_text(required=False)
+    assistant = inputs.number(default=0, allow_null=True)
+    collections = inputs.collections()
+    created_at = Time()
+
+    class Meta:
+        model = Project
+        fields = ("scope", *layout.PROJECT)
+        validators = ()
 
 
 class _ShareRecord(inputs.Input):
@@ -97,7 +112,7 @@ def restore_profile(here: Destination, manifest: Record) -> None:
 def restore_collection(here: Destination, raw: Record) -> bool:
     """These return whether it was new."""
     values = dict(validated(_CollectionRecord, raw))
-    exported_id, owned = values.pop("id"), Collection.objects.filter(owner=here.account, conversation=None)
+    exported_id, owned = values.pop("id"), Collection.objects.filter(NAMED, owner=here.account)
     with writing():
         if is_new := not (collection := owned.filter(created_at=values["created_at"]).first()):
             collection = Collection.objects.create(owner=here.account, **values)
@@ -121,6 +136,18 @@ def restore_prompt(here: Destination, raw: Record) -> bool:
     with writing():
         if is_new := not here.account.saved_prompts.filter(created_at=values["created_at"]).exists():
             here.account.saved_prompts.create(**values)
+    return is_new
+
+
+def restore_project(here: Destination, raw: Record) -> bool:
+    values = dict(validated(_ProjectRecord, raw))
+    values |= {"assistant": here.assistants.get(values["assistant"])}
+    values |= {"collections": here.collections_here(values.get("collections", []))}
+    model = values.pop("model", "")
+    project, is_new = ensure_project(here.scope_for(values.pop("scope")), values)
+    if is_new:  # Unchecked, since this site may be given that model later.
+        with writing():
+            Project.objects.filter(pk=project.pk).update(model=model)
     return is_new
 
 

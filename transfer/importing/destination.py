@@ -15,6 +15,7 @@ from runtime.errors import Refusal
 from transfer.chats import Chat, ChatFile
 from transfer.importing import fitting, naming
 from transfer.importing.batch import Arrival
+from transfer.importing.projects import ensure_project
 from transfer.problems import Unreadable
 from transfer.reading.upload import Upload
 
@@ -63,6 +64,9 @@ class Destination:
         self._take_files(chat)
         missing = self._store_images(chat, scope, public_id)
         tree = fitting.tree_of(chat, public_id, self.account.memory_enabled)
+        # A chat that is here already stays where the user has put it.
+        if chat.project and not self.account.conversations.filter(public_id=public_id).exists():
+            tree.settings["project"] = ensure_project(scope, chat.project)[0]
         return Arrival(scope, Merge(tree), chat.warnings, bool(native and native.continues), missing)
 
     def collections_here(self, exported_ids: list[int]) -> list[int]:

@@ -23,6 +23,7 @@ from runtime.errors import Refusal
 from runtime.rest import validated
 from transfer import layout
 from transfer.chats import ChatFile
+from transfer.formats.longthread_fields import ScopeRecord
 from transfer.importing.destination import Destination
 from transfer.problems import Unreadable
 
@@ -35,6 +36,8 @@ class _DocumentRecord(inputs.Input):
     file = inputs.exact_text(300)
     collection = serializers.IntegerField(default=0)
     conversation = inputs.exact_text(128, default="")
+    project = inputs.exact_text(128, default="")
+    scope = ScopeRecord(required=False)
     messages = serializers.ListField(child=inputs.exact_text(128), default=list)
     language = serializers.RegexField(r"^[a-z-]{0,10}\Z", allow_blank=True, default="")
     encoding = serializers.ChoiceField(ENCODINGS, default="")
@@ -59,6 +62,9 @@ def restore_document(here: Destination, raw: Record) -> bool:
     values = validated(_DocumentRecord, raw)
     if chat := here.conversation(values["conversation"]):
         collection: Collection | None = actions.files_of(chat)
+    elif "scope" in values:
+        project = here.scope_for(values["scope"]).projects.filter(key=values["project"]).first()
+        collection = actions.files_of_project(project) if project else None
     else:
         collection = Collection.objects.filter(pk=here.collections.get(values["collection"], 0)).first()
     if collection is None:

@@ -10,6 +10,7 @@ from django.utils import timezone
 from rest_framework.exceptions import ValidationError
 
 from conversations import events
+from conversations.actions import projects
 from conversations.giving_way import give_way
 from conversations.models import Scope, ScopeKind
 from runtime.database import writing
@@ -21,6 +22,7 @@ from transfer.importing import belongings, documents
 from transfer.importing.batch import Arrival, Batch
 from transfer.importing.belongings import Record
 from transfer.importing.destination import Destination
+from transfer.importing.projects import restore_from_claude
 from transfer.importing.report import Report, Stopped
 from transfer.models import ACTIVE, Import, Status
 from transfer.problems import Skipped, Unreadable
@@ -87,6 +89,9 @@ class _Run:
                 self._restore(layout.COLLECTIONS, partial(belongings.restore_collection, self.here))
                 self._restore(layout.ASSISTANTS, partial(belongings.restore_assistant, self.here))
                 self._restore(layout.PROMPTS, partial(belongings.restore_prompt, self.here))
+            self._restore(layout.PROJECTS, partial(belongings.restore_project, self.here))
+        for name in self.upload.project_files:
+            self._restore(name, partial(restore_from_claude, self.here.home, self._skip_file), layout.PROJECTS)
         self._store_conversations()
         if self.upload.manifest:
             self._restore(layout.DOCUMENTS, partial(documents.restore_document, self.here))
@@ -95,6 +100,13 @@ class _Run:
             self._restore(layout.CITATIONS, belongings.Citations(self.here).restore)
             if self.here.home.kind == ScopeKind.OWN:
                 self._restore(layout.SHARES, partial(belongings.restore_share, self.here))
+            self._draw_boundaries()
+
+    def _draw_boundaries(self) -> None:
+        """Replies that were given something from across a boundary are known only once their citations are in."""
+        scopes = self.here.account.scopes.filter(has_projects=True)
+        for scope in scopes if self.here.home.kind == ScopeKind.OWN else scopes.filter(pk=self.here.home.pk):
+            projects.redraw(scope)
 
     def _store_conversations(self) -> None:
         for entry in read_chats(self.upload):
@@ -141,10 +153,10 @@ class _Run:
         if self.here.home.kind == ScopeKind.OWN:
             self._attempt(layout.MANIFEST, manifest, partial(belongings.restore_profile, self.here))
 
-    def _restore(self, name: str, restore: Callable[[Record], bool | None]) -> None:
+    def _restore(self, name: str, restore: Callable[[Record], bool | None], counted_as: str = "") -> None:
         for number, (raw, _length) in enumerate(read_records(self.upload, name), 1):
             if self._attempt(f"{name} #{number}", raw, restore):
-                self._count(name, 1)
+                self._count(counted_as or name, 1)
         self.batch.store()
 
     def _restore_facts(self) -> None:
@@ -180,6 +192,10 @@ class _Run:
             return None
         self._add(None)
         return result
+
+    def _skip_file(self, name: str) -> None:
+        with self.report.committing():
+            self.report.skip(Skipped("document_refused", name))
 
     def _count(self, name: str, number: int) -> None:
         with self.report.committing():

@@ -26,9 +26,9 @@ def read_chats(upload: Upload) -> Iterator[Chat | Skipped]:
 
 
 def read_records(upload: Upload, name: str) -> Iterator[tuple[dict[str, Any] | Unreadable, int]]:
-    """The lines of one of a Longthread zip's other files, if it is there, each with its length."""
+    """The entries of one of a zip's other files, if it is there, each with its length."""
     try:
-        with upload.open(upload.beside_manifest(name)) as file:
+        with upload.open(upload.beside_manifest(name) if upload.manifest else name) as file:
             stream = JsonStream(file)
             for entry in stream.entries():
                 if entry is not END_OF_LIST:

@@ -20,6 +20,7 @@ _CONVERSATION_FILES = [
 ]
 # ChatGPT names a file by its id, followed by its own name or by ".dat".
 _ASSET = re.compile(r"(?:^|/)(file[-_][A-Za-z0-9]+)[^/]*$")
+_CLAUDE_PROJECTS = re.compile(r"(^|/)projects(/[^/]+)?\.json$")
 _ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OverflowError, OSError)
 
 
@@ -36,7 +37,9 @@ class Upload:
         # Only Longthread's own zips have one. It is in a folder if someone has unpacked and packed it again.
         self.manifest = min((name for name in self.names if name.split("/")[-1] == layout.MANIFEST), default="")
         self.assets = {found[1]: name for name in self.names if (found := _ASSET.search(name))}
-        wanted = self.names if self.manifest else [*self.conversation_files, *self.assets.values()]
+        others = [] if self.manifest else sorted(set(self.names) - set(self.conversation_files))
+        self.project_files = list(filter(_CLAUDE_PROJECTS.search, others))
+        wanted = self.names if self.manifest else [*self.conversation_files, *self.project_files, *self.assets.values()]
         self._bytes_to_read = self._check_unpacked_size(wanted)
         self._present = set(self.names) if self.manifest else set()
 

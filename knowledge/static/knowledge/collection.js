@@ -10,7 +10,7 @@ import { html, useLoad, useState } from "../js/lib/view.js";
 import { DocumentList, upload, useDocuments } from "./documents.js";
 import { CollectionForm } from "./form.js";
 
-function Uploader({ url, documents, onChange }) {
+export function Uploader({ url, documents, onChange }) {
   const [sending, setSending] = useState([]);
   const [errors, setErrors] = useState([]);
 

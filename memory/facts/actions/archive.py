@@ -11,6 +11,7 @@ from conversations.actions.history.trees import key_of, stored_keys
 from conversations.actions.locking import lock_scope
 from conversations.context.text import one_line
 from conversations.models import Message, Scope
+from conversations.visibility import Visibility
 from memory.facts.actions import ledger
 from memory.facts.models import Fact, Origin, Source, State, wording_of
 from memory.facts.reading import facts_in
@@ -40,6 +41,8 @@ class _Record(serializers.ModelSerializer[Fact]):
     id = serializers.IntegerField()
     superseded_by = serializers.IntegerField(allow_null=True)
     conversation = serializers.CharField(allow_null=True)
+    project = serializers.CharField(allow_null=True, default=None)
+    everywhere = serializers.BooleanField(default=False)
     entities = _EntityRecord(many=True)
     relations = serializers.ListField(
         child=serializers.ListField(
@@ -51,7 +54,7 @@ class _Record(serializers.ModelSerializer[Fact]):
 
     class Meta:
         model = Fact
-        fields = ("id", "superseded_by", "conversation", "sources", *_FIELDS, *_DATES)
+        fields = ("id", "superseded_by", "conversation", "project", "everywhere", "sources", *_FIELDS, *_DATES)
         extra_kwargs = {name: {"required": True} for name in (*_FIELDS, *_DATES)}
 
     def validate_text(self, text: str) -> str:
@@ -60,7 +63,7 @@ class _Record(serializers.ModelSerializer[Fact]):
 
 def export_facts(scope: Scope) -> Iterator[dict[str, Any]]:
     """Every fact, history included. A source names its message by a key too, since an import may renumber it."""
-    for facts in batches(facts_in(scope, "").order_by("pk")):
+    for facts in batches(facts_in(Visibility.everything(scope), "").select_related("project").order_by("pk")):
         sources: dict[int, list[dict[str, Any]]] = {fact.pk: [] for fact in facts}
         columns = (f"message__{name}" for name in ("conversation__public_id", "client_id", "seq_id", "created_at"))
         rows = Source.objects.filter(fact__in=facts).order_by("pk").values_list("fact", "quote", "statement", *columns)
@@ -73,6 +76,8 @@ def export_facts(scope: Scope) -> Iterator[dict[str, Any]]:
                 **{name: getattr(fact, name) for name in _FIELDS},
                 **{name: (date := getattr(fact, name)) and date.isoformat() for name in _DATES},
                 "conversation": fact.conversation.public_id if fact.conversation else None,
+                "project": fact.project.key if fact.project else None,
+                "everywhere": fact.everywhere,
                 "superseded_by": fact.superseded_by_id,
                 "sources": sources[fact.pk],
             }
@@ -120,7 +125,14 @@ def _restore(scope: Scope, record: dict[str, Any], keys_in: Callable[[str], dict
     )
     if not is_supported or (record["conversation"] and not conversation):
         return None
-    twins = scope.facts.filter(wording=wording_of(record["text"]), conversation=conversation or None)
+    project = record["project"] and scope.projects.filter(key=record["project"]).values_list("pk", flat=True).first()
+    said_in = [each["message"].conversation.project_id for each in record["sources"] if each["message"]]
+    if said_in and project not in said_in and record["origin"] != Origin.WRITTEN:  # Its chat has been moved here.
+        project = said_in[0]
+    elif record["project"] and not project:
+        return None
+    place = {"conversation": conversation or None, "project_id": project}
+    twins = scope.facts.filter(wording=wording_of(record["text"]), **place)
     twins = (
         twins.filter(status=State.CORRECTED)
         if record["status"] == State.CORRECTED
@@ -129,7 +141,7 @@ def _restore(scope: Scope, record: dict[str, Any], keys_in: Callable[[str], dict
     twin = twins.filter(valid_from=record["valid_from"]).first()
     if twin is None and record["status"] == State.CURRENT:
         twin = twins.filter(status=State.CURRENT).first()
-    return twin or Fact(scope=scope, conversation=conversation or None, **{k: record[k] for k in (*_FIELDS, *_DATES)})
+    return twin or Fact(scope=scope, **place, **{k: record[k] for k in (*_FIELDS, *_DATES, "everywhere")})
 
 
 def _save(fact: Fact, record: dict[str, Any]) -> Fact:

@@ -10,16 +10,26 @@ from django.utils.translation import gettext as _
 
 from conversations.actions.locking import lock_scope
 from conversations.context.text import one_line
-from conversations.models import Conversation, Scope
+from conversations.models import Conversation, Project, Scope
 from memory.facts.actions import forgetting, learning, ledger
 from memory.facts.claims import Claim
 from memory.facts.models import MOST_CHARACTERS, Fact, Origin, State, wording_of
+from memory.facts.peers import Peers
 from memory.facts.rules import cues, rewording, statements
+from memory.facts.signals import sides_changed
 from runtime.database import writing
 from runtime.errors import Refusal, not_found
 
 
-def remember(scope: Scope, text: str, *, kind: str = "", pinned: bool = False) -> Fact:
+def remember(
+    scope: Scope,
+    text: str,
+    *,
+    kind: str = "",
+    pinned: bool = False,
+    everywhere: bool = False,
+    project: Project | None = None,
+) -> Fact:
     """Adds a fact for each claim in the text, unless one already says it, and returns the first."""
     if not scope.shares_memory:
         raise Refusal("no_memory", _("This API key has no memory of its own. Name an end_user, or use a personal key."))
@@ -28,15 +38,17 @@ def remember(scope: Scope, text: str, *, kind: str = "", pinned: bool = False) -
         claim.kind = kind or claim.kind
         claim.essential = cues.is_essential(claim.text, claim.kind)
     with locked(scope):
-        facts = learning.learn(scope.pk, claims, Origin.WRITTEN)
-        for fact in facts if pinned else ():
-            fact.pinned = True
-            fact.save(update_fields=["pinned"])
+        if project:
+            project.refresh_from_db()
+        facts = learning.learn(scope.pk, claims, Origin.WRITTEN, project.pk if project else None)
+        for fact in facts if pinned or everywhere else ():
+            fact.pinned, fact.everywhere = fact.pinned or pinned, fact.everywhere or everywhere
+            fact.save(update_fields=["pinned", "everywhere"])
     return facts[0]
 
 
 def correct(scope: Scope, fact_id: int, changes: Mapping[str, Any]) -> Fact:
-    """Takes `text`, `kind`, `pinned`, `essential`, `conversation` and `status`: "current" makes it hold again."""
+    """Takes `text`, `kind`, `pinned`, `essential`, `everywhere`, `conversation`, and `status` "current"."""
     with locked(scope):
         fact = _find(scope, fact_id)
         if fact.status == State.CORRECTED:
@@ -51,6 +63,7 @@ def correct(scope: Scope, fact_id: int, changes: Mapping[str, Any]) -> Fact:
             fact.essential = cues.is_essential(text, kind)
         fact.text, fact.kind = text, kind
         fact.pinned, fact.essential = changes.get("pinned", fact.pinned), changes.get("essential", fact.essential)
+        was_everywhere, fact.everywhere = fact.everywhere, changes.get("everywhere", fact.everywhere)
         if changes.get("status") == State.CURRENT and fact.status != State.CURRENT:
             fact.superseded_by = None
             if fact.status == State.DORMANT:
@@ -62,6 +75,8 @@ def correct(scope: Scope, fact_id: int, changes: Mapping[str, Any]) -> Fact:
             ledger.restate(scope.pk)
             fact.refresh_from_db()
         ledger.changed(scope.pk)
+        if fact.everywhere != was_everywhere:
+            sides_changed.send(Fact, scope=scope, conversation_ids=(), fact_ids=[fact.pk])
     return fact
 
 
@@ -99,7 +114,8 @@ def _checked(text: str) -> str:
 
 def _move(fact: Fact, public_id: str | None) -> None:
     """To one conversation or to all. It contradicts only what holds where it does."""
-    chats = Conversation.objects.filter(scope_id=fact.scope_id, public_id=public_id or "").unexpired()
+    near = Peers(fact.scope_id).of(fact.project_id)
+    chats = Conversation.objects.filter(near, scope_id=fact.scope_id, public_id=public_id or "").unexpired()
     if public_id and not chats.exists():
         raise not_found()
     if (chat := chats.first()) == fact.conversation:
@@ -110,7 +126,7 @@ def _move(fact: Fact, public_id: str | None) -> None:
     fact.essential = cues.is_essential(fact.text, fact.kind) or chat is not None
     fact.save()
     claim = Claim(fact.text, relations=fact.relations, exclusive=statements.understand(fact.text).exclusive)
-    learning.settle(Fact.objects.filter(scope_id=fact.scope_id, conversation=chat), fact, claim)
+    learning.settle(Fact.objects.filter(near, scope_id=fact.scope_id, conversation=chat), fact, claim)
 
 
 def _reword(fact: Fact, text: str) -> None:

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 
 from django.utils.translation import gettext as _
 
-from conversations.models import Scope
+from conversations.models import side_of
+from conversations.visibility import Visibility
 from memory.facts.actions import ledger
 from memory.facts.actions.editing import locked
 from memory.facts.graph import Entity, Graph, key_of
@@ -16,22 +17,24 @@ from runtime.database import batches
 from runtime.errors import Refusal, not_found
 
 
-def merge(scope: Scope, label: str, into: str) -> None:
+def merge(visibility: Visibility, label: str, into: str) -> None:
     """Its name becomes an alias of the other's."""
-    with _changing(scope) as graph:
+    with _changing(visibility) as graph:
         entity, other = _find(graph, label), _find(graph, into)
         if entity is other:
             raise Refusal("invalid", _("Choose two different names."))
+        _require_one_side([*entity.facts, *other.facts])
         for each in (entity, other):
             _rewrite(each, each.facts, other.name, other.which or entity.which)
 
 
-def split(scope: Scope, label: str, fact_ids: Collection[int], which: str) -> None:
+def split(visibility: Visibility, label: str, fact_ids: Collection[int], which: str) -> None:
     """Those facts are about someone else of that name, whom `which` tells from the first."""
-    with _changing(scope) as graph:
+    with _changing(visibility) as graph:
         entity = _find(graph, label)
         if not set() < set(fact_ids) < set(entity.facts):
             raise Refusal("invalid", _("Choose some of the facts about this name, but not all."))
+        _require_one_side(entity.facts)
         staying = set(entity.facts).difference(fact_ids)
         remains = Graph(Fact.objects.filter(pk__in=sorted(staying)[-500:]).order_by("pk"))
         own = _find(remains, entity.name).which or "1"
@@ -42,12 +45,21 @@ def split(scope: Scope, label: str, fact_ids: Collection[int], which: str) -> No
 
 
 @contextmanager
-def _changing(scope: Scope) -> Iterator[Graph]:
-    with open_facts(scope.pk) as index:
+def _changing(visibility: Visibility) -> Iterator[Graph]:
+    with open_facts(visibility) as index:
         graph = index.links.graph
-    with locked(scope):
+    with locked(visibility.scope):
         yield graph
-        ledger.changed(scope.pk)
+        ledger.changed(visibility.scope.pk)
+
+
+def _require_one_side(fact_ids: Collection[int]) -> None:
+    """Else a name would be written into the facts across a boundary."""
+    facts = Fact.objects.select_related("project").in_bulk(list(fact_ids)).values()
+    if len({side_of(fact.project) for fact in facts}) > 1:
+        raise Refusal(
+            "invalid", _("These facts are not all in the same memory. Choose one in the project filter first.")
+        )
 
 
 def _find(graph: Graph, label: str) -> Entity:

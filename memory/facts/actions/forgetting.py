@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from copy import copy
 
 from django.db.models import Max
 
 from conversations.actions import citations, forgetting, tombstones, withholding
-from conversations.models import Conversation, Message, Span
+from conversations.models import Conversation, Message, Span, side_of
 from memory.facts.actions import ledger, naming
 from memory.facts.models import Fact, Origin, Source, State, wording_of
 from retrieval.tokens import fold
@@ -48,6 +49,7 @@ def disown(scope_id: int, facts: Sequence[Fact], kept: str = "", erases: bool = 
     for conversation, spans in quoted.items():
         withholding.withhold(conversation, spans, erases)
     loss.erases, loss.statements_through = erases, Message.objects.aggregate(last=Max("pk"))["last"] or 0
+    loss.sides = sorted({side_of(fact.project) for fact in facts})
     forgetting.begin(scope_id, loss)
 
 
@@ -75,7 +77,9 @@ def drop_sources(scope_id: int, message_ids: Collection[int], of_facts: Collecti
             if fact.pk in unnamed or naming.names_a_stranger(fact):
                 naming.untie(fact)
             if left := list(Source.supporting.filter(fact=fact).select_related("message").order_by("pk")):
-                _narrow(fact, left)
+                given = copy(fact)
+                if narrow(fact, left):
+                    forgetting.begin(scope_id, _loss_of([given], fact.text))
             else:
                 orphans.append(fact)
     if of_facts is not None:  # Their messages are still there.
@@ -85,11 +89,10 @@ def drop_sources(scope_id: int, message_ids: Collection[int], of_facts: Collecti
     ledger.changed(scope_id)
 
 
-def _narrow(fact: Fact, sources: Sequence[Source]) -> None:
-    """Its wording, names and dates may have come from the message that is gone."""
+def narrow(fact: Fact, sources: Sequence[Source]) -> bool:
+    """Its wording, names and dates may have come from a message that it has lost. Returns whether it was reworded."""
     said = fold(" ".join(f"{each.statement} {each.message.for_models}" for each in sources))
-    if all(wording_of(each.statement) != fact.wording for each in sources):
-        forgetting.begin(fact.scope_id, _loss_of([fact], sources[0].statement))
+    if is_reworded := all(wording_of(each.statement) != fact.wording for each in sources):
         fact.text, fact.revision = sources[0].statement, fact.revision + 1
     fact.entities = [
         {name: value for name, value in each.items() if name != "which" or fold(value) in said}
@@ -102,6 +105,7 @@ def _narrow(fact: Fact, sources: Sequence[Source]) -> None:
     fact.valid_from, fact.stated_at = min(dates), max(dates)
     fact.save()
     ledger.erased(fact.scope_id, [fact.pk])
+    return is_reworded
 
 
 def _loss_of(facts: Sequence[Fact], kept: str = "") -> forgetting.Loss:

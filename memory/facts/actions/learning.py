@@ -6,10 +6,12 @@ from datetime import datetime
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from conversations.models import Conversation
 from memory.facts.actions import ledger
 from memory.facts.claims import Claim
 from memory.facts.graph import Graph, ties_to
 from memory.facts.models import SEVERAL, USER, Fact, Origin, Source, State, topic_of, wording_of
+from memory.facts.peers import Peers
 from memory.facts.rules import cues, kinship, statements
 from retrieval.tokens import fold, terms
 
@@ -17,23 +19,28 @@ from retrieval.tokens import fold, terms
 MOST_COMPARED = 50
 
 
-def learn(scope_id: int, claims: Iterable[Claim], origin: Origin) -> list[Fact]:
-    """The fact that each claim became, or joined."""
-    facts = [_learn(scope_id, claim, origin) for claim in claims]
-    if facts:
-        ledger.changed(scope_id)
+def learn(scope_id: int, claims: Iterable[Claim], origin: Origin, project_id: int | None = None) -> list[Fact]:
+    """The fact that each claim became, or joined. One with a message belongs to that message's project."""
+    if not (claims := list(claims)):
+        return []
+    chats = Conversation.objects.filter(pk__in={each.message.conversation_id for each in claims if each.message})
+    projects, peers, facts = dict(chats.values_list("pk", "project")), Peers(scope_id), []
+    for claim in claims:
+        there = projects[claim.message.conversation_id] if claim.message else project_id
+        facts.append(_learn(scope_id, claim, origin, there, Fact.objects.filter(peers.of(there), scope_id=scope_id)))
+    ledger.changed(scope_id)
     return facts
 
 
-def _learn(scope_id: int, claim: Claim, origin: Origin) -> Fact:
+def _learn(scope_id: int, claim: Claim, origin: Origin, project_id: int | None, near: QuerySet[Fact]) -> Fact:
     message = claim.message
     said_at = min(message.created_at, timezone.now()) if message else timezone.now()
     conversation_id = message.conversation_id if message and claim.local else None
     # What holds in one conversation neither repeats nor contradicts what holds in all.
-    peers = Fact.objects.filter(scope_id=scope_id, conversation=conversation_id).exclude(status=State.CORRECTED)
+    peers = near.filter(conversation=conversation_id).exclude(status=State.CORRECTED)
     if fact := _asked_for_already(claim) if origin == Origin.DISTILLED else None:
         _add_structure(fact, claim)
-        peers = Fact.objects.filter(scope_id=scope_id, conversation=fact.conversation_id)
+        peers = near.filter(conversation=fact.conversation_id)
     elif fact := _duplicate(peers, claim, said_at):
         fact.stated_at, fact.valid_from = max(fact.stated_at, said_at), min(fact.valid_from, said_at)
         if origin == Origin.WRITTEN:
@@ -44,6 +51,7 @@ def _learn(scope_id: int, claim: Claim, origin: Origin) -> Fact:
         fact = Fact(
             scope_id=scope_id,
             conversation_id=conversation_id,
+            project_id=project_id,
             origin=origin,
             text=claim.text,
             kind=claim.kind,
@@ -138,7 +146,9 @@ def _is_about_the_same(name: str, new: Fact, old: Fact, is_named: bool) -> bool:
     """Among namesakes, the user's words or a model must have said which."""
     if name == USER:
         return True
-    naming = Fact.objects.filter(scope_id=new.scope_id, status=State.CURRENT, text__icontains=name)
+    naming = Fact.objects.filter(
+        Peers(new.scope_id).of(new.project_id), scope_id=new.scope_id, status=State.CURRENT, text__icontains=name
+    )
     graph = Graph(sorted({new, old, *naming.order_by("-pk")[:MOST_COMPARED]}, key=lambda each: each.pk))
     if len(graph.namesakes(name)) < 2:
         return True
@@ -167,6 +177,7 @@ def _keep_the_rest(old: Fact, ended: list[str], new: Fact) -> None:
             parts.append(Claim(statements.sentence_for(*relation), old.kind, old.essential, named, [relation]))
     for part in (each for each in parts if each is not whole):
         same = {"scope_id": old.scope_id, "conversation_id": old.conversation_id, "status": State.CURRENT}
+        same["project_id"] = old.project_id
         if not Fact.objects.filter(**same, wording=wording_of(part.text)).exists():
             kept = {name: getattr(old, name) for name in ("origin", "pinned", "valid_from", "stated_at")}
             own = {name: getattr(part, name) for name in ("text", "kind", "essential", "entities", "relations")}

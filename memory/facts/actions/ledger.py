@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef
 from conversations.models import Scope
 from jobs import registry
 from memory.facts.models import Fact, Ledger, Origin, Source, State, partition_of
+from memory.facts.peers import Peers
 from retrieval.vectors.configured import vector_store
 from runtime import bus
 from runtime.database import scrub_after_commit
@@ -44,13 +45,13 @@ def restate(scope_id: int) -> bool:
     """Works out anew which facts hold, from their sources and successors. Returns whether any changed."""
     live = Source.supporting.filter(fact=OuterRef("pk"), message__on_branch=True, message__conversation__remember=True)
     rows = Fact.objects.filter(scope_id=scope_id).annotate(is_live=Exists(live))
-    columns = ("pk", "origin", "status", "superseded_by", "valid_from", "valid_until", "is_live")
+    columns = ("pk", "origin", "status", "superseded_by", "valid_from", "valid_until", "project", "is_live")
     facts = {row.pk: row for row in rows.values_list(*columns, named=True)}
     awake = {pk for pk, row in facts.items() if row.is_live or row.origin == Origin.WRITTEN}
-    has_changed = False
+    has_changed, peers = False, Peers(scope_id)
     for fact in facts.values():
         successor = facts.get(fact.superseded_by)
-        while successor and successor.pk not in awake:
+        while successor and not (successor.pk in awake and peers.are(fact.project, successor.project)):
             successor = facts.get(successor.superseded_by)
         status = State.DORMANT if fact.pk not in awake else State.SUPERSEDED if successor else State.CURRENT
         until = max(successor.valid_from, fact.valid_from) if successor else None

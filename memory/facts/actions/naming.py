@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from conversations.context.text import one_line
 from conversations.models import Message
+from conversations.visibility import Visibility
 from memory.facts.claims import Claim
 from memory.facts.models import MOST_CHARACTERS, Fact, Source
 from retrieval.tokens import terms
@@ -18,12 +19,13 @@ def tie(fact: Fact, claim: Claim, read_with: Sequence[Message]) -> None:
         return
     listed = {each["name"] for each in claim.entities} | {end for each in claim.relations for end in each[::2] if end}
     nearest = sorted(read_with, key=lambda each: (each.pk > own.pk, abs(each.pk - own.pk)))
+    near = Visibility.within(fact.scope, fact.project).where("fact__project")
     for name in sorted(listed | set(_CAPITALISED.findall(claim.text))):
         if _spelling(name, own.for_models):
             continue
         candidates = nearest
         if name in listed:
-            known = Source.supporting.filter(fact__scope_id=fact.scope_id, message__content__icontains=name)
+            known = Source.supporting.filter(near, fact__scope_id=fact.scope_id, message__content__icontains=name)
             candidates = [*nearest, *(each.message for each in known.select_related("message").order_by("pk")[:5])]
         for message in candidates:
             if spelling := _spelling(name, message.for_models, any_case=name in listed):

@@ -1,6 +1,7 @@
 """Reading history that arrived in bulk. It costs money, so the user starts it after seeing an estimate."""
 
 from datetime import timedelta
+from itertools import groupby
 from math import ceil
 from typing import Any
 
@@ -13,6 +14,7 @@ from accounts import quotas
 from conversations.actions import forgetting
 from conversations.actions.locking import lock_scope
 from conversations.models import Message, Scope
+from conversations.visibility import Visibility
 from memory.facts.actions import ledger
 from memory.facts.distilling import batch, retries
 from memory.facts.models import Ledger
@@ -84,10 +86,13 @@ def advance(scope_id: int) -> float | None:
     if model.is_starter or not scope.account.memory_enabled:
         stop(scope)
         return None
-    messages = list(_unread(scope, state).filter(pk__lte=state.backlog_until).order_by("pk")[: batch.capacity(model)])
+    waiting = _unread(scope, state).filter(pk__lte=state.backlog_until).select_related("conversation__project")
+    # One call reads one project's.
+    runs = groupby(waiting.order_by("pk")[: batch.capacity(model)], lambda each: each.conversation.project)
+    project, messages = next(((project, list(run)) for project, run in runs), (None, []))
     with translation.override(scope.account.language or None):
         try:
-            reading = batch.read(scope, model, messages)
+            reading = batch.read(Visibility.within(scope, project), model, messages)
         except retries.FAILURES as error:
             is_last = not _unread(scope, state).filter(pk__gt=messages[-1].pk, pk__lte=state.backlog_until).exists()
             if not _is_to_be_skipped(state, error, is_last):

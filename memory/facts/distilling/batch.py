@@ -10,6 +10,7 @@ from django.db.models import Q
 from accounts.metering import ask_model
 from conversations.context.text import one_line, prompt_text, section, shorten
 from conversations.models import Message, Role, Scope
+from conversations.visibility import Visibility
 from memory.facts import matching
 from memory.facts.actions import learning, naming, reach
 from memory.facts.claims import Claim
@@ -37,6 +38,7 @@ class Reading:
     messages: Sequence[Message]
     known: Sequence[Known] = ()
     claims: list[Claim] = field(default_factory=list)
+    side: Q = field(default_factory=Q)  # Where the messages were.
 
 
 def instructions() -> str:
@@ -57,12 +59,12 @@ def capacity(model: ModelSpec) -> int:
     return max(10, min(MOST_MESSAGES, _room(model) // 150))
 
 
-def read(scope: Scope, model: ModelSpec, messages: Sequence[Message]) -> Reading:
-    """Raises Refusal over quota, ProviderError and Unreadable."""
+def read(visibility: Visibility, model: ModelSpec, messages: Sequence[Message]) -> Reading:
+    """The messages are of one project. Raises Refusal over quota, ProviderError and Unreadable."""
     if not (messages := [each for each in messages if is_worth_reading(each.for_models)]):
         return Reading([])
-    room = _room(model)
-    with open_facts(scope.pk) as index:
+    scope, room = visibility.scope, _room(model)
+    with open_facts(visibility) as index:
         known, graph = _known(index, messages, min(MOST_KNOWN_TOKENS, room // 3)), index.links.graph
     facts = "\n".join(map(_known_line, known))
     transcript = _transcript(scope, messages, room - estimate_tokens(facts))
@@ -74,14 +76,14 @@ def read(scope: Scope, model: ModelSpec, messages: Sequence[Message]) -> Reading
         if claim.message and not claim.local:
             words = cues.sentence_around(claim.message.for_models, claim.quote)
             claim.local = reach.is_local(claim.message, words, claim.kind)
-    return Reading(messages, known, claims)
+    return Reading(messages, known, claims, visibility.where("conversation__project"))
 
 
 def store(scope: Scope, reading: Reading) -> bool:
-    """Call it with the scope locked. Stores nothing if anything that the model saw has been deleted or changed."""
+    """Call it with the scope locked. Stores nothing if anything that the model saw has gone, changed or moved."""
     if not reading.claims:
         return True
-    messages = Message.objects.filter(READABLE, scope__account__memory_enabled=True)
+    messages = Message.objects.filter(READABLE, reading.side, scope__account__memory_enabled=True)
     texts = {each.pk: each.for_models for each in reading.messages}
     revisions = {each.id: each.revision for each in reading.known}
     if {

@@ -12,6 +12,7 @@ from conversations.actions import forgetting
 from conversations.actions.locking import changing_if_there
 from conversations.models import Conversation, Message, Role, ScopeKind
 from conversations.upkeep.asking import utility_model
+from conversations.visibility import Visibility
 from memory.facts.distilling import batch, retries
 from memory.facts.models import Progress
 
@@ -27,7 +28,9 @@ RECENT = timedelta(days=7)
 
 def advance(conversation_id: int) -> float | None:
     """Reads one batch if it is time to. Returns the seconds after which to come back, if anything is left."""
-    conversation = _learning().select_related("scope__account", "assistant").filter(pk=conversation_id).first()
+    conversation = (
+        _learning().select_related("scope__account", "assistant", "project").filter(pk=conversation_id).first()
+    )
     if conversation is None:
         return None
     if conversation.held_from is not None:
@@ -48,7 +51,7 @@ def advance(conversation_id: int) -> float | None:
         if is_early and (left := quiet - (now - conversation.updated_at).total_seconds()) > 0:
             return left
         try:
-            reading = batch.read(conversation.scope, model, messages)
+            reading = batch.read(Visibility.of(conversation), model, messages)
         except retries.FAILURES as error:
             logger.warning("No facts from conversation %s: %s", conversation.pk, getattr(error, "code", "unreadable"))
             if delay := _put_off(conversation, progress, error, now - messages[-1].created_at):

@@ -25,6 +25,7 @@ function summary({ imported, messages, unchanged, restored, missing_files: missi
     [restored.facts, ngettext("%(count)s memory", "%(count)s memories", restored.facts ?? 0)],
     [restored.documents, ngettext("%(count)s document", "%(count)s documents", restored.documents ?? 0)],
     [restored.assistants, ngettext("%(count)s assistant", "%(count)s assistants", restored.assistants ?? 0)],
+    [restored.projects, ngettext("%(count)s project", "%(count)s projects", restored.projects ?? 0)],
     [restored.prompts, ngettext("%(count)s saved prompt", "%(count)s saved prompts", restored.prompts ?? 0)],
     [unchanged, ngettext("%(count)s chat was already here", "%(count)s chats were already here", unchanged)],
     [missing, ngettext("%(count)s image or file is not in the export", "%(count)s images or files are not in the export", missing)],

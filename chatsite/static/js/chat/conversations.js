@@ -12,8 +12,13 @@ import { setConversation, thread } from "./thread.js";
 
 const LIST_URL = "/api/conversations/";
 
-/** `filter` is `{}`, `{tag}` or `{archived: true}`. */
-export const chats = createStore({ items: [], next: null, filter: {} });
+/** `filter` is `{}`, `{tag}` or `{archived: true}`. `round` advances when the list is read anew, without what folders added. */
+export const chats = createStore({ items: [], next: null, filter: {}, round: 0 });
+
+export const isFiltered = ({ tag, archived }) => Boolean(tag || archived);
+
+/** Without a filter, a project's chats are in its folder. */
+export const listedChats = ({ items, filter }) => (isFiltered(filter) ? items : items.filter((chat) => !chat.project || chat.pinned));
 
 function merge(arrived, items = chats.state.items) {
   const { tag, archived = false } = chats.state.filter;
@@ -25,14 +30,20 @@ function merge(arrived, items = chats.state.items) {
 
 export const showList = reporting(async (filter = chats.state.filter) => {
   chats.set({ filter });
-  const [page, pinned] = await Promise.all([api.get(LIST_URL, filter), api.all(LIST_URL, { ...filter, pinned: true })]);
-  if (filter === chats.state.filter) chats.set({ items: merge(page.results, pinned), next: page.next });
+  const paged = isFiltered(filter) ? filter : { project: "none" };
+  const [page, pinned] = await Promise.all([api.get(LIST_URL, paged), api.all(LIST_URL, { ...filter, pinned: true })]);
+  if (filter === chats.state.filter) chats.set({ items: merge(page.results, pinned), next: page.next, round: chats.state.round + 1 });
 });
 
 export const loadMore = reporting(async () => {
   const { next } = chats.state;
   const page = await api.get(next);
   if (next === chats.state.next) chats.set({ items: merge(page.results), next: page.next });
+});
+
+export const loadProjectChats = reporting(async (project, limit) => {
+  const { results } = await api.get(LIST_URL, { project, limit });
+  chats.set({ items: merge(results) });
 });
 
 const show = (chat) => chats.set({ items: merge([chat]) });

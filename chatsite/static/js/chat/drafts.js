@@ -10,7 +10,8 @@ export const EMPTY_DRAFT = { text: "", images: [], documents: [], models: null }
 const drafts = createStore({});
 
 export const hasFiles = ({ images, documents }) => images.length + documents.length > 0;
-export const draftKey = ({ blank, id, settings }) => `${settings.temporary ? "temporary-" : ""}draft${blank ? "" : `:${id}`}`;
+const projectPart = ({ project }) => (project ? `-in-${project}` : "");
+export const draftKey = ({ blank, id, settings }) => `${settings.temporary ? "temporary-" : ""}draft${blank ? projectPart(settings) : `:${id}`}`;
 
 const storageFor = (key) => (key.startsWith("temporary-") ? tabStorage : browserStorage);
 

@@ -7,6 +7,7 @@ import { draftKey, moveDraft } from "./drafts.js";
 import { openLazily } from "./lazy.js";
 import { chatMenu, titleOf } from "./menus.js";
 import { layout, toggleSidebar } from "./navigation.js";
+import { projectIcon, projectPath, useProject } from "./projects.js";
 import { thread } from "./thread.js";
 
 function TemporarySwitch({ temporary }) {
@@ -15,7 +16,7 @@ function TemporarySwitch({ temporary }) {
     changeSettings({ temporary: !temporary });
     moveDraft(before, draftKey(thread.state));
     // In the address, so that a reload does not turn it into a chat that is remembered.
-    history.replaceState(null, "", temporary ? "/" : "/?temporary");
+    history.replaceState(null, "", location.pathname + (temporary ? "" : "?temporary"));
   }
   return html`<button class="chip" aria-pressed=${temporary} onClick=${toggle}>
     <${Icon} name="message-circle-dashed" />${_("Temporary chat")}
@@ -27,6 +28,7 @@ export function Header() {
   const blank = thread.use((state) => state.blank);
   const chat = thread.use((state) => state.conversation);
   const temporary = thread.use((state) => Boolean(state.settings.temporary));
+  const project = useProject(thread.use((state) => state.settings.project));
   // A temporary chat's title would stay in the browser's history.
   const title = temporary ? _("Temporary chat") : titleOf(chat);
   useEffect(() => {
@@ -34,6 +36,9 @@ export function Header() {
   }, [title, chat]);
   return html`<header class="chat-header">
     ${(narrow || !sidebar) && html`<${IconButton} icon="panel-left" label=${_("Show sidebar")} onClick=${toggleSidebar} />`}
+    ${project && (chat || temporary) && html`<a class="chip in-project" href=${projectPath(project.id)}>
+      <${Icon} name=${projectIcon(project)} /><span class="truncate">${project.name}</span>
+    </a>`}
     <h1 class=${chat ? "truncate" : "visually-hidden"}>${title}</h1>
     ${chat?.archived && html`<span class="badge">${_("Archived")}</span>`}
     <span class="grow" />

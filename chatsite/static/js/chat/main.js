@@ -5,12 +5,13 @@ import { askToSignIn } from "../lib/dialog.js";
 import { useFileDrop } from "../lib/files.js";
 import { _, formatDateTime } from "../lib/i18n.js";
 import { reporting } from "../lib/toast.js";
-import { boot, createStore, html, render, useEffect } from "../lib/view.js";
+import { boot, createStore, html, render, useEffect, useLoad } from "../lib/view.js";
 import { previews } from "../markdown/embeds.js";
 import { Composer } from "./composer.js";
 import { Header } from "./header.js";
 import { layout, showAddress, toggleSidebar } from "./navigation.js";
 import { outbox } from "./outbox.js";
+import { useProject } from "./projects.js";
 import { Sidebar } from "./sidebar.js";
 import { connect, connection, onFrame } from "./socket.js";
 import { StarterNotice } from "./starter.js";
@@ -55,16 +56,22 @@ function Chat({ id }) {
   const hasMessages = thread.use((state) => state.loading || state.messages.length > 0);
   const isSending = outbox.use(({ entries }) => entries.some(({ frame }) => frame.conversation === id));
   const empty = !hasMessages && !isSending;
+  const projectId = thread.use((state) => state.blank && state.settings.project);
+  const project = useProject(projectId);
+  const { data: page } = useLoad(async () => projectId && import("./project-page.js"), [projectId]);
+  const isProjectPage = empty && !temporary && Boolean(project);
   if (error) return html`<${Unavailable} error=${error} />`;
-  return html`<div class="chat ${empty ? "empty-chat" : ""} ${temporary ? "temporary" : ""}">
-    ${empty ? html`<${Greeting} temporary=${temporary} />` : html`<${Transcript} />`}
+  if (projectId && !project) return html`<${Unavailable} error=${new Error(_("This project was deleted, or never existed."))} />`;
+  return html`<div class="chat ${empty ? "empty-chat" : ""} ${temporary ? "temporary" : ""} ${isProjectPage ? "project-page" : ""}">
+    ${empty ? !isProjectPage && html`<${Greeting} temporary=${temporary} />` : html`<${Transcript} />`}
     <div class="dock">
+      ${isProjectPage && page && html`<${page.ProjectHeading} project=${project} />`}
       <${Composer} />
-      ${empty && !temporary && html`<${Suggestions} />`}
+      ${isProjectPage ? page && html`<${page.ProjectContents} project=${project} />` : empty && !temporary && html`<${Suggestions} />`}
       ${expiry && html`<p class="footnote">${_("This chat will be deleted on %(time)s.", { time: formatDateTime(expiry) })}</p>`}
       <${StarterNotice} brief=${!empty} />
     </div>
-    <${DropCover} />
+    ${!isProjectPage && html`<${DropCover} />`}
   </div>`;
 }
 

@@ -26,6 +26,7 @@ export function chatMenu(chat) {
   const filing = [
     { label: _("Rename"), icon: "pencil", run: () => rename(chat) },
     { label: chat.pinned ? _("Unpin") : _("Pin"), icon: chat.pinned ? "pin-off" : "pin", run: toggle("pinned") },
+    { label: _("Move to a project"), icon: "folder-input", run: () => openLazily("move", { ids: [chat.id], from: chat.project }) },
     { label: _("Tags"), icon: "tag", run: () => openLazily("tags", { chat }) },
     { label: chat.archived ? _("Unarchive") : _("Archive"), icon: "archive", run: toggle("archived") },
     { label: _("Memory and expiry"), icon: "clock", run: () => openLazily("retention", { chat }) },

@@ -5,6 +5,7 @@ import { browserStorage } from "../lib/storage.js";
 import { toast } from "../lib/toast.js";
 import { createStore } from "../lib/view.js";
 import { draftKey, readDraft } from "./drafts.js";
+import { projects } from "./projects.js";
 import { onFrame } from "./socket.js";
 import { newId, openThread, resetThread, thread } from "./thread.js";
 
@@ -30,9 +31,12 @@ export function showAddress(given) {
   const query = new URLSearchParams(location.search);
   const id = location.pathname.match(/^\/c\/([^/]+)/)?.[1];
   if (id) return openThread(decodeURIComponent(id), Number(query.get("m")) || null, given);
+  const project = Number(location.pathname.match(/^\/p\/(\d+)/)?.[1]) || undefined;
+  const { model, assistant } = projects.state.items.find((each) => each.id === project) ?? {};
+  const choice = model || assistant ? { model, assistant } : browserStorage.read("choice");
   const temporary = query.has("temporary");
-  const drafted = readDraft(draftKey({ blank: true, settings: { temporary } })).settings;
-  const settings = { ...browserStorage.read("choice"), ...drafted, temporary };
+  const drafted = readDraft(draftKey({ blank: true, settings: { project, temporary } })).settings;
+  const settings = { ...choice, ...drafted, project, temporary };
   resetThread({ id: newId(), blank: true, settings });
 }
 
@@ -57,7 +61,7 @@ addEventListener("popstate", () => showAddress());
 
 document.addEventListener("click", (event) => {
   const path = event.target.closest("a")?.getAttribute("href");
-  if (!/^\/($|c\/|\?)/.test(path) || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (!/^\/($|[cp]\/|\?)/.test(path) || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   navigate(path);
 });

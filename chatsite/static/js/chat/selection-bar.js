@@ -5,7 +5,8 @@ import { _, ngettext } from "../lib/i18n.js";
 import { MenuButton } from "../lib/menu.js";
 import { reporting } from "../lib/toast.js";
 import { html, useState } from "../lib/view.js";
-import { changeChat, chats, deleteChat, loadMore } from "./conversations.js";
+import { changeChat, chats, deleteChat, listedChats, loadMore } from "./conversations.js";
+import { openLazily } from "./lazy.js";
 import { selection, stopSelecting } from "./selection.js";
 
 /** A failure, or leaving the selection, ends the run. What is not done yet stays selected. */
@@ -27,9 +28,11 @@ async function deleteAll() {
   if (await confirmDialog({ title, text: _("Everything remembered from them will be deleted too, for good.") })) await withEach(deleteChat);
 }
 
+const moveAll = async () => (await openLazily("move", { ids: [...selection.state.ids] })) && stopSelecting();
+
 async function selectAll() {
   for (let next; chats.state.next && chats.state.next !== next; await loadMore()) ({ next } = chats.state);
-  if (selection.state.ids) selection.set({ ids: new Set(chats.state.items.map(({ id }) => id)) });
+  if (selection.state.ids) selection.set({ ids: new Set(listedChats(chats.state).map(({ id }) => id)) });
 }
 
 export function SelectionBar() {
@@ -39,6 +42,7 @@ export function SelectionBar() {
   const run = (action) => reporting(() => (setBusy(true), action().finally(() => setBusy(false))));
   const more = () => [
     { label: _("Select all"), icon: "list-checks", run: run(selectAll) },
+    size && { label: _("Move to a project"), icon: "folder-input", run: moveAll },
   ];
   return html`<div class="list-filter selection-bar">
     <${IconButton} icon="x" label=${_("Stop selecting")} onClick=${stopSelecting} />

@@ -3,7 +3,8 @@ import { Icon, IconButton, Spinner } from "../lib/controls.js";
 import { _, formatMonth } from "../lib/i18n.js";
 import { MenuButton, menuTrigger } from "../lib/menu.js";
 import { boot, html, memo, useEffect, useRef } from "../lib/view.js";
-import { chats, loadMore, showList } from "./conversations.js";
+import { chats, isFiltered, listedChats, loadMore, showList } from "./conversations.js";
+import { Folders } from "./folders.js";
 import { openLazily } from "./lazy.js";
 import { accountMenu, chatMenu, titleOf } from "./menus.js";
 import { toggleSidebar } from "./navigation.js";
@@ -80,10 +81,12 @@ async function filterMenu() {
 }
 
 function ChatList() {
-  const { items, next, filter } = chats.use();
+  const { next, filter } = chats.use();
+  const items = listedChats(chats.state);
   const openId = thread.use((state) => state.id);
   const filterName = filter.archived ? _("Archived") : filter.tag;
   const Bar = selection.use((state) => state.ids && state.Bar);
+  const row = (chat) => html`<${ChatRow} key=${chat.id} chat=${chat} current=${chat.id === openId} />`;
   return html`${Bar && html`<${Bar} />`}
     <div class="list-filter" hidden=${Boolean(Bar)}>
       <button class="chip" aria-pressed=${Boolean(filterName)} ...${menuTrigger(filterMenu)}>
@@ -92,10 +95,11 @@ function ChatList() {
       ${filterName && html`<${IconButton} icon="x" label=${_("Show all chats")} onClick=${() => showList({})} />`}
     </div>
     <div class="chat-list">
+      ${!isFiltered(filter) && html`<${Folders} row=${row} />`}
       ${groupByDate(items).map(
         ([name, group]) => html`<div key=${name}>
           <h2>${name}</h2>
-          <ul>${group.map((chat) => html`<${ChatRow} key=${chat.id} chat=${chat} current=${chat.id === openId} />`)}</ul>
+          <ul>${group.map(row)}</ul>
         </div>`,
       )}
       ${next ? html`<${MoreChats} key=${next} />` : !items.length && html`<p class="empty">${_("No chats here yet")}</p>`}

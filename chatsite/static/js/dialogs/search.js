@@ -3,11 +3,13 @@ import { chats } from "../chat/conversations.js";
 import { markWords } from "../chat/found-words.js";
 import { titleOf } from "../chat/menus.js";
 import { navigate } from "../chat/navigation.js";
+import { projects } from "../chat/projects.js";
 import { thread } from "../chat/thread.js";
 import { api, chatPath } from "../lib/api.js";
 import { Empty, ErrorNotice, Icon, isComposing } from "../lib/controls.js";
 import { Dialog } from "../lib/dialog.js";
 import { _, formatDate } from "../lib/i18n.js";
+import { ProjectFilter } from "../lib/project-filter.js";
 import { reporting } from "../lib/toast.js";
 import { useQuery } from "../lib/typing.js";
 import { html, useEffect, useLoad, useRef, useState } from "../lib/view.js";
@@ -29,16 +31,16 @@ const CHATS_URL = "/api/conversations/";
 const asHit = ({ id, title, updated_at }) => ({ conversation: id, title, created_at: updated_at });
 
 /** Archived chats too. With `all`, not only the first few. */
-async function findTitles(query, all) {
+async function findTitles(query, project, all) {
   const read = async (filter) => (all ? api.all(CHATS_URL, filter) : (await api.get(CHATS_URL, { ...filter, limit: FIRST_TITLES + 1 })).results);
-  const found = (await Promise.all([false, true].map((archived) => read({ q: query.slice(0, 200), archived })))).flat().map(asHit);
+  const found = (await Promise.all([false, true].map((archived) => read({ q: query.slice(0, 200), project, archived })))).flat().map(asHit);
   return all || found.length <= FIRST_TITLES ? found : [...found.slice(0, FIRST_TITLES), { isMore: true, title: _("More chats with this in their title…") }];
 }
 
 /** Chats whose title matches (the latest ones, with no query), then messages. */
-async function find(query) {
-  if (!query) return { query, titled: chats.state.items.slice(0, RECENT_CHATS).map(asHit), results: [] };
-  const [titled, page] = await Promise.all([findTitles(query), api.get("/api/search/", { q: query, limit: 30 })]);
+async function find(query, project) {
+  if (!query && !project) return { query, titled: chats.state.items.slice(0, RECENT_CHATS).map(asHit), results: [] };
+  const [titled, page] = await Promise.all([findTitles(query, project), query ? api.get("/api/search/", { q: query, project, limit: 30 }) : { results: [] }]);
   return { query, titled, ...page };
 }
 
@@ -51,8 +53,9 @@ function goTo({ conversation, seq_id: seq, snippet, highlights = [] }) {
 
 export default function Search({ close }) {
   const [query, typing] = useQuery();
+  const [project, setProject] = useState("");
   const [active, setActive] = useState(0);
-  const { data: first, error } = useLoad(() => find(query), [query]);
+  const { data: first, error } = useLoad(() => find(query, project), [query, project]);
   const [added, setAdded] = useState({});
   const data = first && { ...first, ...(added.first === first && added) };
   const add = (changes) => setAdded((before) => ({ ...(before.first === first && before), first, ...changes }));
@@ -69,7 +72,7 @@ export default function Search({ close }) {
   });
 
   const open = reporting(async (hit) => {
-    if (hit.isMore) return add({ titled: await findTitles(data.query, true) });
+    if (hit.isMore) return add({ titled: await findTitles(data.query, project, true) });
     close();
     goTo(hit);
   });
@@ -88,6 +91,7 @@ export default function Search({ close }) {
       <input role="combobox" aria-label=${_("Search all chats")} placeholder=${_("Search all chats")} autofocus autocomplete="off"
         maxlength="500" aria-controls="hits" aria-expanded=${hits.length > 0} aria-activedescendant=${hits.length ? `hit-${active}` : undefined}
         ...${typing} onKeyDown=${onKeyDown} />
+      <${ProjectFilter} projects=${projects.state.items} value=${project} onChange=${setProject} />
     </div>
     <${ErrorNotice} error=${error} />
     <div id="hits" class="hits" role="listbox" aria-label=${_("Results")} hidden=${!hits.length} onScroll=${loadMore}>

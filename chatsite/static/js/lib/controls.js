@@ -60,6 +60,10 @@ export function CopyButton({ text, forms, label = _("Copy") }) {
   return html`<${IconButton} icon=${copied ? "check" : "copy"} label=${copied ? _("Copied") : label} onClick=${copy} />`;
 }
 
+export function Choice({ label, hint, ...input }) {
+  return html`<label class="choice"><input ...${input} /><span>${label}${hint && html`<small>${hint}</small>`}</span></label>`;
+}
+
 // Preact's useId starts again in each root, and every dialog is a root.
 let fieldsMade = 0;
 

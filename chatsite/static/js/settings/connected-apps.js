@@ -11,6 +11,7 @@ import { Section, Setting } from "./layout.js";
 function App({ grant, onRevoke }) {
   const details = [
     grant.site || _("A program on your device"),
+    grant.project && _("Only for %(name)s", { name: grant.project_name }),
     grant.last_used_at ? _("Last used %(date)s", { date: formatDate(grant.last_used_at) }) : _("Never used"),
   ];
   return html`<li>
@@ -20,7 +21,7 @@ function App({ grant, onRevoke }) {
         <strong class="truncate">${grant.name}</strong>
         ${grant.read_only && html`<span class="badge">${_("Read-only")}</span>`}
       </p>
-      <p class="muted small plain-text">${details.join(" · ")}</p>
+      <p class="muted small plain-text">${details.filter(Boolean).join(" · ")}</p>
     </div>
     <${IconButton} icon="trash" label=${_("Revoke %(name)s", { name: grant.name })} onClick=${onRevoke} />
   </li>`;

@@ -24,6 +24,7 @@ function Key({ apiKey: key, onRevoke, onChange }) {
   const badges = [key.personal ? _("Personal") : _("Integration"), key.read_only && _("Read-only"), key.remember && _("Remembers")];
   const details = [
     key.last_used_at ? _("Last used %(date)s", { date: formatDate(key.last_used_at) }) : _("Never used"),
+    key.project && _("Only for %(name)s", { name: key.project_name }),
     key.end_user && _("Only for %(name)s", { name: key.end_user }),
     key.daily_tokens !== null && _("%(count)s tokens a day", { count: formatNumber(key.daily_tokens) }),
     key.expires_at && !expired && _("Expires %(date)s", { date: formatDate(key.expires_at) }),

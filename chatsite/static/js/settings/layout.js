@@ -11,7 +11,3 @@ export function Setting({ title, hint, children }) {
     ${children}
   </div>`;
 }
-
-export function Choice({ label, hint, ...input }) {
-  return html`<label class="choice"><input ...${input} /><span>${label}${hint && html`<small>${hint}</small>`}</span></label>`;
-}

@@ -1,10 +1,9 @@
 // Making an API key, and showing it that once.
 import { api } from "../lib/api.js";
-import { CopyButton, Field, Form, Loaded } from "../lib/controls.js";
+import { Choice, CopyButton, Field, Form, Loaded } from "../lib/controls.js";
 import { Dialog } from "../lib/dialog.js";
 import { _, ngettext } from "../lib/i18n.js";
 import { html, useLoad, useState } from "../lib/view.js";
-import { Choice } from "./layout.js";
 
 const DAY_MS = 24 * 3600 * 1000;
 const LIFETIMES_IN_DAYS = [7, 30, 90, 365];
@@ -21,12 +20,22 @@ export function AssistantChoices({ chosen = [] }) {
 
 export const chosenAssistants = (form) => new FormData(form).getAll("assistants").map(Number);
 
+function ProjectChoice() {
+  const isolated = useLoad(() => api.all("/api/projects/")).data?.filter((project) => project.isolated);
+  return isolated?.length > 0 && html`<${Field} label=${_("Only for this project")} name="project" as="select"
+    hint=${_("It then sees nothing else, which suits a coding agent.")}>
+    <option value="">${_("No project")}</option>
+    ${isolated.map(({ id, name }) => html`<option value=${id}>${name}</option>`)}
+  <//>`;
+}
+
 function KeyForm({ onMade, onCancel }) {
   // Neither kind is chosen beforehand: a personal key given to an app by accident would open every chat to it.
   const [personal, setPersonal] = useState(null);
   const [endUser, setEndUser] = useState("");
-  async function create({ name, end_user = "", read_only, remember, days, daily_tokens }, form) {
+  async function create({ name, end_user = "", read_only, remember, days, daily_tokens, project }, form) {
     const limits = {
+      project: Number(project) || null,
       assistants: chosenAssistants(form),
       expires_at: days ? new Date(Date.now() + days * DAY_MS).toISOString() : null,
       daily_tokens: daily_tokens ? Number(daily_tokens) : null,
@@ -41,6 +50,7 @@ function KeyForm({ onMade, onCancel }) {
       <${Choice} type="radio" name="kind" onChange=${() => setPersonal(false)}
         label=${_("Integration")} hint=${_("Serves your app’s users, each with a separate memory. Cannot see yours.")} />
     </div>
+    ${personal && html`<${ProjectChoice} />`}
     ${personal === false && html`<${Field} label=${_("Only for this end user")} name="end_user" maxlength="128" autocomplete="off" placeholder=${_("Any")}
       value=${endUser} onInput=${({ target }) => setEndUser(target.value)} />
       ${endUser && html`<${AssistantChoices} />`}`}

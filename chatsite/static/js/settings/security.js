@@ -1,13 +1,13 @@
 // The password, and the browsers that are signed in.
 import { api } from "../lib/api.js";
-import { Field, Form, Icon, Loaded } from "../lib/controls.js";
+import { Choice, Field, Form, Icon, Loaded } from "../lib/controls.js";
 import { Dialog, openDialog } from "../lib/dialog.js";
 import { _, formatDateTime } from "../lib/i18n.js";
 import { signOut } from "../lib/storage.js";
 import { reporting, toast } from "../lib/toast.js";
 import { boot, html, useLoad } from "../lib/view.js";
 import { keyChanges } from "./keys.js";
-import { Choice, Section, Setting } from "./layout.js";
+import { Section, Setting } from "./layout.js";
 import { TwoFactor } from "./two-factor.js";
 
 // In this order, since each browser also claims to be those after it.

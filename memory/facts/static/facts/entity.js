@@ -4,10 +4,10 @@ import { Field, Form, Loaded } from "../js/lib/controls.js";
 import { Dialog } from "../js/lib/dialog.js";
 import { _ } from "../js/lib/i18n.js";
 import { html, useLoad } from "../js/lib/view.js";
-import { FACTS } from "./store.js";
+import { FACTS, place } from "./store.js";
 
 export function Merge({ entity, others, close }) {
-  const save = async ({ into }) => close(await api.post("/api/memory/graph/merge/", { entity: entity.name, into }));
+  const save = async ({ into }) => close(await api.post("/api/memory/graph/merge/", { entity: entity.name, into, ...place.state }));
   return html`<${Dialog} title=${_("Merge")} close=${close}>
     <${Form} submit=${_("Merge")} onSubmit=${save} onCancel=${close}>
       <${Field} label=${_("%(name)s is the same as", entity)} name="into" as="select">
@@ -20,7 +20,7 @@ export function Merge({ entity, others, close }) {
 export function Split({ entity, close }) {
   const about = useLoad(() => api.all(FACTS, { entity: entity.name }));
   async function save({ which, ...ticked }) {
-    close(await api.post("/api/memory/graph/split/", { entity: entity.name, facts: Object.keys(ticked).map(Number), which }));
+    close(await api.post("/api/memory/graph/split/", { entity: entity.name, facts: Object.keys(ticked).map(Number), which, ...place.state }));
   }
   const choice = ({ id, text }) => html`<label key=${id} class="check"><input type="checkbox" name=${id} /><span class="fact-text">${text}</span></label>`;
   return html`<${Dialog} title=${_("Split")} close=${close}>

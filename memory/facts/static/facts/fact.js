@@ -6,7 +6,7 @@ import { _, formatDate } from "../js/lib/i18n.js";
 import { reporting } from "../js/lib/toast.js";
 import { html, useLoad } from "../js/lib/view.js";
 import { FactForm, KINDS } from "./form.js";
-import { changed, urlOf, useChanges } from "./store.js";
+import { changed, projectOf, urlOf, useChanges } from "./store.js";
 
 const ENDED = { superseded: _("Superseded"), corrected: _("Corrected"), dormant: _("Not in use") };
 
@@ -31,6 +31,8 @@ function Details({ fact, children }) {
       ? html`<a class="badge accent" href=${chatPath(fact.conversation)}>${_("In one chat only")}</a>
           ${fact.status === "current" && html`<button class="link" onClick=${() => update(fact, { conversation: null })}>${_("Use in all chats")}</button>`}`
       : stands && html`<span class="badge memory">${_("In every reply")}</span>`}
+    ${projectOf(fact) && html`<a class="badge accent" href="/p/${fact.project}"><${Icon} name="folder" />${projectOf(fact).name}</a>`}
+    ${fact.everywhere && html`<span class="badge accent"><${Icon} name="globe" />${_("Everywhere")}</span>`}
     <span>${period(fact)}</span>
     ${children}
   </div>`;

@@ -3,7 +3,7 @@ import { api } from "../js/lib/api.js";
 import { Field, Form, isComposing } from "../js/lib/controls.js";
 import { Dialog } from "../js/lib/dialog.js";
 import { _ } from "../js/lib/i18n.js";
-import { html } from "../js/lib/view.js";
+import { boot, html } from "../js/lib/view.js";
 import { FACTS, urlOf } from "./store.js";
 
 export const KINDS = {
@@ -21,9 +21,9 @@ function submitOnEnter(event) {
   event.target.form.requestSubmit();
 }
 
-export function FactForm({ fact, close }) {
-  async function save({ text, kind, standing }) {
-    const values = { text, ...(kind && { kind }) };
+export function FactForm({ fact, project, close }) {
+  async function save({ text, kind, standing, everywhere }) {
+    const values = { text, everywhere: Boolean(everywhere), ...(kind && { kind }), ...(project && { project }) };
     // Only a change of mind is sent, so that the server can still judge new words for itself.
     if (Boolean(standing) !== Boolean(fact?.pinned || fact?.essential)) {
       Object.assign(values, standing ? { pinned: true } : { pinned: false, essential: false });
@@ -42,6 +42,9 @@ export function FactForm({ fact, close }) {
       <label class="check">
         <input type="checkbox" name="standing" defaultChecked=${fact?.pinned || fact?.essential} />${_("Use it in every reply")}
       </label>
+      ${!fact?.conversation && boot.projects.length > 0 && html`<label class="check">
+        <input type="checkbox" name="everywhere" defaultChecked=${fact?.everywhere} />${_("Use everywhere, in isolated projects too")}
+      </label>`}
     <//>
   <//>`;
 }

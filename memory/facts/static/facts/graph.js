@@ -7,7 +7,7 @@ import { html, useLayoutEffect, useLoad, useMemo, useRef, useState } from "../js
 import { Merge, Split } from "./entity.js";
 import { USER, layOut } from "./layout.js";
 import { Facts } from "./list.js";
-import { changed, useChanges } from "./store.js";
+import { changed, useChanges, useProjectFilter } from "./store.js";
 
 const MOST_DRAWN = 60;
 const MARGIN = { x: 80, y: 44 };
@@ -63,7 +63,8 @@ function Drawing({ graph, chosen, choose }) {
 
 export function GraphView() {
   const [chosen, choose] = useState(null);
-  return html`<${Loaded} result=${useLoad(() => api.get("/api/memory/graph/"), [useChanges()])}>${(graph) => {
+  const project = useProjectFilter();
+  return html`<${Loaded} result=${useLoad(() => api.get("/api/memory/graph/", { project }), [project, useChanges()])}>${(graph) => {
     if (graph.entities.length < 2) {
       return html`<div class="card"><${Empty} icon="network">
         <p>${_("The people, places and things in your facts will appear here.")}</p>

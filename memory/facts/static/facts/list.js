@@ -6,7 +6,7 @@ import { useQuery } from "../js/lib/typing.js";
 import { html, useLoad, useState } from "../js/lib/view.js";
 import { Fact } from "./fact.js";
 import { KINDS } from "./form.js";
-import { FACTS, useChanges } from "./store.js";
+import { FACTS, useChanges, useProjectFilter } from "./store.js";
 
 const FILTERS = [
   [_("Current facts"), {}],
@@ -26,7 +26,8 @@ async function loadPages(query, count) {
 }
 
 /** The facts that fit `query`; `children` are shown if there are none. */
-export function Facts({ query, children }) {
+export function Facts({ query: given, children }) {
+  const query = { project: useProjectFilter(), ...given };
   const asked = JSON.stringify(query);
   const [opened, setOpened] = useState({});
   const pages = opened[asked] ?? 1;

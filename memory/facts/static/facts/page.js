@@ -3,12 +3,13 @@ import { api } from "../js/lib/api.js";
 import { Icon } from "../js/lib/controls.js";
 import { openDialog } from "../js/lib/dialog.js";
 import { _, ngettext } from "../js/lib/i18n.js";
+import { ProjectFilter } from "../js/lib/project-filter.js";
 import { reporting } from "../js/lib/toast.js";
 import { boot, html, render, useLoad, useState } from "../js/lib/view.js";
 import { FactForm } from "./form.js";
 import { GraphView } from "./graph.js";
 import { FactList } from "./list.js";
-import { changed } from "./store.js";
+import { changed, place, useProjectFilter } from "./store.js";
 import { ForgetTopic } from "./topic.js";
 
 function Switch() {
@@ -35,14 +36,21 @@ function Backlog() {
   </p>`;
 }
 
+function filterBy(project) {
+  history.replaceState(null, "", `/memory${project && `?project=${project}`}${location.hash}`);
+  place.set({ project });
+}
+
 function Page({ showsGraph }) {
-  const add = async () => (await openDialog(FactForm)) && changed();
+  const project = useProjectFilter();
+  const add = async () => (await openDialog(FactForm, { project: Number(project) || null })) && changed();
   return html`<${Switch} />
     <div class="row wrap facts-bar">
       <nav class="tabs" aria-label=${_("Views")}>
         <a href="#facts" aria-current=${showsGraph ? undefined : "page"}>${_("Facts")}</a>
         <a href="#graph" aria-current=${showsGraph ? "page" : undefined}>${_("Graph")}</a>
       </nav>
+      <${ProjectFilter} projects=${boot.projects} value=${project} onChange=${filterBy} />
       <button class="button" onClick=${() => openDialog(ForgetTopic)}>${_("Forget a topic")}</button>
       <button class="button primary" onClick=${add}><${Icon} name="plus" />${_("Add a fact")}</button>
     </div>

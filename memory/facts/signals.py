@@ -1,0 +1,4 @@
+from django.dispatch import Signal
+
+# scope, conversation_ids, fact_ids: these may be on another side of a boundary now. Sent with the scope locked.
+sides_changed = Signal()
