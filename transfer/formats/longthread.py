@@ -69,7 +69,7 @@ def _read(entry: dict[str, Any]) -> Chat:
     taken = set(keys.values())
     for raw in items(entry.get("messages")):
         values = fields.checked(fields.MESSAGE, record(raw), warnings)
-        values |= fields.checked(STEPS, raw, warnings) if "steps" in raw else {}
+        values |= fields.checked(STEPS, raw, warnings) if "steps" in record(raw) else {}
         parent_seq, on_branch = values.pop("parent_seq", None), values.pop("on_branch", True)
         message = _message(raw, values)
         if message.key in taken:
