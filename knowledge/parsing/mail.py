@@ -4,6 +4,7 @@ import email
 import re
 from collections.abc import Iterable, Iterator
 from email.header import decode_header
+from email.policy import Compat32
 from functools import partial
 from typing import Any
 
@@ -19,13 +20,19 @@ LONGEST_HEADER = 20_000
 LABELS = {"gb2312": "gb18030", "gbk": "gb18030", "iso-8859-1": "windows-1252", "ks_c_5601-1987": "euc-kr"}
 
 
+class _ShortHeaders(Compat32):
+    def header_source_parse(self, sourcelines: list[str]) -> tuple[str, str]:
+        name, value = super().header_source_parse(sourcelines)
+        return name, value[:LONGEST_HEADER]
+
+
 def read_mbox(data: bytes, reading: Reading) -> Iterator[Block]:
     for message in filter(bytes.strip, re.split(rb"(?:\A|\n)From [^\n]*+\n(?=[\w-]++:)", data)):
         yield from read_eml(message, reading)
 
 
 def read_eml(data: bytes, reading: Reading) -> Iterator[Block]:
-    message = email.message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip())
+    message = email.message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=_ShortHeaders())
     headers = {name: _header(message, name, reading) for name in HEADERS}
     yield from _head(_header(message, "Subject", reading), headers)
     attachments = []
@@ -95,10 +102,8 @@ def _name(part: Any, reading: Reading) -> str:
 
 
 def _words(header: Any, reading: Reading) -> str:
-    if isinstance(header, str):
-        header = header[:LONGEST_HEADER]
-        if not header.isascii():
-            return header
+    if isinstance(header, str) and not header.isascii():
+        return header
     pieces = (text if isinstance(text, str) else _text(text, label, reading) for text, label in decode_header(header))
     return " ".join("".join(pieces).split())
 
