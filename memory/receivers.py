@@ -60,7 +60,14 @@ def forget_old_text(conversation: Conversation, messages: Sequence[Message], **k
 def forget_messages(conversation: Conversation, ids: Collection[int], **kwargs: Any) -> None:
     # Every process's index sees this mark before it answers again, even if the event never reaches it.
     save_state(conversation.scope_id, deleted_at_clock=Scope.objects.get(pk=conversation.scope_id).clock)
-    _forget(conversation.scope_id, ids)
+    _forget(conversation.scope_id, ids, more_will_go=conversation.is_being_deleted)
+
+
+@receiver(signals.conversations_deleting)
+def forget_conversations(conversations: Sequence[Conversation], **kwargs: Any) -> None:
+    """Once, and not after each of a long one's parts."""
+    save_snapshots.enqueue(conversations[0].scope_id, delay=SAVE_AFTER_SECONDS)
+    warmer.purge_everywhere(conversations[0].scope_id, whole=False)
 
 
 @receiver(signals.scope_deleting)
@@ -74,8 +81,11 @@ def warm_index(principal: Principal, **kwargs: Any) -> None:
         warmer.refresh_soon(scope.pk)
 
 
-def _forget(scope_id: int, ids: Collection[int] | None) -> None:
+def _forget(scope_id: int, ids: Collection[int] | None, more_will_go: bool = False) -> None:
     vector_store().remove(partition_of(scope_id), ids)
-    if snapshots.drop(partition_of(scope_id), ids):
+    was_saved = snapshots.drop(partition_of(scope_id), ids)
+    if more_will_go:
+        return
+    if was_saved:
         save_snapshots.enqueue(scope_id, delay=SAVE_AFTER_SECONDS)
     warmer.purge_everywhere(scope_id, whole=ids is None)
