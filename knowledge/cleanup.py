@@ -5,13 +5,34 @@ from typing import Any
 from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 
+from accounts import closing
+from accounts.models import User
+from conversations.giving_way import give_way
 from jobs import files
 from knowledge import forgetting
 from knowledge.index import mark_changed
 from knowledge.models import Collection, Document, partition_of
 from knowledge.warming import warmer
 from retrieval.vectors.configured import vector_store
-from runtime.database import scrub_after_commit
+from runtime.database import scrub_after_commit, writing
+
+
+def delete_collection(collection: Collection) -> None:
+    """Others lose it at once. Its documents then go one at a time, so that other writes get their turn."""
+    with writing():
+        collection.grants.all().delete()
+    for pk in list(collection.documents.values_list("pk", flat=True)):
+        give_way()
+        with writing():
+            Document.objects.filter(pk=pk).delete()
+    with writing():
+        Collection.objects.filter(pk=collection.pk).delete()
+
+
+@receiver(closing.emptying)
+def _delete_collections(user: User, **_signal: Any) -> None:
+    for collection in user.collections.all():
+        delete_collection(collection)
 
 
 @receiver(pre_delete, sender=Document)

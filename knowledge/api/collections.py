@@ -14,6 +14,7 @@ from accounts import sharing
 from accounts.api.sharing import MOST_GRANTS, SharedSerializer, SharedThings
 from accounts.authentication import principal_of
 from accounts.permissions import Authenticated
+from knowledge.cleanup import delete_collection
 from knowledge.models import Collection
 from knowledge.search import search
 from knowledge.source import passage_json
@@ -72,6 +73,9 @@ class Collections(SharedThings):
     def get_queryset(self) -> QuerySet[Collection]:
         readable = Collection.objects.readable_by(self.user.pk)
         return readable if self.action == "search" else readable.annotate(document_count=Count("documents"))
+
+    def perform_destroy(self, thing: Any) -> None:
+        delete_collection(thing)
 
     def share(self, thing: Collection, **fields: Any) -> None:
         if "groups" in fields:
