@@ -39,6 +39,11 @@ def local_embedder() -> Embedder | None:
     return embedder if embedder and embedder.is_local else None
 
 
+def embed_now(embedder: Embedder, texts: Sequence[str]) -> np.ndarray:
+    """As questions, since someone waits: passages give way to all else, and a batch would hold up others' turns."""
+    return np.array([embedder.embed_query(text[:400]) for text in texts]).reshape(len(texts), embedder.dimensions)
+
+
 class Meaning:
     def __init__(self, embedder: Embedder, claims: Claims, kept: str) -> None:
         self.embedder = embedder
@@ -88,7 +93,7 @@ class Meaning:
         )
 
     def _embed(self, texts: list[str]) -> np.ndarray:
-        return self.embedder.embed_passages(texts) if texts else np.zeros((0, self.embedder.dimensions), np.float32)
+        return embed_now(self.embedder, texts)
 
 
 def _parts(sentence: Sentence) -> list[Sentence]:

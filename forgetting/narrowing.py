@@ -32,6 +32,7 @@ logger = logging.getLogger(__name__)
 # Up to this many messages are all tested by meaning. Of more, the index picks the nearest.
 FEW = 60
 FIRST = 10
+NEAR_REPLY, NEAR_STATEMENT = 0.25, 0.55
 QUERIES = 8
 ROWS_AT_ONCE = 200
 
@@ -74,10 +75,10 @@ class _Narrowing:
             said = self._messages.filter(sides, role=Role.USER, pk__lte=loss.statements_through).values_list(
                 "pk", flat=True
             )
-            found = self._withhold(set(said), self._retellings.stated_in)
+            found = self._withhold(set(said), self._retellings.stated_in, NEAR_STATEMENT)
         while audience := (audience | self._given(found)) - self._done:
             self._done |= audience
-            found = self._withhold(audience, self._retellings.retold_in)
+            found = self._withhold(audience, self._retellings.retold_in, NEAR_REPLY)
         if not loss.is_remainder:
             self._drop_facts()
         self._replace_titles()
@@ -107,9 +108,9 @@ class _Narrowing:
     def _ever_withheld(self) -> set[int]:
         return set(Message.objects.withheld_in(self._scope_id).values_list("pk", flat=True))
 
-    def _withhold(self, ids: set[int], test: Callable[[Message, bool], list[Span]]) -> list[Message]:
+    def _withhold(self, ids: set[int], test: Callable[[Message, bool], list[Span]], near: float) -> list[Message]:
         """Returns those that had a retelling."""
-        by_words, by_meaning = self._worth_testing(ids)
+        by_words, by_meaning = self._worth_testing(ids, near)
         by_words = by_words | steps.replies_with_steps(ids - by_words)
         found: list[Message] = []
         for batch in batches(sorted(by_words | by_meaning), ROWS_AT_ONCE):
@@ -123,7 +124,7 @@ class _Narrowing:
                 self._store(conversation, in_chat)
         return found
 
-    def _worth_testing(self, ids: set[int]) -> tuple[set[int], set[int]]:
+    def _worth_testing(self, ids: set[int], near: float) -> tuple[set[int], set[int]]:
         """By their words, and by their meaning."""
         if len(ids) <= FEW:
             return ids, ids
@@ -139,10 +140,10 @@ class _Narrowing:
                 for query in compared.vectors[:QUERIES]:
                     cosines = vector_store().compare(index, compared.embedder, query).plain
                     closeness = np.fmax(closeness, index.per_item(np.nan_to_num(cosines, nan=-1)))
-            nearest = held[top(np.nan_to_num(closeness) * is_wanted, FEW)].tolist()
+            nearest = held[top(np.where(is_wanted & (closeness >= near), closeness, 0), FEW)].tolist()
             unembedded = held[is_wanted & ~(closeness > -1)].tolist()
             unindexed = ids.difference(held[is_wanted].tolist())
-        by_meaning = {*sorted(ids)[:FIRST], *nearest, *sorted([*unembedded, *unindexed])[-FEW:]}
+        by_meaning = {*sorted(ids)[:FIRST], *nearest, *sorted([*unembedded, *unindexed])[-2 * FIRST :]}
         return by_words | unindexed | (ids & self._ever_withheld() if self._loss.erases else set()), by_meaning
 
     def _store(self, conversation: Conversation, spans: dict[Message, list[Span]]) -> None:

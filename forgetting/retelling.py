@@ -15,8 +15,8 @@ from forgetting.meaning import Meaning, local_embedder
 from forgetting.witnesses import Witness, Witnesses
 
 # What one forgetting may embed, at a few milliseconds each. Past the first figure, only the likeliest ones are.
-ANY_SENTENCES = 300
-MOST_SENTENCES = 1200
+ANY_SENTENCES = 200
+MOST_SENTENCES = 600
 
 _ASKS_TO_TRANSLATE = re.compile(
     r"translat|\b(?:in|into|en|auf) [^\W\d]{2,12}(?:ish|ese|ch|ian|an|ic|ais)\W*(?:please\W*)?$"

@@ -14,7 +14,7 @@ from conversations.models import GENERAL, RUNNING, Conversation, Message, Role, 
 from conversations.visibility import Visibility
 from forgetting import words
 from forgetting.claims import Sentence, sentences_of
-from forgetting.meaning import local_embedder
+from forgetting.meaning import embed_now, local_embedder
 from knowledge.forgetting import DOCUMENT
 from knowledge.models import Document
 from knowledge.search import search as search_documents
@@ -31,7 +31,7 @@ MOST_MESSAGES = 300
 MOST_FACTS = 100
 MOST_PASSAGES = 30
 MOST_BY_MEANING = 30
-SENTENCES_BY_MEANING = 250
+SENTENCES_BY_MEANING = 150
 NEAR_PASSAGE = 0.3
 NEAR_SENTENCE = 0.42
 ENOUGH_OF_THE_WORDS = 0.6
@@ -187,7 +187,7 @@ class _Nearness:
         in_order = sorted(messages, key=lambda each: each.role != Role.USER)
         texts = [each.text for message in in_order for each in sentences_of(message.content) if not each.is_code]
         if embedder and (texts := list(dict.fromkeys(texts))[:SENTENCES_BY_MEANING]):
-            cosines = embedder.embed_passages(texts) @ embedder.embed_query(topic)
+            cosines = embed_now(embedder, texts) @ embedder.embed_query(topic)
             self._near = {text for text, cosine in zip(texts, cosines, strict=True) if cosine >= NEAR_SENTENCE}
 
     def is_near(self, message: Message, sentence: Sentence) -> bool:

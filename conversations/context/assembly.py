@@ -169,6 +169,8 @@ class Assembly:
         """Makes no query, and does not block once `gathering` has settled."""
         planned, policy, whole_files = self._plan, self._plan.policy, self._plan.material.whole_files
         findings, failed = self.gathering.findings()
+        if self.setting.conversation.holds(self._window.summarized_until or self._window.through - 1):
+            failed.append("recall")  # The turn has waited for a forgetting as long as it could.
         built = prompt.build(planned, [*findings, self._excerpts], self._steps)
         seen: Json = {
             "at": time.time(),
