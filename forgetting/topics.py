@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from conversations.actions.citations import MESSAGE
 from conversations.actions.withholding import joined
 from conversations.embedding import meaning
-from conversations.models import GENERAL, RUNNING, Conversation, Message, Role, Scope, ScopeKind, Span
+from conversations.models import GENERAL, OMISSION, RUNNING, Conversation, Message, Role, Scope, ScopeKind, Span
 from conversations.visibility import Visibility
 from forgetting import words
 from forgetting.claims import Sentence, sentences_of
@@ -20,6 +20,7 @@ from knowledge.models import Document
 from knowledge.search import search as search_documents
 from memory.facts import matching
 from memory.facts.actions.forgetting import FACT
+from memory.facts.models import State
 from memory.facts.reading import facts_in
 from memory.index import open_index
 from retrieval.fusion import top
@@ -58,7 +59,7 @@ def documents_of(scope: Scope) -> QuerySet[Document]:
     return Document.objects.filter(in_chats | owned if scope.kind == ScopeKind.OWN else in_chats)
 
 
-def described(scope: Scope, references: Sequence[Item]) -> list[Item]:
+def described(scope: Scope, references: Sequence[Item], for_a_model: bool = False) -> list[Item]:
     """Those that still exist, with their text."""
 
     def ids(kind: str) -> list[int]:
@@ -71,12 +72,20 @@ def described(scope: Scope, references: Sequence[Item]) -> list[Item]:
         (DOCUMENT, documents_of(scope).select_related("collection__conversation")),
     ):
         found |= {(kind, pk): row for pk, row in rows.in_bulk(ids(kind)).items()}
-    return [each | _details(row, each) for each in references if (row := found.get((each["kind"], each["id"])))]
+    return [
+        each | _details(row, each, for_a_model) for each in references if (row := found.get((each["kind"], each["id"])))
+    ]
 
 
 def preview(scope: Scope | None, topic: str) -> Item:
     references, has_more = find(scope, topic) if scope else ([], False)
     return {"items": described(scope, references) if scope else [], "has_more": has_more}
+
+
+def preview_for_a_model(visibility: Visibility, topic: str) -> Item:
+    """What is withheld already is listed, so that it can be erased, but without its words."""
+    references, has_more = find(visibility.scope, topic)
+    return {"items": described(visibility.scope, on_side(visibility, references), True), "has_more": has_more}
 
 
 def within(conversation: Conversation, references: Sequence[Item]) -> list[Item]:
@@ -110,15 +119,17 @@ def read_proposal(conversation: Conversation, proposal: Item) -> Item:
     return proposal | {"items": described(conversation.scope, on_side(Visibility.of(conversation), proposal["items"]))}
 
 
-def _details(row: Any, reference: Item) -> Item:
+def _details(row: Any, reference: Item, for_a_model: bool) -> Item:
     if reference["kind"] == FACT:
-        return {"text": row.text}
+        return {"text": OMISSION if for_a_model and row.status == State.CORRECTED else row.text}
     if reference["kind"] == DOCUMENT:
         chat = row.collection.conversation
         return {"text": row.name, "title": chat.title if chat else row.collection.name}
     spans = reference.get("spans") or [(0, len(row.content))]
     is_withheld = row.withheld and joined(row.content, [*row.withheld, *spans]) == row.withheld
     text = " … ".join(row.content[start:end] for start, end in spans)
+    if for_a_model and (row.withheld or row.conversation.holds(row.seq_id)):
+        text = OMISSION if is_withheld or row.conversation.holds(row.seq_id) else row.for_models
     return {
         "text": text if len(text) <= TEXT_CHARACTERS else f"{text[:TEXT_CHARACTERS]}…",
         "conversation": row.conversation.public_id,

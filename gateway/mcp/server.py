@@ -87,3 +87,13 @@ async def remember(context: Context, text: str, pinned: bool = False) -> Json:
 @_tool("forget", destructive_hint=True, idempotent_hint=True)
 async def forget(context: Context, fact_id: Id = None, message_id: Id = None) -> Json:
     return await _run(context, Memory.forget, fact_id, message_id)
+
+
+@_tool("preview_forgetting", read_only_hint=True)
+async def preview_forgetting(context: Context, topic: Annotated[str, Field(min_length=1, max_length=1000)]) -> Json:
+    return await _run(context, Memory.preview_forgetting, topic)
+
+
+@_tool("forget_items", destructive_hint=True)
+async def forget_items(context: Context, items: list[Json], erase: bool = False) -> Json:
+    return await _run(context, Memory.forget_items, items, erase)

@@ -9,6 +9,7 @@ from conversations.models import Scope, ScopeKind
 from conversations.toolbox import Caller, ToolError
 from conversations.visibility import Visibility
 from forgetting import actions, topics
+from forgetting.api import ForgetInput
 from memory.facts import matching
 from memory.facts.actions import editing
 from memory.facts.models import Fact
@@ -17,6 +18,7 @@ from memory.recall import recall
 from memory.search import search
 from providers.types import Json
 from runtime.errors import Refusal, not_found
+from runtime.rest import validated
 from tools import catalog
 from tools.base import BuiltIn
 
@@ -65,6 +67,17 @@ class Memory:
         else:
             actions.forget(scope, [item])
         return {"forgotten": True}
+
+    def preview_forgetting(self, topic: str) -> Json:
+        scope = self._scope()
+        return topics.preview_for_a_model(self._visibility(scope), topic) if scope else topics.preview(None, topic)
+
+    def forget_items(self, items: list[Json], erase: bool) -> Json:
+        self._principal.require_write()
+        items = validated(ForgetInput, {"items": items})["items"]
+        if (scope := self._scope()) is None or len(topics.on_side(self._visibility(scope), items)) < len(items):
+            raise not_found()
+        return actions.forget(scope, items, erase)
 
     def read_with(self, tool: BuiltIn, arguments: Json) -> str:
         user = self._principal.user

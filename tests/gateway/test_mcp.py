@@ -16,6 +16,7 @@ def test_the_tools_are_offered_in_both_eras_of_the_protocol(agent, mode):
     tools = with_client(agent, lambda client: client.list_tools(), mode=mode).tools
     reads = {tool.name: bool(tool.annotations.read_only_hint) for tool in tools}
     shared = dict.fromkeys(["search_memory", "read_chat", "search_documents", "read_document"], True)
+    shared |= {"preview_forgetting": True, "forget_items": False}
     assert reads == {"recall": True, "search": True, "remember": False, "forget": False, **shared}
 
 
@@ -40,6 +41,17 @@ def test_a_chat_is_found_until_its_message_is_forgotten(agent, alice):
     assert call(agent, "search", query="piraeus")["messages"] == [found]
     call(agent, "forget", message_id=found["message_id"])
     assert call(agent, "recall", query="Where does the ferry leave?")["messages"] == []
+
+
+def test_a_topic_is_previewed_and_forgotten_and_its_words_are_not_shown_again(agent, alice):
+    alice.store("a", "My salary is 92000. I keep bees.")
+    items = call(agent, "preview_forgetting", topic="salary")["items"]
+    assert [each["text"] for each in items] == ["My salary is 92000."]
+    assert call(agent, "forget_items", items=items)["withheld"] == 1
+    shown = [call(agent, "preview_forgetting", topic="salary"), call(agent, "search", query="salary bees")]
+    assert "92000" not in str(shown)
+    call(agent, "forget_items", items=shown[0]["items"], erase=True)
+    assert not places_holding("92000")
 
 
 def test_memory_stays_in_its_scope(agent, alice, outsider):
