@@ -1,7 +1,7 @@
 """Scores recall through the API of a real server, beside the last 20 messages, BM25 and, if asked, mem0.
 
 A ranking's score is the mean share of a question's evidence messages that fit into 1,000 tokens, packed in rank order.
-"In the prompt" is the share that a turn in a new conversation is really given.
+"In the prompt" is the share that a turn in a new conversation, with a model of 128,000 tokens, is really given.
 Nearly all of the time goes into embedding the histories.
 """
 
@@ -19,6 +19,7 @@ from benchmarks.recall.baselines import Rankings
 from benchmarks.recall.data import FORMAT, RANKED, User, load_sets
 
 IN_PROMPT = "in the prompt"
+LARGE_MODEL = {"LONGTHREAD_CONTEXT_TOKENS": "128000"}
 CONTEXT = "/api/conversations/new/context/"
 
 
@@ -87,7 +88,7 @@ def main() -> None:
         if not options.baselines_only:
             with (
                 Provider() as provider,
-                Server(provider, env=dict(each.split("=", 1) for each in options.env)) as server,
+                Server(provider, env=LARGE_MODEL | dict(each.split("=", 1) for each in options.env)) as server,
             ):
                 for user in users:
                     with server.new_user() as client:
