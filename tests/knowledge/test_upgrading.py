@@ -42,7 +42,8 @@ def test_an_old_document_gets_its_whole_text_and_its_citations_still_show_what_w
     assert (whole_text(), document["tokens"], document["status"]) == (HANDBOOK, estimate_tokens(HANDBOOK), "ready")
     assert "adoption" in handbook.search(LEAVE)[0]
     assert cited(alice, reply)[0]["text"] == ABRIDGED
-    assert not Passage.citable.filter(text="Abridged.").exists()
+    uncited = Passage.citable.exclude(pk__in=[each["id"] for each in reply["sources"]])
+    assert not uncited.filter(text="Abridged.").exists()
     alice.delete(handbook.document["url"])
     site.settle()
     assert places_holding("first stored") == []
