@@ -28,6 +28,7 @@ def _amounts(groups: str, point: str) -> re.Pattern[str]:
 
 # As in 1,234.5 and 1.234,5. One column keeps to one.
 _CONVENTIONS = (_amounts(",", "."), _amounts(".", ","))
+_PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d{1,20})?", re.ASCII)
 _NOT_A_DIGIT = re.compile(r"\D")
 
 
@@ -39,6 +40,9 @@ class Column(NamedTuple):
 
 def typed_column(cells: Sequence[str]) -> Column:
     filled = [cell for cell in cells if cell and not cell.isspace()]
+    if filled and set(map(type, filled)) == {str} and all(map(_PLAIN.fullmatch, filled)):  # At a tenth of the cost.
+        kind = float if any("." in cell for cell in filled) else int
+        return Column("REAL" if kind is float else "INTEGER", [kind(cell) if cell.strip() else None for cell in cells])
     sample = filled[:: len(filled) // SAMPLE_CELLS + 1]
     if any(_strays(sample, _numbers(sample, each)) <= len(sample) / 2 for each in _CONVENTIONS):
         readings = [_numbers(cells, _CONVENTIONS[0])]

@@ -5,13 +5,15 @@ from collections.abc import Iterable
 from itertools import count, zip_longest
 from typing import Any
 
-from knowledge.parsing.column_types import typed_column
+from knowledge.parsing.column_types import Column, typed_column
 from knowledge.parsing.numerals import letters
 from knowledge.parsing.tables import NUMBER, Rows, Table, tables_in, tidied
 
 SHOWN_ROWS = 3
 SHOWN_CHARACTERS = 60
 LONGEST_NAME = 100
+INDEXED_FROM_ROWS = 50_000
+MOST_INDEXES = 4
 MOST_COLUMNS = 2000  # SQLite's.
 
 
@@ -44,6 +46,8 @@ class Database:
         self._connection.execute(f"CREATE TABLE {name} ({declared})")
         values = zip(*(column.values for column in columns), strict=True)
         self._connection.executemany(f"INSERT INTO {name} VALUES ({', '.join('?' * len(names))})", values)
+        for at in _categories(columns):
+            self._connection.execute(f"CREATE INDEX {name}_{at} ON {name} ({quoted(names[at])})")
         # With the last, which is often a total.
         shown = sorted({*range(min(SHOWN_ROWS, len(table.body))), len(table.body) - 1})
         self.tables.append(
@@ -83,6 +87,14 @@ def _joined(rows: Rows, tables: list[Table]) -> list[Table]:
         if (same := joined.setdefault(key or id(table), table)) is not table:
             same.body += table.body
     return list(joined.values())
+
+
+def _categories(columns: list[Column]) -> list[int]:
+    """The columns that a long table is likely to be grouped by. Without an index, sorting takes most of a query."""
+    if len(columns[0].values) < INDEXED_FROM_ROWS:
+        return []
+    samples = ((at, column.values[::100]) for at, column in enumerate(columns) if column.type == "TEXT")
+    return [at for at, sample in samples if len(set(sample)) < len(sample) / 4][:MOST_INDEXES]
 
 
 def _clipped(value: object) -> object:
