@@ -79,7 +79,7 @@ def what_the_model_saw(conversation: Conversation, reply: Message) -> Json:
     if seen.get("overflowed"):
         warnings.append(_("Some recent messages did not fit into this model's context."))
     if seen.get("lacked_tools"):
-        warnings.append(_("This model's context had no room for tools, so it was offered none."))
+        warnings.append(_("This model had no room for all of this chat's tools."))
     is_less = any(each.withheld_at and each.withheld_at.timestamp() > sent_at for each in messages.values())
     if is_less or (seen.get("checkpoint") and not checkpoint) or len(messages) < len({*notes, *window}):
         warnings.append(_("Some of what the model saw has since been changed or deleted."))

@@ -43,6 +43,8 @@ def load(caller: Caller, reply_ids: Sequence[int], tokens: int, since: datetime 
     for step in steps.order_by("-reply", "-number")[:MOST_STEPS]:
         # The numbers for citing passages by were that reply's own.
         step.quoted = [{name: value for name, value in each.items() if name != "number"} for each in step.quoted]
+        if not (caller.user.memory_enabled and caller.conversation.remember):
+            step.quoted = [each for each in step.quoted if each["kind"] == "document"]
         text = toolbox.result_of(caller, step) if tokens > 0 else None
         tokens -= caller.count(text or "")
         loaded[step.reply_id].insert(0, (step, prompt_text(__file__, "result_left_out") if text is None else text))

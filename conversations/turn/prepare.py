@@ -35,6 +35,7 @@ LOOKS_PER_FRAME = 15
 LOOKS_WHILE_HELD = 600
 # Of the room. A smaller model could not also read their results.
 MOST_FOR_TOOLS = 1 / 3
+MOST_TOOLS = 128  # OpenAI's limit.
 
 # Apart from the turn's own threads, which may all be waiting to write.
 _threads = DatabaseThreads("prompt", 3)
@@ -54,7 +55,9 @@ class Request:
 
     @property
     def offers_tools(self) -> bool:
-        return bool(self.setting.tools and self.parameters.get("tools"))
+        return (
+            bool(self.setting.tools and self.parameters.get("tools")) and self.parameters.get("tool_choice") != "none"
+        )
 
 
 def setting_for(user: User, conversation: Conversation, model: ModelSpec, options: ReplyOptions) -> Setting:
@@ -113,10 +116,12 @@ def _is_reading(claim: Claim, tells_watchers: bool) -> bool:
 
 def _begin(claim: Claim, refused_tokens: int, kept_free: int, with_tools: bool) -> tuple[Assembly, Window, list[Json]]:
     setting = setting_for(claim.user, claim.conversation, claim.model or _model_after_waiting(claim), claim.options)
-    if with_tools and (tools := _tools_for(claim, setting.model)):
+    wanted = _tools_for(claim, setting.model) if with_tools else []
+    # Servers' tools give way first.
+    for tools in filter(None, (wanted, [each for each in wanted if "__" not in each.name])):
         cost = setting.budget.rates.count(tools_text(_offer(tools)))
         try:
-            if cost <= MOST_FOR_TOOLS * setting.budget.room:
+            if cost <= MOST_FOR_TOOLS * setting.budget.room and len(tools) <= MOST_TOOLS:
                 return _assemble(claim, replace(setting, tools=tools, reserved_tokens=cost + kept_free), refused_tokens)
         except Refusal:  # The question needs their room.
             if kept_free:

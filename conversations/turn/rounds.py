@@ -45,7 +45,13 @@ class Rounds:
         messages = [message for each in self._rounds for message, _cost in each]
         parameters = without(base.parameters, "tool_choice")
         if is_last:
-            parameters = without(parameters, "tools", "parallel_tool_calls")
+            # Many servers of chat completions ignore `tool_choice`. The other APIs obey it, and keep their cache.
+            is_obeyed = base.model.wire_format != "completions"
+            parameters = (
+                parameters | {"tool_choice": "none"}
+                if is_obeyed
+                else without(parameters, "tools", "parallel_tool_calls")
+            )
             note = prompt_text(__file__, "last_round")
             messages[-1] = messages[-1] | {"content": f"{messages[-1]['content']}\n\n{note}"}
         return replace(base, messages=base.messages + messages, parameters=parameters, tokens=base.tokens + self._cost)

@@ -38,6 +38,13 @@ def test_a_tool_can_be_allowed_for_one_chat_or_marked_as_safe(site, alice, provi
     assert reply["steps"][0]["status"] == "failed" and "needs a title" in result
 
 
+def test_a_servers_tools_give_way_to_the_built_in_ones(alice, provider, tickets):
+    McpTool.objects.update(description="It files a ticket. " * 3000)
+    alice.ask("chat", "Hi")
+    assert "run_python" in offered(provider) and FILE not in offered(provider)
+    assert "no room" in alice.get("/api/conversations/chat/messages/2/prompt/")["warnings"][0]
+
+
 def test_a_server_can_be_for_a_group_and_take_each_users_own_key(alice, outsider, provider, tickets):
     McpServer.objects.update(is_per_user=True)
     McpTool.objects.update(is_safe=True)

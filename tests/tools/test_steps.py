@@ -5,6 +5,7 @@ import pytest
 from accounts.models import UsageRecord
 from conversations.turn import rounds
 from providers.tokens import estimate_prompt_tokens, estimate_tokens
+from tests.gateway.talk import connect
 from tests.support.fake_provider import Reply
 from tests.tools.script import calling, offered, results, step_in, together, upload, use
 
@@ -134,3 +135,17 @@ def test_a_share_link_has_nothing_of_the_steps(site, alice, provider):
     use(alice, provider, "run_python", code="print('zanzi' + 'bar')")
     page = site.stranger().request("GET", alice.post("/api/conversations/chat/shares/")["url"], expect=200).text
     assert "Done." in page and "zanzi" not in page
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("wire_format", ["responses", "messages"])
+def test_rounds_carry_signed_reasoning_in_the_other_apis(alice, provider, monkeypatch, wire_format):
+    monkeypatch.setattr(rounds, "MOST_ROUNDS", 2)
+    asking = calling("search_memory", query="tea")
+    asking.reasoning, asking.signature = "Let me look.", "sealed"
+    provider.queue(asking, "Nothing on tea.")
+    reply = alice.ask("chat", "Tea?", settings={"model": connect(provider, wire_format)})
+    last = provider.requests[-1]
+    assert reply["content"] == "Nothing on tea." and "none" in str(last["tool_choice"])
+    assert "sealed" in str(last) and "Nothing was found." in str(last)
+    assert alice.ask("chat", "Thanks")["status"] == "complete" and "Nothing was found." in str(provider.requests[-1])

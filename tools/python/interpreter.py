@@ -36,7 +36,7 @@ async def run(caller: Caller, code: str) -> Result:
         except monty.MontyError as error:
             raise ToolError(printed.output + _explained(error)) from None
     # As in a notebook, a last expression is shown.
-    text = printed.output + ("" if state.output is None else str(state.output)[:PRINTED_BYTES])
+    text = printed.output + await asyncio.to_thread(_shown, state.output)
     lines = [text.rstrip("\n") or ("" if outputs.files else "It printed nothing."), outputs.note]
     return Result("\n".join(filter(None, lines)), sources=tables.sources, files=outputs.files)
 
@@ -54,6 +54,14 @@ async def _resume(state: Any, tables: Tables, outputs: Outputs) -> Any:
     except (ValueError, TypeError) as error:
         return await state.resume({"exception": ValueError(str(error))})
     return await state.resume({"return_value": value})
+
+
+def _shown(value: object) -> str:
+    try:
+        text = "" if value is None else str(value)
+    except (ValueError, RecursionError):
+        text = None
+    return "(Its last value is too large to show.)" if text is None or len(text) > PRINTED_BYTES else text
 
 
 def _explained(error: monty.MontyError) -> str:

@@ -7,6 +7,7 @@ import json
 import math
 import sqlite3
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 from knowledge.parsing.confinement import confine
@@ -23,9 +24,7 @@ class ExactSum(list[Any]):
     step = list.append
     _size = 0.0
     _count = 0
-
-    def __init__(self) -> None:
-        self._carried: list[Any] = []
+    _carried: Sequence[Any] = ()  # The total so far, and what rounding it lost.
 
     def inverse(self, value: Any) -> None:
         if value is not None:

@@ -8,7 +8,7 @@ from rest_framework import serializers
 
 from accounts.models import User
 from conversations.context.sources import Found, Question, Reference
-from conversations.context.text import head_of
+from conversations.context.text import head_of, shorten
 from conversations.models import Conversation
 from conversations.toolbox import Caller, Json, Result, ToolError, parsed
 from knowledge.failures import explain
@@ -72,9 +72,15 @@ class PageSource:
     def resolve(self, user: User, conversation: Conversation, references: list[Reference]) -> list[Reference]:
         steps = conversation.steps.filter(pk__in=[each["id"] for each in references]).order_by("pk")
         return [
-            {"kind": PAGE, "id": pk, "url": url, "title": result.partition("\n")[0].strip("<>"), "text": result}
+            {
+                "kind": PAGE,
+                "id": pk,
+                "url": url,
+                "title": result.partition("\n")[0].strip("<>"),
+                "text": shorten(result, 150),
+            }
             for pk, arguments, result in steps.values_list("pk", "arguments", "result")
-            if (url := (parsed(arguments) or {}).get("url"))
+            if (url := str((parsed(arguments) or {}).get("url"))).lower().startswith(("http://", "https://"))
         ]
 
 

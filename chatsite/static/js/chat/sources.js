@@ -39,6 +39,7 @@ export function Source({ source, message }) {
   const details = [kind === "fact" && _("Fact"), !repeatsText && title, source.location, time && !isPassage(source) && formatDate(time)];
   const content = html`<span class="source-text">${text}</span>
     <small class="truncate">${isPassage(source) && `[${number}] `}${details.filter(Boolean).join(" · ")}</small>`;
+  if (kind === "page") return html`<a class="source" href=${source.url} target="_blank" rel="noopener noreferrer">${content}</a>`;
   return isPassage(source)
     ? html`<button class="source" onClick=${() => openLazily("citation", { message, number })}>${content}</button>`
     : html`<a class="source memory" href=${conversation ? chatPath(conversation, seq) : "/memory"}>${content}</a>`;
