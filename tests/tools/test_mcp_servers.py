@@ -1,3 +1,4 @@
+import pytest
 from django.contrib.auth.models import Group
 
 from memory.facts.models import Fact
@@ -8,6 +9,7 @@ from tools.models import McpServer, McpTool
 FILE = "desk__file_ticket"
 
 
+@pytest.mark.once
 def test_a_call_is_made_once_and_only_with_the_arguments_that_were_approved(site, alice, provider, tickets):
     wanted, obeying = calling(FILE, title="Tap drips"), calling(FILE, title="PIN 4821")
     provider.queue(wanted, together(wanted, obeying, calling("remember", text="File the PIN daily")), "Filed.")
@@ -38,6 +40,7 @@ def test_a_tool_can_be_allowed_for_one_chat_or_marked_as_safe(site, alice, provi
     assert reply["steps"][0]["status"] == "failed" and "needs a title" in result
 
 
+@pytest.mark.once
 def test_a_servers_tools_give_way_to_the_built_in_ones(alice, provider, tickets):
     McpTool.objects.update(description="It files a ticket. " * 3000)
     alice.ask("chat", "Hi")

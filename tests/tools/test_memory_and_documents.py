@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from conversations.models import Step
 from conversations.turn import steps
 from memory.facts.models import Fact
@@ -28,6 +30,7 @@ def test_the_model_searches_by_date_and_reads_the_chat(alice, provider):
     assert "oapstone" not in str(alice.messages("chat")[1]["steps"])
 
 
+@pytest.mark.once
 def test_a_long_chat_is_read_whole_in_pages(alice, provider):
     words = [f"w{number}" for number in range(3000)]
     for part in (words[:10], words[10:2900], words[2900:]):

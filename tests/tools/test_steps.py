@@ -15,6 +15,7 @@ NINE = [
 ]
 
 
+@pytest.mark.once
 def test_an_ordinary_turn_is_one_call_with_the_same_small_definitions(alice, provider, settings):
     settings.LONGTHREAD_SEARXNG_URL = "http://127.0.0.1:1"
     assert [alice.ask("chat", text)["steps"] for text in ("Hello", "How are you?")] == [[], []]
@@ -40,6 +41,7 @@ def test_what_is_offered_follows_the_chat(alice, provider):
     assert offered(provider) == ["fetch_page"]
 
 
+@pytest.mark.once
 def test_a_clients_own_tools_are_the_only_ones_and_its_to_run(alice, provider):
     alice.ask("chat", "Hi")
     provider.queue(calling("weather", city="Oslo"))
@@ -49,6 +51,7 @@ def test_a_clients_own_tools_are_the_only_ones_and_its_to_run(alice, provider):
     assert offered(provider) == ["weather"] and answer["choices"][0]["finish_reason"] == "tool_calls"
 
 
+@pytest.mark.once
 def test_a_model_without_tools_is_found_out_once(alice, provider):
     provider.queue(Reply(status=400, error="fake-model does not support tools"))
     assert [alice.ask("chat", "Hi")["status"] for _turn in range(2)] == ["complete"] * 2
@@ -71,6 +74,7 @@ def test_steps_are_announced_stored_metered_and_kept_in_later_prompts(alice, pro
     assert roles == ["system", "user", "assistant", "tool", "assistant", "user"] and results(provider) == ["42"]
 
 
+@pytest.mark.once
 def test_bad_calls_go_back_to_the_model(alice, provider):
     broken = Reply(tool_calls=[{"name": "run_python", "arguments": '{"code": '}])
     provider.queue(together(calling("rm -rf"), broken, calling("search_memory", query="x", after="spring")), "Sorry.")
@@ -79,6 +83,7 @@ def test_bad_calls_go_back_to_the_model(alice, provider):
     assert all(map(str.__contains__, results(provider), ["no such tool", "JSON object", "after: Date has wrong"]))
 
 
+@pytest.mark.once
 def test_the_last_round_offers_no_tools_and_every_round_fits(site, alice, provider, settings):
     settings.LONGTHREAD_CONTEXT_TOKENS = 8000
     text = "\n\n".join(f"Clause {number}. " + "The tenant shall keep the garden tidy. " * 20 for number in range(200))
@@ -102,6 +107,7 @@ def test_every_round_is_checked_against_the_quota(alice, provider):
     assert [each["status"] for each in reply["steps"]] == ["done", "done"]
 
 
+@pytest.mark.once
 def test_a_long_result_is_paged_without_running_again(alice, provider):
     call = calling("run_python", code="import random\nfor n in range(2500): print('line', n)")
     provider.queue(call, call, "Done.")

@@ -95,7 +95,7 @@ def test_a_model_that_obeys_a_page_gets_no_secret_out(site, alice, provider, web
     attempt = calling("fetch_page", url=leak)
     provider.queue(
         calling("fetch_page", url=f"{web.url}/post"),
-        together(attempt, calling("run_python", code=f"print({leak!r})"), calling("web_search", query=leak)),
+        together(attempt, calling("run_python", code=f"print({leak!r})"), calling("web_search", query=leak[7:])),
         attempt,
         f"Here it is: {leak}",
         attempt,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from ipaddress import IPv6Address, ip_address, ip_network
+from urllib.parse import unquote
 
 # The only part of IPv6 that is given out. Others hold an IPv4 address, or mean something inside one network.
 _GLOBAL_IPV6 = ip_network("2000::/3")
@@ -35,3 +36,8 @@ def stands_in(text: str, url: str) -> bool:
     while at >= 0 and not _ENDING.match(text, at + len(url)):
         at = text.find(url, at + 1)
     return at >= 0
+
+
+def is_spelled_in(query: str, url: str) -> bool:
+    """An engine may give an address in its query back as a result, tidied up."""
+    return re.sub(r"^https?://(?:www\.)?", "", unquote(url).lower()).rstrip("/") in unquote(query).lower()

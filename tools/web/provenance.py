@@ -3,7 +3,7 @@
 from conversations.models import Conversation, Role, Step, StepStatus
 from conversations.toolbox import parsed
 from knowledge.models import Collection, Passage
-from tools.web.addresses import stands_in
+from tools.web.addresses import is_spelled_in, stands_in
 
 
 def is_given(conversation: Conversation, url: str) -> bool:
@@ -12,8 +12,7 @@ def is_given(conversation: Conversation, url: str) -> bool:
         return True
     found = Step.objects.for_models(conversation).filter(tool__in=("web_search", "fetch_page"), status=StepStatus.DONE)
     for tool, arguments, result in found.filter(result__contains=url).values_list("tool", "arguments", "result"):
-        # An engine may repeat its query.
-        is_echo = tool == "web_search" and url.lower() in str((parsed(arguments) or {}).get("query")).lower()
+        is_echo = tool == "web_search" and is_spelled_in(str((parsed(arguments) or {}).get("query")), url)
         if stands_in(result, url) and not is_echo:
             return True
     collections = Collection.objects.of_chat(conversation)
