@@ -10,11 +10,11 @@ from contextlib import suppress
 from benchmarks.harness.server import Client, Server
 from benchmarks.harness.tables import markdown, number
 from benchmarks.harness.texts import Writer
-from benchmarks.harness.timing import percentile
+from benchmarks.harness.timing import percentile, progress
 from benchmarks.load.probing import first_token, first_tokens
 
 # For the jobs that a request leaves behind.
-AFTERMATH_SECONDS = 1.5
+AFTERMATH_SECONDS = 1
 PAUSE_SECONDS = 0.02
 CHAT = "/api/conversations/heavy"
 
@@ -53,8 +53,8 @@ def longest_message(client: Client) -> None:
 
 
 def most_messages(client: Client) -> None:
-    """20,000 messages, 1,000 at a time"""
-    client.store("heavy", Writer("heavy").conversation(1000) * 20)
+    """10,000 messages, 1,000 at a time"""
+    client.store("heavy", Writer("heavy").conversation(1000) * 10)
 
 
 def long_chat_deleted(client: Client) -> None:
@@ -108,6 +108,7 @@ async def measure(server: Server) -> None:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         process.submit(_said).result()
         for case in CASES:
+            progress(str(case.__doc__))
             waits[str(case.__doc__)] = await _beside(process.submit(run, case, server.url, heavy.key), calm)
     waits["All"] = [wait for each in waits.values() for wait in each]
     figures = {
