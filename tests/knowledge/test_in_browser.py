@@ -46,7 +46,7 @@ def test_upload_ask_follow_up_and_open_the_citation(browser, alice, provider, sc
     page.get_by_role("checkbox", name="HR").check()
     page.get_by_role("button", name=save).click()
     expect(page.get_by_role("dialog")).to_have_count(0)
-    provider.queue("Ask the helpdesk [1].", "Two days [1].")
+    provider.queue("Ask the helpdesk [4].", "Two days [4].")  # So small a collection is given whole.
     for question, answer in zip(script["questions"], ("Ask the helpdesk", "Two days"), strict=True):
         ask(page, message, question)
         reply = page.get_by_role("article").filter(has_text=answer)
