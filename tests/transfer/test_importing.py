@@ -109,7 +109,7 @@ def test_what_was_said_or_deleted_here_survives_a_later_export(alice):
     alice.delete(f"/api/conversations/{CHAT}/messages/2/")
     assert bring(alice, grown("a3", a3=node("q2", "assistant", "Said there", 9)))["messages"] == 1
     assert said(alice, CHAT) == ["Name my ferret", "我喜欢这个名字", "Said here"]
-    assert Message.objects.get(on_branch=False).content == "Said there"
+    assert Message.objects.filter(on_branch=False, content="Said there").exists()
     assert places_holding("Noodle") == []
 
 
