@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import lru_cache, partial
+from typing import Any
 
 from django.db.models import Q, QuerySet
 
@@ -21,6 +22,8 @@ from forgetting.claims import sentences_of
 from forgetting.narrowing import cite_witnesses
 from forgetting.retelling import Retellings
 from jobs import registry
+from knowledge.forgetting import DOCUMENT
+from knowledge.models import Passage
 from memory.facts.actions.forgetting import FACT
 from memory.facts.models import Fact
 from memory.facts.reading import seen_by
@@ -76,7 +79,9 @@ def examine_some(scope: Scope) -> bool:
         reply = crossing.reply
         sources = sorted(_foreign(Visibility.of(reply.conversation), _given_to(reply, found)))
         tests.add(test := test_for(tuple(sources)))
-        found[crossing] = sources if test and test.retold_in(reply, by_meaning) else []
+        # Like one that drew on a collection, a reply that was given another project's file needs no test.
+        is_retold = any(kind == DOCUMENT for kind, _pk in sources) or (test and test.retold_in(reply, by_meaning))
+        found[crossing] = sources if is_retold else []
         if time.monotonic() > deadline:
             break
     # Before they are freed, so that moving a witness away finds the replies that it excused.
@@ -123,9 +128,12 @@ def _foreign(visibility: Visibility, cited: Iterable[Cited]) -> set[Cited]:
     ids = defaultdict(list)
     for kind, pk in set(cited):
         ids[kind].append(pk)
-    unseen = {
+    unseen: dict[str, QuerySet[Any]] = {
         MESSAGE: Message.objects.exclude(visibility.where("conversation__project")),
         FACT: Fact.objects.exclude(seen_by(visibility)),
+        DOCUMENT: Passage.citable.filter(document__collection__project__isnull=False).exclude(
+            document__collection__project=visibility.side
+        ),
     }
     return {
         (kind, pk)
@@ -156,7 +164,7 @@ def _test_for(scope_id: int, sources: tuple[Cited, ...]) -> Retellings | None:
     texts += [("chat", title) for title in {each.conversation.title for each in messages}]
     for message in (*messages, *more_messages):
         text = message.for_models[:SOURCE_CHARACTERS]
-        if message.role == Role.USER:
+        if message.role == Role.USER or message.conversation.has_documents:
             texts.append(("chat", text))
         else:
             texts += [("chat" if each.addresses_the_user else "reply", each.text) for each in sentences_of(text)]

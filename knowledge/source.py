@@ -11,7 +11,7 @@ from conversations.context.excerpts import asks_about_the_whole
 from conversations.context.material import File
 from conversations.context.sources import ChatFile, Found, Question, Reference
 from conversations.context.text import one_line, prompt_text
-from conversations.models import Conversation
+from conversations.models import Conversation, side_of
 from knowledge import followups, long_files, outlines, unanswered, whole_files
 from knowledge.models import UNREAD, Collection, Document, Passage
 from knowledge.search import search
@@ -53,7 +53,7 @@ class DocumentSource:
         passages = Passage.citable.filter(document__collection__in=readable).select_related("document__collection")
         found = passages.in_bulk([reference["id"] for reference in references])
         resolved: dict[int, Reference] = {
-            passage.pk: each | passage_json(passage) | {"attached": bool(passage.document.collection.conversation_id)}
+            passage.pk: each | passage_json(passage) | {"attached": _is_attached(passage, conversation)}
             for each in references
             if (passage := found.get(each["id"]))
         }
@@ -65,6 +65,12 @@ class DocumentSource:
                 if (number := first["number"] + passage.position) not in numbers:
                     resolved.setdefault(passage.pk, {"kind": "document", "number": number} | passage_json(passage))
         return list(resolved.values())
+
+
+def _is_attached(passage: Passage, conversation: Conversation) -> bool:
+    """To the chat or to its isolated project, so that whoever can recall the reply may read the passage too."""
+    collection = passage.document.collection
+    return bool(collection.conversation_id) or collection.project_id == side_of(conversation.project)
 
 
 def passage_json(passage: Passage) -> Reference:

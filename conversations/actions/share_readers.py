@@ -44,7 +44,7 @@ def snapshot_of(share: Share) -> Snapshot:
 
 
 def continue_shared(principal: Principal, token: str) -> Conversation:
-    """The copied messages are never remembered. Memory starts off too, since later replies will retell them."""
+    """Neither the copied messages nor later replies, which will retell them, are ever recalled. Memory starts off."""
     if (share := live_share(token)) is None:
         raise not_found()
     title, said = snapshot_of(share)
@@ -53,7 +53,9 @@ def continue_shared(principal: Principal, token: str) -> Conversation:
         PastMessage(**each, created_at=now, key=f"shared-{at}", parent=f"shared-{at - 1}" if at else None)
         for at, each in enumerate(said)
     ]
-    settings = {"title": title, "title_state": TitleState.GIVEN if title else TitleState.NONE, "remember": False}
+    # As if made from the copied messages, so that recall leaves it out with them.
+    titled = {"title": title, "title_state": TitleState.MADE, "title_seq": len(messages)} if title else {}
+    settings = {**titled, "remember": False, "replies_recallable": False}
     merge = Merge(Tree(secrets.token_hex(12), settings, messages, {each.key for each in messages}, recallable=False))
     while not merge.is_done:
         with writing():

@@ -97,7 +97,7 @@ class Rounds:
         known = self._base.setting.conversation
         if revision_of.first(known.pk) == known.revision:
             return None
-        return Conversation.objects.select_related("scope", "assistant").get(pk=known.pk)
+        return Conversation.objects.select_related("scope", "assistant", "project").get(pk=known.pk)
 
     @property
     def _cost(self) -> int:

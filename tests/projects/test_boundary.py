@@ -173,3 +173,12 @@ def test_tools_keep_to_their_chats_side(site, alice, provider, work):
     move(alice, None, "inside")
     alice.ask("inside", "Go on")
     assert [word in str(provider.requests[-1]) for word in ("9902", "tulip")] == [False, False]
+
+
+def test_a_reply_that_drew_on_the_projects_files_is_recalled_there_alone(site, alice, provider, work):
+    upload(alice, f"/api/projects/{work}/documents/", "plan.txt", "The launch code word is tulip.")
+    say(alice, provider, "office", "Suggest a slogan for the launch", work, "Slogan: bloom like a tulip.")
+    assert "bloom like" in prompt_in(alice, provider, work, "Which slogan did you suggest?")
+    move(alice, None, "office")
+    site.settle()
+    assert "tulip" not in prompt_in(alice, provider, None, "Which slogan did you suggest?")

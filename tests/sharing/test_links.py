@@ -45,3 +45,14 @@ def test_a_reader_continues_in_a_copy_that_teaches_their_memory_nothing(site, al
     outsider.ask("another", "What did I ask you to remember that I have?")
     assert "I have lupus" not in str(provider.requests[-1])
     assert "lupus" not in str(outsider.get("/api/memory/facts/"))
+
+
+def test_nor_does_the_copy_teach_anything_with_memory_switched_on_at_once(site, alice, outsider, provider):
+    alice.store("chat", "I have lupus")
+    copy = outsider.post(continuation(alice.post(SHARES)), expect=201)["id"]
+    outsider.patch(f"/api/conversations/{copy}/", {"remember": True})
+    provider.queue("With lupus, avoid the sunshine.")
+    outsider.ask(copy, "Is sunshine bad?")
+    site.settle()
+    outsider.ask("own", "What did I ask about sunshine?")
+    assert [words in str(provider.requests[-1]) for words in ("Is sunshine bad", "lupus")] == [True, False]
