@@ -18,7 +18,8 @@ messages_deleting = Signal()
 branch_changed = Signal()
 # conversation, fields
 conversation_changed = Signal()
-# scope, ids, and perhaps a project whose isolation has changed: these conversations may be on another side now.
+# scope, ids: these conversations may be on another side now. `origins` are the sides that they have left, if those are
+# known, and `project` is one whose isolation has changed.
 conversations_moved = Signal()
 # project, keeps_chats: sent once it has no conversations left.
 project_deleting = Signal()

@@ -5,7 +5,7 @@ As in forgetting, every reply that may do so is barred at once, and a job then f
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache, partial
 from typing import Any
 
@@ -16,7 +16,7 @@ from conversations.actions.citations import MESSAGE
 from conversations.actions.forgetting import Loss, Weight
 from conversations.actions.locking import lock_scope
 from conversations.context.steps import MOST_STEPS
-from conversations.models import GENERAL, RUNNING, Citation, Conversation, Crossing, Message, Role, Scope, Step
+from conversations.models import GENERAL, RUNNING, Citation, Conversation, Crossing, Message, Role, Scope, Step, side_of
 from conversations.visibility import Visibility
 from forgetting.claims import sentences_of
 from forgetting.narrowing import cite_witnesses
@@ -36,12 +36,16 @@ ROWS_AT_ONCE = 200
 # Of more replies than this, the older ones are tested by their words alone.
 MOST_BY_MEANING = 300
 MOST_ORIGINS = 30
+# A sentence is near one of more uncited facts than this by chance, so then only a translation counts as meaning it.
+FEW_SUSPECTS = 10
 SOURCE_CHARACTERS = 8000
 
 Cited = tuple[str, int]  # A citation's kind and target.
 
 
-def bar_after_move(scope: Scope, conversation_ids: Collection[int], fact_ids: Collection[int]) -> None:
+def bar_after_move(
+    scope: Scope, conversation_ids: Collection[int], fact_ids: Collection[int], origins: Collection[int] | None
+) -> None:
     """Call it with the scope locked."""
     links = Citation.objects.values_list("reply", "reply__conversation", "kind", "target")
     rows = [row for batch in batches(fact_ids) for row in links.filter(kind=FACT, target__in=batch)]
@@ -55,7 +59,8 @@ def bar_after_move(scope: Scope, conversation_ids: Collection[int], fact_ids: Co
     replies = Message.objects.filter(role__in=[Role.ASSISTANT, Role.TOOL]).values_list("pk", "conversation", "seq_id")
     reach = forgetting.reach_of(scope.pk, seeds)
     found = (row for batch in batches(reach) for row in replies.filter(conversation__in=batch))
-    if barred := [pk for pk, chat, seq_id in found if seq_id >= reach[chat]]:
+    barred: dict[int, Collection[int]] = {pk: () for pk, chat, seq_id in found if seq_id >= reach[chat]}
+    if barred := barred | _parted_from_facts(scope, set(conversation_ids), set(fact_ids), origins):
         _bar(scope.pk, barred)
         after_writing(TESTING_JOB, partial(forgetting.wait, _untested(scope.pk), forgetting.PATIENCE_SECONDS))
 
@@ -65,31 +70,38 @@ def bar_if_exposed(conversation: Conversation, replies: Collection[Message]) -> 
     cited = {(each["kind"], each["id"]) for reply in replies for each in reply.sources or ()}
     given = Q(reply__conversation=conversation) | Q(reply__in=[pk for kind, pk in cited if kind == MESSAGE])
     if conversation.scope.crossings.filter(given).exists() or _foreign(Visibility.of(conversation), cited):
-        _bar(conversation.scope_id, [reply.pk for reply in replies])
+        _bar(conversation.scope_id, {reply.pk: () for reply in replies})
 
 
 def examine_some(scope: Scope) -> bool:
     """Oldest first, since a reply can only pass on what an earlier one retold. Returns whether any is left."""
-    waiting, deadline = _untested(scope.pk).exclude(reply__status__in=RUNNING), time.monotonic() + SLICE_SECONDS
+    waiting, deadline = _untested(scope.pk).exclude(reply__status__in=RUNNING), 0.0
     by_meaning, test_for = waiting.count() <= MOST_BY_MEANING, lru_cache(8)(partial(_test_for, scope.pk))
     rows = waiting.select_related("reply__conversation__project", "reply__conversation__scope").order_by("pk")
     found: dict[Crossing, list[Cited]] = {}
-    tests = set()
+    tests: set[Retellings | None] = set()
     for crossing in rows[:ROWS_AT_ONCE]:
-        reply = crossing.reply
-        sources = sorted(_foreign(Visibility.of(reply.conversation), _given_to(reply, found)))
-        tests.add(test := test_for(tuple(sources)))
-        # Like one that drew on a collection, a reply that was given another project's file needs no test.
-        is_retold = any(kind == DOCUMENT for kind, _pk in sources) or (test and test.retold_in(reply, by_meaning))
-        found[crossing] = sources if is_retold else []
+        reply, visibility = crossing.reply, Visibility.of(crossing.reply.conversation)
+        cited, passed_on = _given_to(reply, found)
+        sources = _foreign(visibility, {*cited, *passed_on, *((FACT, pk) for pk in crossing.suspects)})
+        uncited = {each for each in sources - cited if each[0] == FACT}
+        uncited = uncited if len(uncited) > FEW_SUSPECTS else set()
+        tests |= {test := test_for(tuple(sorted(sources - uncited))), loose := test_for(tuple(sorted(uncited)))}
+        is_retold = (
+            any(kind == DOCUMENT for kind, _pk in sources)  # As for a collection, no test is needed.
+            or (test and test.retold_in(reply, by_meaning))
+            or (loose and (loose.retold_in(reply, False) or (by_meaning and loose.stated_in(reply, True))))
+        )
+        found[crossing] = sorted(sources) if is_retold else []
+        deadline = deadline or time.monotonic() + SLICE_SECONDS  # From the first, which has made the tests ready.
         if time.monotonic() > deadline:
             break
     # Before they are freed, so that moving a witness away finds the replies that it excused.
     cite_witnesses(scope.pk, {pair for test in tests if test for pair in test.excused})
     with writing():
-        for crossing, sources in found.items() if lock_scope(scope.pk) else ():
+        for crossing, retold in found.items() if lock_scope(scope.pk) else ():
             unchanged = Crossing.objects.filter(pk=crossing.pk, barred_at=crossing.barred_at)
-            unchanged.update(retold=sources) if sources else unchanged.delete()
+            unchanged.update(retold=retold) if retold else unchanged.delete()
     return waiting.exists()
 
 
@@ -97,16 +109,49 @@ def _untested(scope_id: int) -> QuerySet[Crossing]:
     return Crossing.objects.filter(scope_id=scope_id, retold__isnull=True)
 
 
-def _bar(scope_id: int, reply_ids: list[int]) -> None:
+def _parted_from_facts(
+    scope: Scope, moved_chats: set[int], moved_facts: set[int], origins: Collection[int] | None
+) -> dict[int, list[int]]:
+    """By reply. While all facts fit, every reply is given them all, and cites only those that bear on its question."""
+    if origins is not None and not origins:
+        return {}
+    sides = dict(scope.conversations.filter(project__isolated=True).values_list("pk", "project"))
+    facts = scope.facts.filter(everywhere=False).select_related("project").only("valid_from", "project__isolated")
+    known = [(fact.pk, side_of(fact.project), fact.valid_from) for fact in facts]
+    left_behind = [each for each in known if origins is None or each[1] in origins]
+    taken_away = [each for each in known if each[0] in moved_facts]
+    parted: dict[int, list[int]] = {}
+    for chat, active_until in scope.conversations.values_list("pk", "updated_at"):
+        side = sides.get(chat, GENERAL)
+        lost = {
+            *(left_behind if chat in moved_chats else ()),
+            *(taken_away if origins is None or side in origins else ()),
+        }
+        if lost := {each for each in lost if each[1] != side and each[2] <= active_until}:
+            since, ids = min(each[2] for each in lost), sorted(each[0] for each in lost)
+            replies = Message.objects.filter(conversation=chat, role=Role.ASSISTANT, created_at__gte=since)
+            parted |= dict.fromkeys(replies.values_list("pk", flat=True), ids)
+    return parted
+
+
+def _bar(scope_id: int, suspects: Mapping[int, Collection[int]]) -> None:
+    """By reply. One that is barred already keeps what it was suspected of."""
     clock = lock_scope(scope_id) or 0
-    for batch in batches(reply_ids):
-        Crossing.objects.filter(pk__in=batch).delete()
-        Crossing.objects.bulk_create(Crossing(reply_id=pk, scope_id=scope_id, barred_at=clock) for pk in batch)
+    for batch in batches(suspects):
+        rows = Crossing.objects.filter(pk__in=batch)
+        before = dict(rows.values_list("pk", "suspects"))
+        rows.delete()
+        Crossing.objects.bulk_create(
+            Crossing(
+                reply_id=pk, scope_id=scope_id, barred_at=clock, suspects=sorted({*suspects[pk], *before.get(pk, ())})
+            )
+            for pk in batch
+        )
     registry.declared[TESTING_JOB].enqueue(scope_id)
 
 
-def _given_to(reply: Message, just_tested: dict[Crossing, list[Cited]]) -> set[Cited]:
-    """Its sources, and what was retold by the replies among them or before it in its chat."""
+def _given_to(reply: Message, just_tested: dict[Crossing, list[Cited]]) -> tuple[set[Cited], set[Cited]]:
+    """Its sources, and apart from them what was retold by the replies among them or before it in its chat."""
     # The results of earlier replies' tools stay in the prompt.
     steps = Step.objects.filter(conversation=reply.conversation_id, reply__seq_id__lt=reply.seq_id).order_by("-pk")
     holders = {reply.pk, *steps.values_list("reply", flat=True)[:MOST_STEPS]}
@@ -116,11 +161,11 @@ def _given_to(reply: Message, just_tested: dict[Crossing, list[Cited]]) -> set[C
     stored = Crossing.objects.filter(before, scope=reply.scope_id, retold__isnull=False).values_list(
         "retold", flat=True
     )
-    given.update((kind, pk) for sources in stored for kind, pk in sources or ())
+    passed_on = {(kind, pk) for sources in stored for kind, pk in sources or ()}
     for crossing, sources in just_tested.items():
         if crossing.pk in recalled or crossing.reply.conversation_id == reply.conversation_id:
-            given.update(sources)
-    return given
+            passed_on.update(sources)
+    return given, passed_on
 
 
 def _foreign(visibility: Visibility, cited: Iterable[Cited]) -> set[Cited]:

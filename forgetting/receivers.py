@@ -21,7 +21,7 @@ def keep_requests_out_of_memory(messages: Sequence[Message], backlog: bool = Fal
 
 @receiver(sides_changed)
 def bar_retellings(scope: Scope, conversation_ids: Collection[int], fact_ids: Collection[int], **kwargs: Any) -> None:
-    crossings.bar_after_move(scope, conversation_ids, fact_ids)
+    crossings.bar_after_move(scope, conversation_ids, fact_ids, kwargs["origins"])
 
 
 @receiver(signals.messages_stored)

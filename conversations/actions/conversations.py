@@ -15,7 +15,7 @@ from conversations import access, events, signals, toolbox
 from conversations.actions import deleting
 from conversations.actions.locking import changing, lock_chosen_scope, lock_scope
 from conversations.limits import merged_metadata
-from conversations.models import Assistant, Conversation, Project, Scope, TitleState
+from conversations.models import Assistant, Conversation, Project, Scope, TitleState, side_of
 from providers import catalog
 from providers.types import ModelSpec, UnknownModel
 from runtime.database import writing
@@ -64,13 +64,16 @@ def create_conversation(
 
 def update_conversation(conversation: Conversation, changes: Mapping[str, Any]) -> Conversation:
     with changing(conversation) as conversation:
-        remembered, project_id = conversation.remember, conversation.project_id
+        remembered, project = conversation.remember, conversation.project
         _apply(conversation, changes)
         conversation.save()
         if conversation.remember != remembered:
             conversation.messages.update(clock=conversation.scope.clock)
-        if conversation.project_id != project_id:
-            signals.conversations_moved.send(Conversation, scope=conversation.scope, ids=[conversation.pk])
+        if conversation.project != project:
+            origins = {side_of(project)} - {side_of(conversation.project)}
+            signals.conversations_moved.send(
+                Conversation, scope=conversation.scope, ids=[conversation.pk], origins=origins
+            )
             events.announce_moved(conversation.scope, [conversation.pk])
         signals.conversation_changed.send(Conversation, conversation=conversation, fields=set(changes))
         events.announce_conversation(conversation)

@@ -12,7 +12,7 @@ from conversations import events, signals
 from conversations.actions import deleting
 from conversations.actions.conversations import chosen_assistant, chosen_project, named_model
 from conversations.actions.locking import lock_scope
-from conversations.models import Project, Scope
+from conversations.models import Project, Scope, side_of
 from runtime.database import batches, scrub_after_commit, writing
 from runtime.errors import Refusal, not_found
 
@@ -35,10 +35,11 @@ def update_project(project: Project, changes: Mapping[str, Any]) -> Project:
         if is_turned and ApiKey.objects.filter(project=project).exists():
             message = _("An API key or an app is bound to this project, so it must stay isolated. Revoke that first.")
             raise Refusal("has_keys", message, 409)
+        origin = side_of(project)
         _save(project, changes)
         if is_turned:
             moved = list(project.conversations.values_list("pk", flat=True))
-            signals.conversations_moved.send(Project, scope=scope, ids=moved, project=project)
+            signals.conversations_moved.send(Project, scope=scope, ids=moved, origins={origin}, project=project)
     return project
 
 
@@ -104,8 +105,12 @@ def _save(project: Project, changes: Mapping[str, Any]) -> Project:
 
 def _move(scope: Scope, ids: list[int], project: Project | None) -> None:
     if ids:
+        origins: set[int] = set()
         for batch in batches(ids):
+            origins.update(
+                side_of(each.project) for each in scope.conversations.filter(pk__in=batch).select_related("project")
+            )
             scope.conversations.filter(pk__in=batch).update(project=project)
-        signals.conversations_moved.send(Project, scope=scope, ids=ids)
+        signals.conversations_moved.send(Project, scope=scope, ids=ids, origins=origins - {side_of(project)})
         events.announce_moved(scope, ids)
         events.announce_list_reset(scope)

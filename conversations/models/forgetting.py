@@ -31,4 +31,5 @@ class Crossing(models.Model):
     reply = models.OneToOneField(Message, models.CASCADE, primary_key=True, related_name="+")
     scope = models.ForeignKey(Scope, models.CASCADE, related_name="crossings")
     barred_at = models.PositiveBigIntegerField(help_text="The scope's clock.")
+    suspects = models.JSONField(default=list, help_text="Facts that it may have been given without citing them.")
     retold = models.JSONField(null=True, help_text="The [kind, id] of what it was given from there; null until tested.")

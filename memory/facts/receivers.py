@@ -57,7 +57,13 @@ def forget_what_held_only_there(conversations: Sequence[Conversation], **kwargs:
 
 @receiver(signals.conversations_moved)
 def follow_conversations(scope: Scope, ids: Collection[int], project: Project | None = None, **kwargs: Any) -> None:
-    sides_changed.send(Fact, scope=scope, conversation_ids=ids, fact_ids=moving.follow(scope.pk, ids, project))
+    sides_changed.send(
+        Fact,
+        scope=scope,
+        conversation_ids=ids,
+        fact_ids=moving.follow(scope.pk, ids, project),
+        origins=kwargs.get("origins"),
+    )
     scope.refresh_from_db(fields=["facts_version"])
 
 
@@ -67,7 +73,7 @@ def release_or_forget(project: Project, keeps_chats: bool, **kwargs: Any) -> Non
         forgetting.erase(project.scope_id, facts)
         ledger.restate(project.scope_id)
         ledger.changed(project.scope_id)
-    sides_changed.send(Fact, scope=project.scope, conversation_ids=(), fact_ids=moving.release(project))
+    sides_changed.send(Fact, scope=project.scope, conversation_ids=(), fact_ids=moving.release(project), origins=())
 
 
 @receiver(signals.scope_deleting)

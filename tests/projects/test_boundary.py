@@ -178,7 +178,22 @@ def test_tools_keep_to_their_chats_side(site, alice, provider, work):
 def test_a_reply_that_drew_on_the_projects_files_is_recalled_there_alone(site, alice, provider, work):
     upload(alice, f"/api/projects/{work}/documents/", "plan.txt", "The launch code word is tulip.")
     say(alice, provider, "office", "Suggest a slogan for the launch", work, "Slogan: bloom like a tulip.")
-    assert "bloom like" in prompt_in(alice, provider, work, "Which slogan did you suggest?")
+    assert "bloom like" in str(alice.get("/api/memory/recall/", q="slogan", project=work))
     move(alice, None, "office")
     site.settle()
-    assert "tulip" not in prompt_in(alice, provider, None, "Which slogan did you suggest?")
+    assert "tulip" not in str(alice.get("/api/memory/recall/", q="slogan"))
+
+
+@pytest.mark.parametrize(("moved", "other_facts"), [("told", 0), ("aside", 0), ("aside", 12)])
+def test_a_fact_that_a_reply_retold_unasked_does_not_cross(site, alice, provider, work, moved, other_facts):
+    for number in range(other_facts):
+        add(alice, f"Owns stamp number {number}")
+    say(alice, provider, "told", "Remember that my locker is 4417")
+    aside = say(alice, provider, "aside", "Name a flower", reply="Dahlias. By the way, your locker is 4417.")
+    assert ("4417" in str(provider.requests[-1]), aside["sources"]) == (True, [])
+    say(alice, provider, "aside", "And a tree", reply="Hornbeams are handsome.")
+    move(alice, work, moved)
+    site.settle()
+    there = {"project": work} if moved == "aside" else {}
+    recalled = str(alice.get("/api/memory/recall/", q="dahlias hornbeams locker", **there))
+    assert ("4417" in recalled, "Hornbeams" in recalled) == (False, True)

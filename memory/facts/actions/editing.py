@@ -76,7 +76,7 @@ def correct(scope: Scope, fact_id: int, changes: Mapping[str, Any]) -> Fact:
             fact.refresh_from_db()
         ledger.changed(scope.pk)
         if fact.everywhere != was_everywhere:
-            sides_changed.send(Fact, scope=scope, conversation_ids=(), fact_ids=[fact.pk])
+            sides_changed.send(Fact, scope=scope, conversation_ids=(), fact_ids=[fact.pk], origins=None)
     return fact
 
 
