@@ -47,7 +47,7 @@ function Files({ draft: { images, documents }, files, draftAt }) {
 function ToolSwitch() {
   const isOff = thread.use((state) => state.settings.tools?.length === 0);
   const choices = async () => (await import("./tool-menu.js")).toolChoices();
-  return html`<button type="button" class="chip" ...${menuTrigger(choices)}>
+  return html`<button type="button" class="chip ${isOff ? "" : "quiet"}" title=${_("Tools")} ...${menuTrigger(choices)}>
     <${Icon} name="wrench" /><span class="chip-label">${isOff ? _("Tools off") : _("Tools")}</span>
   </button>`;
 }
@@ -60,7 +60,7 @@ function Switches() {
       title=${hint} onClick=${() => changeSettings({ remember: !remember })}>
       <${Icon} name="brain" /><span class="chip-label">${remember ? _("Memory") : _("Memory off")}</span>
     </button>`}
-    <button type="button" class="chip ${sources ? "active" : ""}" onClick=${() => openLazily("knowledge")}>
+    <button type="button" class="chip ${sources ? "active" : "quiet"}" title=${_("Knowledge")} onClick=${() => openLazily("knowledge")}>
       <${Icon} name="library" /><span class="chip-label">${_("Knowledge")}</span>${sources || null}
     </button>`;
 }

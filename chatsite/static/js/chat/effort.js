@@ -21,7 +21,7 @@ export function EffortSwitch() {
   ];
   const chosen = EFFORTS[own] ?? inherited;
   const thinks = chosen && chosen !== EFFORTS.none;
-  return html`<button type="button" class="chip ${thinks ? "active" : ""}" aria-label=${_("Thinking: %(level)s", { level: chosen ?? _("Default") })} ...${menuTrigger(choices)}>
+  return html`<button type="button" class="chip ${thinks ? "active" : chosen ? "" : "quiet"}" title=${_("Thinking")} aria-label=${_("Thinking: %(level)s", { level: chosen ?? _("Default") })} ...${menuTrigger(choices)}>
     <${Icon} name="lightbulb" /><span class="chip-label">${chosen ?? _("Thinking")}</span>
   </button>`;
 }

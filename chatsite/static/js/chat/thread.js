@@ -147,12 +147,20 @@ export function loadNewer() {
   read({ after: thread.state.messages.at(-1).seq_id }, (page) => ({ ...appended(page.results), hasNewer: page.has_newer }));
 }
 
+/** Where a message is shown, if it is: `{list, index, shown}`, with `list` a key of the state. */
+export function findShown({ conversation, seq_id: seq }) {
+  for (const list of conversation === thread.state.id ? ["messages", "compared"] : []) {
+    const index = thread.state[list].findLastIndex((shown) => shown.seq_id === seq);
+    if (index >= 0) return { list, index, shown: thread.state[list][index] };
+  }
+  return {};
+}
+
 /** Replaces a shown message, and says whether it was shown. */
 export function updateMessage(message) {
-  const { id, messages } = thread.state;
-  const index = message.conversation === id ? messages.findIndex((shown) => shown.seq_id === message.seq_id) : -1;
-  if (index >= 0) thread.set({ messages: messages.with(index, message) });
-  return index >= 0;
+  const { list, index } = findShown(message);
+  if (list) thread.set({ [list]: thread.state[list].with(index, message) });
+  return Boolean(list);
 }
 
 /** Notes a reply that runs out of sight, and takes in the versions that are being compared. Says whether it is one. */
