@@ -11,6 +11,7 @@ def test_a_half_written_form_is_kept_and_its_faults_stand_beside_their_fields(ch
     chat.visit().page.locator(".model-picker").click()
     chat.page.get_by_role("menuitem", name="Manage assistants").click()
     chat.press("Edit", chat.dialog)
+    chat.dialog.get_by_text("More settings").click()
     field = chat.dialog.get_by_label
     field("Recent turns to keep").fill("")
     field("Temperature").fill("7")

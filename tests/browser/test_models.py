@@ -82,6 +82,7 @@ def test_an_assistant_that_an_admin_shares_answers_with_its_instructions(browser
     owner.press("New assistant")
     owner.dialog.get_by_label("Name").fill("Poet")
     owner.dialog.get_by_label("Instructions").fill("Answer in rhyme.")
+    owner.dialog.get_by_text("More settings").click()
     owner.dialog.get_by_label("Temperature").fill("0.3")
     owner.dialog.get_by_label("Thinking").select_option(label="Think hard")
     owner.press("Save")

@@ -48,17 +48,22 @@ function AssistantForm({ assistant, onDone }) {
       <//>
     </div>
     <${Field} label=${_("Instructions")} as="textarea" rows="5" placeholder=${_("Who it is, and how it should answer")} ...${bound("instructions")} />
-    <div class="columns">
-      ${PARAMETERS.map((field) => html`<${Field} type="number" placeholder=${_("Default")} defaultValue=${assistant.parameters[field.name]} ...${field} />`)}
-    </div>
-    <${Field} label=${_("Thinking")} as="select" name="reasoning_effort">
-      <option value="">${_("The model's own")}</option>
-      ${Object.entries(EFFORTS).map(([id, label]) => html`<option value=${id} defaultSelected=${id === assistant.reasoning_effort}>${label}</option>`)}
-    <//>
-    <${ToolFields} value=${draft.tools} onChange=${set("tools")} />
-    <${StrategyFields} strategy=${draft.strategy} turns=${assistant.window_turns} onChange=${set("strategy")} />
     <div class="field"><strong>${_("Knowledge")}</strong><${CollectionPicker} value=${draft.collections} onChange=${set("collections")} /></div>
-    ${draft.collections.length > 0 && check("rewrite_queries", _("Let a model rewrite follow-up questions before searching (slower)"))}
+    <details class="more-settings">
+      <summary>${_("More settings")}</summary>
+      <div class="stack">
+        <div class="columns">
+          ${PARAMETERS.map((field) => html`<${Field} type="number" placeholder=${_("Default")} defaultValue=${assistant.parameters[field.name]} ...${field} />`)}
+        </div>
+        <${Field} label=${_("Thinking")} as="select" name="reasoning_effort">
+          <option value="">${_("The model's own")}</option>
+          ${Object.entries(EFFORTS).map(([id, label]) => html`<option value=${id} defaultSelected=${id === assistant.reasoning_effort}>${label}</option>`)}
+        <//>
+        <${ToolFields} value=${draft.tools} onChange=${set("tools")} />
+        <${StrategyFields} strategy=${draft.strategy} turns=${assistant.window_turns} onChange=${set("strategy")} />
+        ${draft.collections.length > 0 && check("rewrite_queries", _("Let a model rewrite follow-up questions before searching (slower)"))}
+      </div>
+    </details>
   <//>`;
 }
 
