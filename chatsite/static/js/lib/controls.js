@@ -67,16 +67,28 @@ export function Choice({ label, hint, ...input }) {
 // Preact's useId starts again in each root, and every dialog is a root.
 let fieldsMade = 0;
 
-/** A labelled control. `as` is input, textarea or select; other props go to it. Its Form tells it what is wrong. */
-export function Field({ label, hint, as = "input", children, ...rest }) {
-  const [id] = useState(() => `field-${++fieldsMade}`);
+/** What the Form has found wrong, and the props of the element that hears of it. */
+function useProblem() {
   const [problem, setProblem] = useState(null);
-  function showProblem(event) {
+  function onproblem(event) {
     event.preventDefault();
     setProblem(event.detail);
   }
+  return [problem, { onproblem, onInput: () => setProblem(null) }];
+}
+
+/** A Field for controls that have labels of their own, such as radio buttons. */
+export function FieldGroup({ children }) {
+  const [problem, listeners] = useProblem();
+  return html`<div class="field" ...${listeners}>${children}${problem && html`<small role="alert">${problem}</small>`}</div>`;
+}
+
+/** A labelled control. `as` is input, textarea or select; other props go to it. Its Form tells it what is wrong. */
+export function Field({ label, hint, as = "input", children, ...rest }) {
+  const [id] = useState(() => `field-${++fieldsMade}`);
+  const [problem, listeners] = useProblem();
   const note = problem ?? hint;
-  return html`<div class="field" onproblem=${showProblem} onInput=${() => setProblem(null)}>
+  return html`<div class="field" ...${listeners}>
     <label for=${id}>${label}</label>
     ${h(as, { id, "aria-describedby": note && `${id}-note`, "aria-invalid": problem ? true : undefined, ...rest }, children)}
     ${note && html`<small key=${Boolean(problem)} id="${id}-note" role=${problem ? "alert" : undefined}>${note}</small>`}
@@ -100,6 +112,7 @@ const tell = (control, detail) => !control.dispatchEvent(new CustomEvent("proble
 /** Takes `[control, sentence]` pairs, and returns an error with the sentences that have no Field to stand beside. */
 function showProblems(problems) {
   const homeless = problems.filter(([control, sentence]) => !(control && tell(control, sentence)));
+  problems.forEach(([control]) => control?.closest("details")?.toggleAttribute("open", true));
   problems[0][0]?.focus();
   return homeless.length ? new Error([...new Set(homeless.map(([, sentence]) => sentence))].join("\n")) : null;
 }

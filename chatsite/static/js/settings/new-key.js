@@ -1,6 +1,6 @@
 // Making an API key, and showing it that once.
 import { api } from "../lib/api.js";
-import { Choice, CopyButton, Field, Form, Loaded } from "../lib/controls.js";
+import { Choice, CopyButton, Field, FieldGroup, Form, Loaded } from "../lib/controls.js";
 import { Dialog } from "../lib/dialog.js";
 import { _, ngettext } from "../lib/i18n.js";
 import { html, useLoad, useState } from "../lib/view.js";
@@ -44,12 +44,12 @@ function KeyForm({ onMade, onCancel }) {
   }
   return html`<${Form} submit=${_("Create key")} onSubmit=${create} onCancel=${onCancel}>
     <${Field} label=${_("Name")} name="name" required maxlength="100" autocomplete="off" autofocus />
-    <div class="columns" role="radiogroup" aria-label=${_("Kind of key")}>
+    <${FieldGroup}><div class="columns" role="radiogroup" aria-label=${_("Kind of key")}>
       <${Choice} type="radio" name="kind" required onChange=${() => setPersonal(true)}
         label=${_("Personal")} hint=${_("Acts as you, with your chats and your memory.")} />
       <${Choice} type="radio" name="kind" onChange=${() => setPersonal(false)}
         label=${_("Integration")} hint=${_("Serves your app’s users, each with a separate memory. Cannot see yours.")} />
-    </div>
+    </div><//>
     ${personal && html`<${ProjectChoice} />`}
     ${personal === false && html`<${Field} label=${_("Only for this end user")} name="end_user" maxlength="128" autocomplete="off" placeholder=${_("Any")}
       value=${endUser} onInput=${({ target }) => setEndUser(target.value)} />
