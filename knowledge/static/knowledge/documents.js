@@ -74,11 +74,10 @@ function Row({ url, document, editable, previewed, onChange }) {
   return html`<li>
     <${Icon} name="file-text" class="muted" />
     <div class="grow">
-      <button type="button" class="truncate document-name" title=${name} disabled=${previewed} onClick=${reporting(preview)}>${name}</button>
+      <div class="row"><button type="button" class="grow truncate document-name" title=${name} disabled=${previewed} onClick=${reporting(preview)}>${name}</button><${Status} document=${replacing ? { ...document, status: "reading", progress: 0 } : document} /></div>
       <p class="muted small">${details.filter(Boolean).join(" · ")}${status === "indexing" && ` · ${_("Already searchable by keyword")}`}</p>
       ${(error || warning) && html`<p class="small plain-text document-note">${error || warning}</p>`}
     </div>
-    <${Status} document=${replacing ? { ...document, status: "reading", progress: 0 } : document} />
     <${MenuButton} label=${_("Actions for %(name)s", { name })} items=${actions} />
   </li>`;
 }
