@@ -1,6 +1,7 @@
 import signal
 
 import pytest
+from django.db import connection
 
 from tests.support.process import ServerProcess
 from tests.tools.script import calling, results, step_in
@@ -8,7 +9,9 @@ from tests.tools.ticket_server import add_server
 
 
 @pytest.mark.once
-def test_after_a_kill_finished_steps_are_there_and_no_effect_is_repeated(tmp_path, provider, ticket_server):
+def test_after_a_kill_finished_steps_are_there_and_no_effect_is_repeated(db, tmp_path, provider, ticket_server):
+    if connection.vendor == "sqlite":  # Copying the empty database spares the server its migrations.
+        connection.cursor().execute("VACUUM INTO %s", [str(tmp_path / "longthread.sqlite3")])
     filing = calling("desk__file_ticket", title="Once")
     provider.queue(filing, calling("desk__file_ticket", title="Never"), filing, "It was filed already.")
     with ServerProcess(tmp_path, provider) as server:
