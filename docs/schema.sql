@@ -274,91 +274,6 @@ CREATE INDEX `citations_by_target` ON `conversations_citation` (`kind`, `target`
 ALTER TABLE `conversation_context` ADD CONSTRAINT `conversation_context_conversation_id_21e0954f_fk_conversat` FOREIGN KEY (`conversation_id`) REFERENCES `conversations_conversation` (`id`);
 ALTER TABLE `conversation_context` ADD CONSTRAINT `conversation_context_checkpoint_id_e1772e3c_fk_conversat` FOREIGN KEY (`checkpoint_id`) REFERENCES `conversations_summarycheckpoint` (`id`);
 
--- conversations 0002_facts_version
-ALTER TABLE `conversations_scope` ADD COLUMN `facts_version` varchar(16) DEFAULT '' NOT NULL;
-ALTER TABLE `conversations_scope` ALTER COLUMN `facts_version` DROP DEFAULT;
-
--- facts 0001_initial
-CREATE TABLE `facts_ledger` (
-  `scope_id` bigint NOT NULL PRIMARY KEY,
-  `version` varchar(16) NOT NULL,
-  `space` varchar(16) NOT NULL,
-  `backlog_read` bigint UNSIGNED NOT NULL CHECK (`backlog_read` >= 0),
-  `backlog_until` bigint UNSIGNED NOT NULL CHECK (`backlog_until` >= 0),
-  `backlog_failures` smallint UNSIGNED NOT NULL CHECK (`backlog_failures` >= 0),
-  `backlog_skipped` bool NOT NULL,
-  `backlog_retry_at` datetime(6) NULL,
-  `backlog_error` varchar(300) NOT NULL);
-CREATE TABLE `facts_progress` (
-  `conversation_id` bigint NOT NULL PRIMARY KEY,
-  `read_until` integer UNSIGNED NOT NULL CHECK (`read_until` >= 0),
-  `rewritten` json NOT NULL,
-  `early_calls` integer UNSIGNED NOT NULL CHECK (`early_calls` >= 0),
-  `failures` smallint UNSIGNED NOT NULL CHECK (`failures` >= 0),
-  `retry_at` datetime(6) NULL);
-CREATE TABLE `facts_fact` (
-  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
-  `text` longtext NOT NULL,
-  `kind` varchar(12) NOT NULL,
-  `origin` varchar(10) NOT NULL,
-  `status` varchar(10) NOT NULL,
-  `pinned` bool NOT NULL,
-  `essential` bool NOT NULL,
-  `entities` json NOT NULL,
-  `relations` json NOT NULL,
-  `valid_from` datetime(6) NOT NULL,
-  `valid_until` datetime(6) NULL,
-  `stated_at` datetime(6) NOT NULL,
-  `revision` integer UNSIGNED NOT NULL CHECK (`revision` >= 0),
-  `wording` varchar(32) NOT NULL,
-  `topic` varchar(32) NOT NULL,
-  `conversation_id` bigint NULL,
-  `scope_id` bigint NOT NULL,
-  `superseded_by_id` bigint NULL);
-CREATE TABLE `facts_source` (
-  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
-  `quote` longtext NOT NULL,
-  `statement` longtext NOT NULL,
-  `fact_id` bigint NOT NULL,
-  `message_id` bigint NOT NULL);
-CREATE INDEX `facts_by_wording` ON `facts_fact` (`scope_id`, `wording`);
-CREATE INDEX `facts_by_topic` ON `facts_fact` (`scope_id`, `topic`);
-ALTER TABLE `facts_source` ADD CONSTRAINT `one_source_per_message` UNIQUE (`fact_id`, `message_id`);
-ALTER TABLE `facts_ledger` ADD CONSTRAINT `facts_ledger_scope_id_5e7b20ac_fk_conversations_scope_id` FOREIGN KEY (`scope_id`) REFERENCES `conversations_scope` (`id`);
-ALTER TABLE `facts_progress` ADD CONSTRAINT `facts_progress_conversation_id_1fe06005_fk_conversat` FOREIGN KEY (`conversation_id`) REFERENCES `conversations_conversation` (`id`);
-ALTER TABLE `facts_fact` ADD CONSTRAINT `facts_fact_conversation_id_dca5e244_fk_conversat` FOREIGN KEY (`conversation_id`) REFERENCES `conversations_conversation` (`id`);
-ALTER TABLE `facts_fact` ADD CONSTRAINT `facts_fact_scope_id_4b2cbb1f_fk_conversations_scope_id` FOREIGN KEY (`scope_id`) REFERENCES `conversations_scope` (`id`);
-ALTER TABLE `facts_fact` ADD CONSTRAINT `facts_fact_superseded_by_id_ca0e868a_fk_facts_fact_id` FOREIGN KEY (`superseded_by_id`) REFERENCES `facts_fact` (`id`);
-ALTER TABLE `facts_source` ADD CONSTRAINT `facts_source_fact_id_8e0dd626_fk_facts_fact_id` FOREIGN KEY (`fact_id`) REFERENCES `facts_fact` (`id`);
-ALTER TABLE `facts_source` ADD CONSTRAINT `facts_source_message_id_b084d69a_fk_conversations_message_id` FOREIGN KEY (`message_id`) REFERENCES `conversations_message` (`id`);
-
--- facts 0002_facts_version
-ALTER TABLE `facts_ledger` DROP COLUMN `version`;
-
--- gateway 0001_initial
-CREATE TABLE `gateway_fingerprint` (
-  `message_id` bigint NOT NULL PRIMARY KEY,
-  `digest` varchar(32) NOT NULL);
-CREATE TABLE `gateway_storedresponse` (
-  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
-  `public_id` varchar(64) COLLATE `utf8mb4_nopad_bin` NOT NULL UNIQUE,
-  `first_seq` integer UNSIGNED NOT NULL CHECK (`first_seq` >= 0),
-  `standing` longtext NOT NULL,
-  `head` longtext NOT NULL,
-  `reply_id` bigint NOT NULL UNIQUE);
-ALTER TABLE `gateway_fingerprint` ADD CONSTRAINT `gateway_fingerprint_message_id_decba22f_fk_conversat` FOREIGN KEY (`message_id`) REFERENCES `conversations_message` (`id`);
-CREATE INDEX `gateway_fingerprint_digest_86c36b59` ON `gateway_fingerprint` (`digest`);
-ALTER TABLE `gateway_storedresponse` ADD CONSTRAINT `gateway_storedrespon_reply_id_2c83153d_fk_conversat` FOREIGN KEY (`reply_id`) REFERENCES `conversations_message` (`id`);
-
--- gateway 0002_inherited_by_reference
-ALTER TABLE `gateway_storedresponse` ADD COLUMN `inherited` json DEFAULT '[]' NOT NULL;
-ALTER TABLE `gateway_storedresponse` ALTER COLUMN `inherited` DROP DEFAULT;
-
--- jobs 0001_initial
-CREATE TABLE `jobs_discardedfile` (
-  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
-  `name` varchar(100) NOT NULL);
-
 -- knowledge 0001_initial
 CREATE TABLE `knowledge_discardedfile` (
   `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
@@ -421,9 +336,281 @@ ALTER TABLE `knowledge_unansweredquestion_collections` ADD CONSTRAINT `knowledge
 ALTER TABLE `knowledge_unansweredquestion_collections` ADD CONSTRAINT `knowledge_unanswered_collection_id_f8807c7d_fk_knowledge` FOREIGN KEY (`collection_id`) REFERENCES `knowledge_collection` (`id`);
 ALTER TABLE `knowledge_passage` ADD CONSTRAINT `knowledge_passage_document_id_510cde41_fk_knowledge_document_id` FOREIGN KEY (`document_id`) REFERENCES `knowledge_document` (`id`);
 
+-- jobs 0001_initial
+CREATE TABLE `jobs_discardedfile` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `name` varchar(100) NOT NULL);
+
 -- knowledge 0002_move_discarded_files
 INSERT INTO jobs_discardedfile (name) SELECT name FROM knowledge_discardedfile;
 DROP TABLE `knowledge_discardedfile` CASCADE;
+
+-- conversations 0002_facts_version
+ALTER TABLE `conversations_scope` ADD COLUMN `facts_version` varchar(16) DEFAULT '' NOT NULL;
+ALTER TABLE `conversations_scope` ALTER COLUMN `facts_version` DROP DEFAULT;
+
+-- conversations 0003_material
+CREATE TABLE `conversations_sentfile` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `document` bigint UNSIGNED NOT NULL CHECK (`document` >= 0),
+  `name` varchar(255) NOT NULL);
+ALTER TABLE `conversation_context` ADD COLUMN `stepped_at` datetime(6) NULL;
+ALTER TABLE `conversations_message` ADD COLUMN `is_material` bool DEFAULT b'0' NOT NULL;
+ALTER TABLE `conversations_message` ALTER COLUMN `is_material` DROP DEFAULT;
+CREATE INDEX `messages_by_length` ON `conversations_message` (`conversation_id`, `is_material`, `seq_id`);
+ALTER TABLE `conversations_sentfile` ADD COLUMN `conversation_id` bigint NOT NULL , ADD CONSTRAINT `conversations_sentfi_conversation_id_31774b7c_fk_conversat` FOREIGN KEY (`conversation_id`) REFERENCES `conversations_conversation`(`id`);
+ALTER TABLE `conversations_sentfile` ADD COLUMN `message_id` bigint NOT NULL , ADD CONSTRAINT `conversations_sentfi_message_id_1cc4cc5c_fk_conversat` FOREIGN KEY (`message_id`) REFERENCES `conversations_message`(`id`);
+CREATE INDEX `conversations_sentfile_document_cde68893` ON `conversations_sentfile` (`document`);
+
+-- conversations 0004_reasoning_effort
+ALTER TABLE `conversations_assistant` ADD COLUMN `reasoning_effort` varchar(10) NULL;
+ALTER TABLE `conversations_conversation` ADD COLUMN `reasoning_effort` varchar(10) NULL;
+
+-- conversations 0005_reachable_ids
+
+-- conversations 0006_grants
+ALTER TABLE `conversations_share` ADD COLUMN `expires_at` datetime(6) NULL;
+ALTER TABLE `conversations_share` ADD COLUMN `members_only` bool DEFAULT b'0' NOT NULL;
+ALTER TABLE `conversations_share` ALTER COLUMN `members_only` DROP DEFAULT;
+CREATE TABLE `conversations_assistantgrant` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `can_edit` bool NOT NULL,
+  `group_id` integer NULL,
+  `target_id` bigint NOT NULL,
+  `user_id` bigint NULL);
+CREATE TABLE `conversations_savedprompt` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `name` varchar(100) NOT NULL,
+  `text` longtext NOT NULL,
+  `created_at` datetime(6) NOT NULL,
+  `owner_id` bigint NOT NULL);
+CREATE TABLE `conversations_savedpromptgrant` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `can_edit` bool NOT NULL,
+  `group_id` integer NULL,
+  `target_id` bigint NOT NULL,
+  `user_id` bigint NULL);
+ALTER TABLE `conversations_assistant` DROP COLUMN `shared`;
+ALTER TABLE `conversations_assistantgrant` ADD CONSTRAINT `conversations_assistantgrant_group_id_926de55a_fk_auth_group_id` FOREIGN KEY (`group_id`) REFERENCES `auth_group` (`id`);
+ALTER TABLE `conversations_assistantgrant` ADD CONSTRAINT `conversations_assist_target_id_b5259431_fk_conversat` FOREIGN KEY (`target_id`) REFERENCES `conversations_assistant` (`id`);
+ALTER TABLE `conversations_assistantgrant` ADD CONSTRAINT `conversations_assist_user_id_342c2112_fk_accounts_` FOREIGN KEY (`user_id`) REFERENCES `accounts_user` (`id`);
+ALTER TABLE `conversations_savedprompt` ADD CONSTRAINT `conversations_savedprompt_owner_id_0ca39a71_fk_accounts_user_id` FOREIGN KEY (`owner_id`) REFERENCES `accounts_user` (`id`);
+ALTER TABLE `conversations_savedpromptgrant` ADD CONSTRAINT `conversations_savedp_group_id_718e3ac0_fk_auth_grou` FOREIGN KEY (`group_id`) REFERENCES `auth_group` (`id`);
+ALTER TABLE `conversations_savedpromptgrant` ADD CONSTRAINT `conversations_savedp_target_id_e8f59967_fk_conversat` FOREIGN KEY (`target_id`) REFERENCES `conversations_savedprompt` (`id`);
+ALTER TABLE `conversations_savedpromptgrant` ADD CONSTRAINT `conversations_savedp_user_id_c083cb8a_fk_accounts_` FOREIGN KEY (`user_id`) REFERENCES `accounts_user` (`id`);
+
+-- conversations 0007_forgetting
+ALTER TABLE `conversations_conversation` ADD COLUMN `held_from` integer UNSIGNED NULL CHECK (`held_from` >= 0);
+ALTER TABLE `conversations_conversation` ADD COLUMN `held_through` integer UNSIGNED DEFAULT 0 NOT NULL CHECK (`held_through` >= 0);
+ALTER TABLE `conversations_conversation` ALTER COLUMN `held_through` DROP DEFAULT;
+ALTER TABLE `conversations_conversation` ADD COLUMN `replies_recallable` bool DEFAULT b'1' NOT NULL;
+ALTER TABLE `conversations_conversation` ALTER COLUMN `replies_recallable` DROP DEFAULT;
+ALTER TABLE `conversations_message` ADD COLUMN `edited_at` datetime(6) NULL;
+ALTER TABLE `conversations_message` ADD COLUMN `withheld` json NULL;
+ALTER TABLE `conversations_message` ADD COLUMN `withheld_at` datetime(6) NULL;
+CREATE TABLE `conversations_forgetting` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `sealed` longtext NOT NULL,
+  `reach` json NOT NULL,
+  `scope_id` bigint NOT NULL);
+CREATE TABLE `conversations_tombstone` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `digest` varchar(32) NOT NULL,
+  `scope_id` bigint NOT NULL, CONSTRAINT `one_tombstone_per_digest` UNIQUE (`scope_id`,
+  `digest`));
+CREATE INDEX `conversations_message_withheld_at_f0a3f2a4` ON `conversations_message` (`withheld_at`);
+ALTER TABLE `conversations_forgetting` ADD CONSTRAINT `conversations_forget_scope_id_6780947c_fk_conversat` FOREIGN KEY (`scope_id`) REFERENCES `conversations_scope` (`id`);
+ALTER TABLE `conversations_tombstone` ADD CONSTRAINT `conversations_tombst_scope_id_ae579449_fk_conversat` FOREIGN KEY (`scope_id`) REFERENCES `conversations_scope` (`id`);
+
+-- conversations 0008_steps
+ALTER TABLE `conversations_assistant` ADD COLUMN `tools` json NULL;
+ALTER TABLE `conversations_conversation` ADD COLUMN `approved_tools` json DEFAULT '[]' NOT NULL;
+ALTER TABLE `conversations_conversation` ALTER COLUMN `approved_tools` DROP DEFAULT;
+ALTER TABLE `conversations_conversation` ADD COLUMN `has_steps` bool DEFAULT b'0' NOT NULL;
+ALTER TABLE `conversations_conversation` ALTER COLUMN `has_steps` DROP DEFAULT;
+ALTER TABLE `conversations_conversation` ADD COLUMN `tools` json NULL;
+CREATE TABLE `conversations_step` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `number` integer UNSIGNED NOT NULL CHECK (`number` >= 0),
+  `round` integer UNSIGNED NOT NULL CHECK (`round` >= 0),
+  `tool` varchar(200) NOT NULL,
+  `arguments` longtext NOT NULL,
+  `status` varchar(8) NOT NULL,
+  `result` longtext NOT NULL,
+  `quoted` json NOT NULL,
+  `is_foreign` bool NOT NULL,
+  `is_withheld` bool NOT NULL,
+  `file_names` json NOT NULL,
+  `file_texts` json NOT NULL,
+  `created_at` datetime(6) NOT NULL,
+  `conversation_id` bigint NOT NULL,
+  `reply_id` bigint NOT NULL, CONSTRAINT `one_step_per_number` UNIQUE (`reply_id`,
+  `number`));
+ALTER TABLE `conversations_step` ADD CONSTRAINT `conversations_step_conversation_id_ddd06f83_fk_conversat` FOREIGN KEY (`conversation_id`) REFERENCES `conversations_conversation` (`id`);
+ALTER TABLE `conversations_step` ADD CONSTRAINT `conversations_step_reply_id_b059c09f_fk_conversations_message_id` FOREIGN KEY (`reply_id`) REFERENCES `conversations_message` (`id`);
+
+-- conversations 0009_projects
+ALTER TABLE `conversations_scope` ADD COLUMN `has_projects` bool DEFAULT b'0' NOT NULL;
+ALTER TABLE `conversations_scope` ALTER COLUMN `has_projects` DROP DEFAULT;
+CREATE TABLE `conversations_crossing` (
+  `reply_id` bigint NOT NULL PRIMARY KEY,
+  `barred_at` bigint UNSIGNED NOT NULL CHECK (`barred_at` >= 0),
+  `retold` json NULL,
+  `scope_id` bigint NOT NULL);
+CREATE TABLE `conversations_project` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `key` varchar(128) COLLATE `utf8mb4_nopad_bin` NOT NULL,
+  `name` varchar(100) NOT NULL,
+  `instructions` longtext NOT NULL,
+  `isolated` bool NOT NULL,
+  `model` varchar(200) NOT NULL,
+  `collections` json NOT NULL,
+  `own_collection` bigint UNSIGNED NULL CHECK (`own_collection` >= 0),
+  `created_at` datetime(6) NOT NULL,
+  `assistant_id` bigint NULL,
+  `scope_id` bigint NOT NULL);
+ALTER TABLE `conversations_conversation` ADD COLUMN `project_id` bigint NULL , ADD CONSTRAINT `conversations_conver_project_id_30d33ebe_fk_conversat` FOREIGN KEY (`project_id`) REFERENCES `conversations_project`(`id`);
+ALTER TABLE `conversations_project` ADD CONSTRAINT `one_project_per_key` UNIQUE (`scope_id`, `key`);
+ALTER TABLE `conversations_crossing` ADD CONSTRAINT `conversations_crossi_reply_id_031cf4bd_fk_conversat` FOREIGN KEY (`reply_id`) REFERENCES `conversations_message` (`id`);
+ALTER TABLE `conversations_crossing` ADD CONSTRAINT `conversations_crossi_scope_id_f5ef2a7d_fk_conversat` FOREIGN KEY (`scope_id`) REFERENCES `conversations_scope` (`id`);
+ALTER TABLE `conversations_project` ADD CONSTRAINT `conversations_projec_assistant_id_6a79bad6_fk_conversat` FOREIGN KEY (`assistant_id`) REFERENCES `conversations_assistant` (`id`);
+ALTER TABLE `conversations_project` ADD CONSTRAINT `conversations_projec_scope_id_3a8f2870_fk_conversat` FOREIGN KEY (`scope_id`) REFERENCES `conversations_scope` (`id`);
+
+-- accounts 0002_two_factor_and_closing
+CREATE TABLE `accounts_authenticator` (
+  `user_id` bigint NOT NULL PRIMARY KEY,
+  `sealed_secret` longtext NOT NULL,
+  `last_step` bigint UNSIGNED NOT NULL CHECK (`last_step` >= 0),
+  `created_at` datetime(6) NOT NULL);
+CREATE TABLE `accounts_signinrules` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `two_factor` varchar(10) NOT NULL);
+ALTER TABLE `accounts_apikey` ADD COLUMN `assistants` json DEFAULT '[]' NOT NULL;
+ALTER TABLE `accounts_apikey` ALTER COLUMN `assistants` DROP DEFAULT;
+ALTER TABLE `accounts_apikey` ADD COLUMN `enabled` bool DEFAULT b'1' NOT NULL;
+ALTER TABLE `accounts_apikey` ALTER COLUMN `enabled` DROP DEFAULT;
+ALTER TABLE `accounts_auditevent` ADD COLUMN `staff_name` varchar(150) DEFAULT '' NOT NULL;
+ALTER TABLE `accounts_auditevent` ALTER COLUMN `staff_name` DROP DEFAULT;
+ALTER TABLE `accounts_invite` ADD COLUMN `used_by_id` bigint NULL , ADD CONSTRAINT `accounts_invite_used_by_id_32c9dbc9_fk_accounts_user_id` FOREIGN KEY (`used_by_id`) REFERENCES `accounts_user`(`id`);
+ALTER TABLE `accounts_user` ADD COLUMN `closed_at` datetime(6) NULL;
+ALTER TABLE `accounts_user` ADD COLUMN `credentials_stamp` varchar(16) DEFAULT '' NOT NULL;
+ALTER TABLE `accounts_user` ALTER COLUMN `credentials_stamp` DROP DEFAULT;
+ALTER TABLE `accounts_user` ADD COLUMN `folded_name` varchar(450) COLLATE `utf8mb4_nopad_bin` DEFAULT '' NOT NULL;
+ALTER TABLE `accounts_user` ALTER COLUMN `folded_name` DROP DEFAULT;
+ALTER TABLE `accounts_user` ADD COLUMN `two_factor_required` bool DEFAULT b'0' NOT NULL;
+ALTER TABLE `accounts_user` ALTER COLUMN `two_factor_required` DROP DEFAULT;
+CREATE TABLE `accounts_recoverycode` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `digest` varchar(64) NOT NULL,
+  `authenticator_id` bigint NOT NULL);
+ALTER TABLE `accounts_authenticator` ADD CONSTRAINT `accounts_authenticator_user_id_2f362b65_fk_accounts_user_id` FOREIGN KEY (`user_id`) REFERENCES `accounts_user` (`id`);
+CREATE INDEX `accounts_user_closed_at_8101f4c3` ON `accounts_user` (`closed_at`);
+CREATE INDEX `accounts_user_folded_name_ceb69d23` ON `accounts_user` (`folded_name`);
+ALTER TABLE `accounts_recoverycode` ADD CONSTRAINT `accounts_recoverycod_authenticator_id_fbe06562_fk_accounts_` FOREIGN KEY (`authenticator_id`) REFERENCES `accounts_authenticator` (`user_id`);
+
+-- accounts 0003_projects
+ALTER TABLE `accounts_apikey` ADD COLUMN `project_id` bigint NULL , ADD CONSTRAINT `accounts_apikey_project_id_9c21854c_fk_conversations_project_id` FOREIGN KEY (`project_id`) REFERENCES `conversations_project`(`id`);
+
+-- conversations 0010_crossing_suspects
+ALTER TABLE `conversations_crossing` ADD COLUMN `suspects` json DEFAULT '[]' NOT NULL;
+ALTER TABLE `conversations_crossing` ALTER COLUMN `suspects` DROP DEFAULT;
+
+-- facts 0001_initial
+CREATE TABLE `facts_ledger` (
+  `scope_id` bigint NOT NULL PRIMARY KEY,
+  `version` varchar(16) NOT NULL,
+  `space` varchar(16) NOT NULL,
+  `backlog_read` bigint UNSIGNED NOT NULL CHECK (`backlog_read` >= 0),
+  `backlog_until` bigint UNSIGNED NOT NULL CHECK (`backlog_until` >= 0),
+  `backlog_failures` smallint UNSIGNED NOT NULL CHECK (`backlog_failures` >= 0),
+  `backlog_skipped` bool NOT NULL,
+  `backlog_retry_at` datetime(6) NULL,
+  `backlog_error` varchar(300) NOT NULL);
+CREATE TABLE `facts_progress` (
+  `conversation_id` bigint NOT NULL PRIMARY KEY,
+  `read_until` integer UNSIGNED NOT NULL CHECK (`read_until` >= 0),
+  `rewritten` json NOT NULL,
+  `early_calls` integer UNSIGNED NOT NULL CHECK (`early_calls` >= 0),
+  `failures` smallint UNSIGNED NOT NULL CHECK (`failures` >= 0),
+  `retry_at` datetime(6) NULL);
+CREATE TABLE `facts_fact` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `text` longtext NOT NULL,
+  `kind` varchar(12) NOT NULL,
+  `origin` varchar(10) NOT NULL,
+  `status` varchar(10) NOT NULL,
+  `pinned` bool NOT NULL,
+  `essential` bool NOT NULL,
+  `entities` json NOT NULL,
+  `relations` json NOT NULL,
+  `valid_from` datetime(6) NOT NULL,
+  `valid_until` datetime(6) NULL,
+  `stated_at` datetime(6) NOT NULL,
+  `revision` integer UNSIGNED NOT NULL CHECK (`revision` >= 0),
+  `wording` varchar(32) NOT NULL,
+  `topic` varchar(32) NOT NULL,
+  `conversation_id` bigint NULL,
+  `scope_id` bigint NOT NULL,
+  `superseded_by_id` bigint NULL);
+CREATE TABLE `facts_source` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `quote` longtext NOT NULL,
+  `statement` longtext NOT NULL,
+  `fact_id` bigint NOT NULL,
+  `message_id` bigint NOT NULL);
+CREATE INDEX `facts_by_wording` ON `facts_fact` (`scope_id`, `wording`);
+CREATE INDEX `facts_by_topic` ON `facts_fact` (`scope_id`, `topic`);
+ALTER TABLE `facts_source` ADD CONSTRAINT `one_source_per_message` UNIQUE (`fact_id`, `message_id`);
+ALTER TABLE `facts_ledger` ADD CONSTRAINT `facts_ledger_scope_id_5e7b20ac_fk_conversations_scope_id` FOREIGN KEY (`scope_id`) REFERENCES `conversations_scope` (`id`);
+ALTER TABLE `facts_progress` ADD CONSTRAINT `facts_progress_conversation_id_1fe06005_fk_conversat` FOREIGN KEY (`conversation_id`) REFERENCES `conversations_conversation` (`id`);
+ALTER TABLE `facts_fact` ADD CONSTRAINT `facts_fact_conversation_id_dca5e244_fk_conversat` FOREIGN KEY (`conversation_id`) REFERENCES `conversations_conversation` (`id`);
+ALTER TABLE `facts_fact` ADD CONSTRAINT `facts_fact_scope_id_4b2cbb1f_fk_conversations_scope_id` FOREIGN KEY (`scope_id`) REFERENCES `conversations_scope` (`id`);
+ALTER TABLE `facts_fact` ADD CONSTRAINT `facts_fact_superseded_by_id_ca0e868a_fk_facts_fact_id` FOREIGN KEY (`superseded_by_id`) REFERENCES `facts_fact` (`id`);
+ALTER TABLE `facts_source` ADD CONSTRAINT `facts_source_fact_id_8e0dd626_fk_facts_fact_id` FOREIGN KEY (`fact_id`) REFERENCES `facts_fact` (`id`);
+ALTER TABLE `facts_source` ADD CONSTRAINT `facts_source_message_id_b084d69a_fk_conversations_message_id` FOREIGN KEY (`message_id`) REFERENCES `conversations_message` (`id`);
+
+-- facts 0002_facts_version
+ALTER TABLE `facts_ledger` DROP COLUMN `version`;
+
+-- facts 0003_topic_of_several
+
+-- facts 0004_projects
+ALTER TABLE `facts_fact` ADD COLUMN `everywhere` bool DEFAULT b'0' NOT NULL;
+ALTER TABLE `facts_fact` ALTER COLUMN `everywhere` DROP DEFAULT;
+ALTER TABLE `facts_fact` ADD COLUMN `project_id` bigint NULL , ADD CONSTRAINT `facts_fact_project_id_174ad336_fk_conversations_project_id` FOREIGN KEY (`project_id`) REFERENCES `conversations_project`(`id`);
+
+-- gateway 0001_initial
+CREATE TABLE `gateway_fingerprint` (
+  `message_id` bigint NOT NULL PRIMARY KEY,
+  `digest` varchar(32) NOT NULL);
+CREATE TABLE `gateway_storedresponse` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `public_id` varchar(64) COLLATE `utf8mb4_nopad_bin` NOT NULL UNIQUE,
+  `first_seq` integer UNSIGNED NOT NULL CHECK (`first_seq` >= 0),
+  `standing` longtext NOT NULL,
+  `head` longtext NOT NULL,
+  `reply_id` bigint NOT NULL UNIQUE);
+ALTER TABLE `gateway_fingerprint` ADD CONSTRAINT `gateway_fingerprint_message_id_decba22f_fk_conversat` FOREIGN KEY (`message_id`) REFERENCES `conversations_message` (`id`);
+CREATE INDEX `gateway_fingerprint_digest_86c36b59` ON `gateway_fingerprint` (`digest`);
+ALTER TABLE `gateway_storedresponse` ADD CONSTRAINT `gateway_storedrespon_reply_id_2c83153d_fk_conversat` FOREIGN KEY (`reply_id`) REFERENCES `conversations_message` (`id`);
+
+-- gateway 0002_inherited_by_reference
+ALTER TABLE `gateway_storedresponse` ADD COLUMN `inherited` json DEFAULT '[]' NOT NULL;
+ALTER TABLE `gateway_storedresponse` ALTER COLUMN `inherited` DROP DEFAULT;
+
+-- gateway 0003_grants
+CREATE TABLE `gateway_grant` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `public_id` varchar(32) COLLATE `utf8mb4_nopad_bin` NOT NULL UNIQUE,
+  `client_digest` varchar(64) NOT NULL,
+  `redirect_uri` longtext NOT NULL,
+  `code_digest` varchar(64) NOT NULL UNIQUE,
+  `code_challenge` varchar(128) NOT NULL,
+  `generation` integer UNSIGNED NOT NULL CHECK (`generation` >= 0),
+  `refreshed_at` datetime(6) NOT NULL,
+  `key_id` bigint NOT NULL UNIQUE);
+ALTER TABLE `gateway_grant` ADD CONSTRAINT `gateway_grant_key_id_f05d4dc1_fk_accounts_apikey_id` FOREIGN KEY (`key_id`) REFERENCES `accounts_apikey` (`id`);
+CREATE INDEX `gateway_grant_refreshed_at_59891b21` ON `gateway_grant` (`refreshed_at`);
 
 -- knowledge 0003_whole_text
 ALTER TABLE `knowledge_document` ADD COLUMN `earlier_digests` json DEFAULT '[]' NOT NULL;
@@ -453,6 +640,27 @@ ALTER TABLE `knowledge_passage` ALTER COLUMN `path` DROP DEFAULT;
 ALTER TABLE `knowledge_passage` ADD COLUMN `unit` varchar(5) DEFAULT '' NOT NULL;
 ALTER TABLE `knowledge_passage` ALTER COLUMN `unit` DROP DEFAULT;
 ALTER TABLE `knowledge_document` DROP COLUMN `scanned_pages`;
+
+-- knowledge 0004_grants
+CREATE TABLE `knowledge_collectiongrant` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `can_edit` bool NOT NULL,
+  `group_id` integer NULL,
+  `target_id` bigint NOT NULL,
+  `user_id` bigint NULL);
+DROP TABLE `knowledge_collection_groups` CASCADE;
+ALTER TABLE `knowledge_collectiongrant` ADD CONSTRAINT `knowledge_collectiongrant_group_id_88dc0eec_fk_auth_group_id` FOREIGN KEY (`group_id`) REFERENCES `auth_group` (`id`);
+ALTER TABLE `knowledge_collectiongrant` ADD CONSTRAINT `knowledge_collection_target_id_e4cf7a58_fk_knowledge` FOREIGN KEY (`target_id`) REFERENCES `knowledge_collection` (`id`);
+ALTER TABLE `knowledge_collectiongrant` ADD CONSTRAINT `knowledge_collectiongrant_user_id_cdf193a4_fk_accounts_user_id` FOREIGN KEY (`user_id`) REFERENCES `accounts_user` (`id`);
+
+-- knowledge 0005_tables
+ALTER TABLE `knowledge_document` ADD COLUMN `database` varchar(100) DEFAULT '' NOT NULL;
+ALTER TABLE `knowledge_document` ALTER COLUMN `database` DROP DEFAULT;
+ALTER TABLE `knowledge_document` ADD COLUMN `tables` json DEFAULT '[]' NOT NULL;
+ALTER TABLE `knowledge_document` ALTER COLUMN `tables` DROP DEFAULT;
+
+-- knowledge 0006_projects
+ALTER TABLE `knowledge_collection` ADD COLUMN `project_id` bigint NULL UNIQUE , ADD CONSTRAINT `knowledge_collection_project_id_716ed55c_fk_conversat` FOREIGN KEY (`project_id`) REFERENCES `conversations_project`(`id`);
 
 -- memory 0001_initial
 CREATE TABLE `memory_indexstate` (
@@ -496,6 +704,16 @@ CREATE TABLE `providers_tokenrates` (
   `rates` json NOT NULL);
 ALTER TABLE `providers_chatmodel` ADD COLUMN `history_tokens` integer UNSIGNED NULL CHECK (`history_tokens` >= 0);
 
+-- providers 0003_formats_and_abilities
+ALTER TABLE `providers_chatmodel` ADD COLUMN `can_reason` bool DEFAULT b'1' NOT NULL;
+ALTER TABLE `providers_chatmodel` ALTER COLUMN `can_reason` DROP DEFAULT;
+ALTER TABLE `providers_chatmodel` ADD COLUMN `takes_tools` bool DEFAULT b'1' NOT NULL;
+ALTER TABLE `providers_chatmodel` ALTER COLUMN `takes_tools` DROP DEFAULT;
+ALTER TABLE `providers_chatmodel` ADD COLUMN `wire_format` varchar(20) DEFAULT '' NOT NULL;
+ALTER TABLE `providers_chatmodel` ALTER COLUMN `wire_format` DROP DEFAULT;
+ALTER TABLE `providers_provider` ADD COLUMN `server` varchar(20) DEFAULT '' NOT NULL;
+ALTER TABLE `providers_provider` ALTER COLUMN `server` DROP DEFAULT;
+
 -- retrieval 0001_initial
 CREATE TABLE `retrieval_erasure` (
   `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
@@ -511,6 +729,16 @@ CREATE TABLE `retrieval_embedding` (
   `item`));
 CREATE INDEX `embeddings_in_order` ON `retrieval_embedding` (`partition`, `space`, `id`);
 
+-- retrieval 0002_snapshots
+CREATE TABLE `retrieval_snapshot` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `partition` varchar(40) NOT NULL,
+  `kind` varchar(32) NOT NULL,
+  `span` json NOT NULL,
+  `items` longblob NOT NULL,
+  `arrays` longblob NOT NULL);
+CREATE INDEX `retrieval_snapshot_partition_c04f1ce1` ON `retrieval_snapshot` (`partition`);
+
 -- sso 0001_initial
 CREATE TABLE `sso_identity` (
   `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
@@ -520,6 +748,49 @@ CREATE TABLE `sso_identity` (
   `user_id` bigint NOT NULL, CONSTRAINT `one_account_per_identity` UNIQUE (`issuer`,
   `subject`));
 ALTER TABLE `sso_identity` ADD CONSTRAINT `sso_identity_user_id_ad51fd12_fk_accounts_user_id` FOREIGN KEY (`user_id`) REFERENCES `accounts_user` (`id`);
+
+-- tools 0001_initial
+CREATE TABLE `tools_searchengine` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `url` varchar(500) NOT NULL,
+  `sealed_key` longtext NOT NULL,
+  `kind` varchar(10) NOT NULL,
+  `is_enabled` bool NOT NULL);
+CREATE TABLE `tools_mcpserver` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `url` varchar(500) NOT NULL,
+  `sealed_key` longtext NOT NULL,
+  `name` varchar(24) NOT NULL UNIQUE,
+  `key_header` varchar(64) NOT NULL,
+  `is_per_user` bool NOT NULL,
+  `is_limited` bool NOT NULL,
+  `is_enabled` bool NOT NULL);
+CREATE TABLE `tools_mcpserver_groups` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `mcpserver_id` bigint NOT NULL,
+  `group_id` integer NOT NULL);
+CREATE TABLE `tools_mcpsecret` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `sealed_key` longtext NOT NULL,
+  `user_id` bigint NOT NULL,
+  `server_id` bigint NOT NULL, CONSTRAINT `one_secret_per_user` UNIQUE (`server_id`,
+  `user_id`));
+CREATE TABLE `tools_mcptool` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `name` varchar(128) COLLATE `utf8mb4_nopad_bin` NOT NULL,
+  `description` longtext NOT NULL,
+  `parameters` json NOT NULL,
+  `is_read_only` bool NOT NULL,
+  `is_enabled` bool NOT NULL,
+  `is_safe` bool NOT NULL,
+  `server_id` bigint NOT NULL, CONSTRAINT `one_tool_per_name` UNIQUE (`server_id`,
+  `name`));
+ALTER TABLE `tools_mcpserver_groups` ADD CONSTRAINT `tools_mcpserver_groups_mcpserver_id_group_id_556dbc48_uniq` UNIQUE (`mcpserver_id`, `group_id`);
+ALTER TABLE `tools_mcpserver_groups` ADD CONSTRAINT `tools_mcpserver_grou_mcpserver_id_ecc9f08a_fk_tools_mcp` FOREIGN KEY (`mcpserver_id`) REFERENCES `tools_mcpserver` (`id`);
+ALTER TABLE `tools_mcpserver_groups` ADD CONSTRAINT `tools_mcpserver_groups_group_id_89507787_fk_auth_group_id` FOREIGN KEY (`group_id`) REFERENCES `auth_group` (`id`);
+ALTER TABLE `tools_mcpsecret` ADD CONSTRAINT `tools_mcpsecret_user_id_b10defc8_fk_accounts_user_id` FOREIGN KEY (`user_id`) REFERENCES `accounts_user` (`id`);
+ALTER TABLE `tools_mcpsecret` ADD CONSTRAINT `tools_mcpsecret_server_id_ec8ccc1c_fk_tools_mcpserver_id` FOREIGN KEY (`server_id`) REFERENCES `tools_mcpserver` (`id`);
+ALTER TABLE `tools_mcptool` ADD CONSTRAINT `tools_mcptool_server_id_856c67fa_fk_tools_mcpserver_id` FOREIGN KEY (`server_id`) REFERENCES `tools_mcpserver` (`id`);
 
 -- transfer 0001_initial
 CREATE TABLE `transfer_import` (
@@ -546,3 +817,13 @@ CREATE TABLE `transfer_import` (
   `scope_id` bigint NOT NULL);
 ALTER TABLE `transfer_import` ADD CONSTRAINT `transfer_import_scope_id_0ae327ee_fk_conversations_scope_id` FOREIGN KEY (`scope_id`) REFERENCES `conversations_scope` (`id`);
 CREATE INDEX `transfer_import_status_37b313f6` ON `transfer_import` (`status`);
+
+-- transfer 0002_missing_files
+ALTER TABLE `transfer_import` ADD COLUMN `missing_files` integer UNSIGNED DEFAULT 0 NOT NULL CHECK (`missing_files` >= 0);
+ALTER TABLE `transfer_import` ALTER COLUMN `missing_files` DROP DEFAULT;
+
+-- transfer 0003_deleted_chats
+ALTER TABLE `transfer_import` ADD COLUMN `brings_back` bool DEFAULT b'0' NOT NULL;
+ALTER TABLE `transfer_import` ALTER COLUMN `brings_back` DROP DEFAULT;
+ALTER TABLE `transfer_import` ADD COLUMN `deleted` integer UNSIGNED DEFAULT 0 NOT NULL CHECK (`deleted` >= 0);
+ALTER TABLE `transfer_import` ALTER COLUMN `deleted` DROP DEFAULT;

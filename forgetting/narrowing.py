@@ -14,6 +14,7 @@ from conversations.actions import citations, forgetting, past, withholding
 from conversations.actions.forgetting import Loss
 from conversations.actions.locking import changing_if_there, lock_scope
 from conversations.embedding import meaning
+from conversations.giving_way import give_way
 from conversations.models import RUNNING, Citation, Conversation, Forgetting, Message, Role, Scope, Span
 from conversations.visibility import Visibility
 from forgetting import steps, words
@@ -117,6 +118,7 @@ class _Narrowing:
             messages = Message.objects.filter(pk__in=batch).exclude(status__in=RUNNING).select_related("conversation")
             spans = defaultdict[Conversation, dict[Message, list[Span]]](dict)
             for message in sorted(messages, key=lambda each: each.pk):
+                give_way()
                 if message.scope_id == self._scope_id and (retold := test(message, message.pk in by_meaning)):
                     spans[message.conversation][message] = retold
                     found.append(message)
