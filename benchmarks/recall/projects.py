@@ -21,7 +21,7 @@ def measure(client: Client, writer: Writer, label: str, **where: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.recall.projects", description=__doc__)
-    parser.add_argument("--messages", type=int, default=20_000, help="default: 20000")
+    parser.add_argument("--messages", type=int, default=10_000, help="default: 10000")
     writer = Writer(size := parser.parse_args().messages)
     print(f"{size:,} messages in one scope, by keyword, half of them moved into a project", flush=True)
     with (
@@ -38,6 +38,7 @@ def main() -> None:
             "conversations": [f"chat-{each}" for each in range(0, size // CONVERSATION_LENGTH, 2)],
         }
         print(f"  {'moving them':44}{milliseconds(lambda: client.post('/api/projects/move/', json=move)):11.0f} ms")
+        server.settle()  # Replies are tested for what they retell.
         measure(client, writer, "inside the project", project=project)
         measure(client, writer, "outside it")
 
