@@ -152,6 +152,11 @@ class Claims:
             if groups:
                 yield Match(claim, groups)
 
+    def passed_on(self, sentence: Sentence) -> frozenset[str]:
+        """Its telling words that a lost reply had, which may have taken them from something that is still there."""
+        said = words.words_of(sentence.text)
+        return said & {word for claim in self._near(said) if claim.level < Level.PRIVATE for word in claim.telling}
+
     def is_stated_in(self, sentence: Sentence) -> bool:
         """For the user's own words, of which only those that say the same go."""
         said = words.words_of(sentence.text)

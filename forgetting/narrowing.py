@@ -77,7 +77,7 @@ class _Narrowing:
                 "pk", flat=True
             )
             found = self._withhold(set(said), self._retellings.stated_in, NEAR_STATEMENT)
-        while audience := (audience | self._given(found)) - self._done:
+        while audience := self._with_later_readers((audience | self._given(found)) - self._done):
             self._done |= audience
             found = self._withhold(audience, self._retellings.retold_in, NEAR_REPLY)
         if not loss.is_remainder:
@@ -100,6 +100,17 @@ class _Narrowing:
         for conversation, seq_id in firsts.items():
             given |= forgetting.given_the_title(conversation, seq_id)
         return given | set(self._onward([(chat.pk, seq_id) for chat, seq_id in firsts.items()]))
+
+    def _with_later_readers(self, ids: set[int]) -> set[int]:
+        """What a tool found stays in the next prompts, whether or not its own reply retold it."""
+        places = Message.objects.values_list("conversation", "seq_id")
+        firsts = dict(
+            sorted(
+                (place for batch in batches(steps.replies_with_steps(ids)) for place in places.filter(pk__in=batch)),
+                reverse=True,
+            )
+        )
+        return (ids | set(self._onward(list(firsts.items())))) - self._done
 
     def _onward(self, places: list[tuple[int, int]]) -> Iterator[int]:
         replies = Message.objects.filter(role__in=[Role.ASSISTANT, Role.TOOL]).values_list("pk", flat=True)

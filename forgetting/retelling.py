@@ -88,6 +88,8 @@ class Retellings:
                 if self.meaning:
                     self.meaning.note(sentence, claim)
                 return True
+        for word in self.claims.passed_on(sentence):
+            self._is_excused(frozenset([word]), reply, question)
         return False
 
     def _by_meaning(self, sentences: list[Sentence], reply: Message, question: Message | None) -> list[Sentence]:

@@ -24,13 +24,17 @@ def citing(kind: str, ids: Iterable[int]) -> set[int]:
 
 
 def withdraw(kind: str, ids: Collection[int], reply_ids: Iterable[int]) -> None:
-    """Takes those sources out of these replies."""
+    """Takes those sources out of these replies. A message that still exists keeps its citations, for when it goes."""
     gone = set(ids)
+    left = Message.objects.values_list("pk", flat=True)
+    deleted = gone.difference(
+        pk for batch in batches(gone if kind == MESSAGE else ()) for pk in left.filter(pk__in=batch)
+    )
     for batch in batches(reply_ids):
         replies = list(Message.objects.filter(pk__in=batch).only("sources"))
         for reply in replies:
             reply.sources = [each for each in reply.sources or () if each["kind"] != kind or each["id"] not in gone]
         Message.objects.bulk_update(replies, ["sources"], batch_size=200)
         rows = Citation.objects.filter(reply__in=batch).values_list("pk", "kind", "target")
-        for stale in batches(pk for pk, its_kind, target in rows if its_kind == kind and target in gone):
+        for stale in batches(pk for pk, its_kind, target in rows if its_kind == kind and target in deleted):
             Citation.objects.filter(pk__in=stale).delete()

@@ -9,7 +9,7 @@ from gateway.models import Grant
 from gateway.oauth import grants
 
 
-class GrantSerializer(serializers.ModelSerializer[Grant]):
+class ConnectedAppSerializer(serializers.ModelSerializer[Grant]):
     name = serializers.CharField(source="key.name", help_text="What the app calls itself.")
     site = serializers.SerializerMethodField(help_text="Its host; empty for a program on the user's machine.")
     read_only = serializers.BooleanField(source="key.read_only")  # type: ignore[assignment]
@@ -30,7 +30,7 @@ class Grants(mixins.ListModelMixin, mixins.DestroyModelMixin, viewsets.GenericVi
     """Apps that reach /mcp through OAuth. Deleting one revokes it at once."""
 
     queryset = Grant.objects.none()
-    serializer_class = GrantSerializer
+    serializer_class = ConnectedAppSerializer
     permission_classes = (SignedIn,)
 
     def get_queryset(self) -> QuerySet[Grant]:

@@ -197,9 +197,10 @@ class Life:
         elif secret.way == "file":
             user.delete(secret.path)
         elif secret.way in ("fact", "correction"):
-            (fact,) = (each for each in facts(user) if secret.is_in(each["text"]))
             change = {"text": "I collect stamps"} if secret.way == "correction" else None
-            assert user.request("PATCH" if change else "DELETE", f"{FACTS}{fact['id']}/", change).ok
+            for fact in facts(user):  # It may have been ticked with the other secret.
+                if secret.is_in(fact["text"]):
+                    assert user.request("PATCH" if change else "DELETE", f"{FACTS}{fact['id']}/", change).ok
         else:
             said = user.get(f"{path}messages/{secret.seq_id}/")["content"]
             sign = next(each for each in secret.signs if each in said)

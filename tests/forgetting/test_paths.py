@@ -107,6 +107,23 @@ def test_a_word_that_the_user_still_says_is_withheld_once_that_goes_too(site, al
     assert withheld(alice, "a") == ["With lupus, avoid strong sun."]
 
 
+@pytest.mark.parametrize("between", ["edit", "delete"])
+def test_a_retelling_is_found_although_the_reply_that_passed_it_on_has_changed(site, alice, provider, between):
+    alice.store("a", "I have lupus")
+    talk(alice, provider, "b", "Is lupus common?", "Lupus needs shade at the seaside.")
+    alice.patch("/api/conversations/b/messages/1/", {"content": "Is it common?"})
+    cited = talk(alice, provider, "c", "Where is shade at the seaside?", "Lupus calls for a parasol.")["sources"]
+    assert {each["conversation"] for each in cited} == {"b"}
+    if between == "edit":
+        alice.patch("/api/conversations/b/messages/2/", {"content": "Lupus needs shade."})
+    else:
+        alice.delete("/api/conversations/b/")
+    site.settle()
+    alice.delete("/api/conversations/a/")
+    site.settle()
+    assert withheld(alice, "c") == ["Lupus calls for a parasol."]
+
+
 def test_deleting_fifty_old_chats_leaves_a_current_one_intact(site, alice, provider):
     names = ["enumerate", "pathlib", "dataclass", "itertools", "asyncio"]
     answer = "Use {0} for that in Python. It keeps your loop tidy:\n```python\nimport {0}\nrows = {0}(items)\n```"
