@@ -129,7 +129,7 @@ class Migration(migrations.Migration):
                 "abstract": False,
             },
         ),
-        migrations.RunPython(make_grants),
+        migrations.RunPython(make_grants, migrations.RunPython.noop),
         migrations.RemoveField(
             model_name="assistant",
             name="shared",
