@@ -54,6 +54,7 @@ def discard_conversation(conversation: Conversation) -> None:
     """For one that was never remembered: no other reply can have read it, so there is nothing to withhold."""
     with changing_if_there(conversation) as current:
         if current:
+            _announce_end(current)
             _erase([current])
             scrub_after_commit()
 

@@ -34,7 +34,7 @@ def test_an_assistant_answers_at_every_door_with_its_documents_and_leaves_nothin
         assert "bay 42" in str(sent["messages"]) and sent["temperature"] == 0.25
     assert len(provider.requests) == 3 and answers[0]["sources"][0]["title"] == "parking.md"
     eventually(lambda: not Conversation.objects.exists())
-    assert not places_holding("quokka")
+    eventually(lambda: not places_holding("quokka"))
 
 
 @pytest.mark.once
