@@ -13,6 +13,8 @@ def pytest_collection_modifyitems(items):
         if "browser" in item.fixturenames:
             item.add_marker("browser")
             item.add_marker("once")
+    # The files with a cluster of processes take longest, and must not be the last to start.
+    items.sort(key=lambda item: item.path.name != "test_processes.py")
 
 
 @pytest.hookimpl(wrapper=True)

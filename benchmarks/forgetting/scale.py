@@ -27,10 +27,10 @@ def main() -> None:
     with Provider() as provider, Server(provider) as server, server.new_user() as owner, server.new_user() as other:
         fact_id = owner.post("/api/memory/facts/", json={"text": "My ferret is Zorblax", "pinned": True}).json()["id"]
         fill(server, owner, writer, size)
-        for number in range(20):
-            owner.store(f"chat-{number}", [{"role": "assistant", "content": f"{RETELLING} {writer.reply()}"}])
         server.stop()
         server.start()
+        for number in range(20):
+            owner.store(f"chat-{number}", [{"role": "assistant", "content": f"{RETELLING} {writer.reply()}"}])
         server.settle()
         owner.get("/api/memory/recall/", params={"q": "ferret"})
         show("another's first token, before", [first_token_ms(other, writer.question()) for _ in range(20)])

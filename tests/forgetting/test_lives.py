@@ -45,6 +45,7 @@ def test_no_life_leaks_what_it_forgot_and_the_rest_still_arrives(site, provider,
 
 
 @pytest.mark.timeout(120 + 60 * COUNT)
+@pytest.mark.once
 def test_in_no_life_does_anything_cross_the_boundary_of_a_project(site, provider, settings, real_embedder):
     seeds = range(FIRST, FIRST + max(1, COUNT // 2))  # Each is several times as long.
     lives = {seed: LifeWithProjects(site, provider, settings, seed).live() for seed in seeds}

@@ -124,6 +124,7 @@ def test_a_retelling_is_found_although_the_reply_that_passed_it_on_has_changed(s
     assert withheld(alice, "c") == ["Lupus calls for a parasol."]
 
 
+@pytest.mark.once
 def test_deleting_fifty_old_chats_leaves_a_current_one_intact(site, alice, provider):
     names = ["enumerate", "pathlib", "dataclass", "itertools", "asyncio"]
     answer = "Use {0} for that in Python. It keeps your loop tidy:\n```python\nimport {0}\nrows = {0}(items)\n```"

@@ -40,6 +40,7 @@ def test_images_and_import_files_are_deleted_once_storage_is_back(site, alice, m
     assert not DiscardedFile.objects.exists()
 
 
+@pytest.mark.once
 def test_a_file_that_was_waiting_before_the_upgrade_is_still_deleted(site):
     name = default_storage.save("documents/waiting", ContentFile(b"Private"))
     call_command("migrate", "jobs", "zero", verbosity=0)

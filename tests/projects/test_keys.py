@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from tests.facts.helpers import FACTS, add, facts
 from tests.gateway.oauth_app import App, query_of
 from tests.knowledge.library import collection_with, upload
@@ -32,6 +34,7 @@ def test_each_key_learns_only_its_own_side(site, alice, provider, work):
     assert alice.get("/api/grants/")["results"][0]["project_name"] == "Work"
 
 
+@pytest.mark.once
 def test_a_bound_key_gets_nothing_from_outside_by_any_route(site, alice, provider, work):
     alice.patch("/api/auth/me/", {"custom_instructions": "Be brief."})
     say(alice, provider, "chat", f"Remember: {SECRET}")
