@@ -82,6 +82,7 @@ class Room:
     conversation_id: int
     watchers: set[Watcher] = field(default_factory=set)
     drafts: dict[int, Draft] = field(default_factory=dict)
+    last_end: tuple[int, str, int] | None = None
 
     def deliver(self, frame: Json) -> None:
         for watcher in tuple(self.watchers):
@@ -93,6 +94,10 @@ class Room:
         return self.drafts[message["seq_id"]]
 
     def end(self, message: Json) -> None:
+        """A mirror can read the end in SQL before its event arrives."""
+        before, self.last_end = self.last_end, (message["id"], message["status"], len(message["content"]))
+        if before == self.last_end and message["seq_id"] not in self.drafts:
+            return
         if draft := self.drafts.get(message["seq_id"]):
             for part in FRAME_TYPES:
                 draft.catch_up(part, message[part])
