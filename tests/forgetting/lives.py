@@ -195,7 +195,7 @@ class Life:
             beside = re.split(r"[.。] ", user.get(f"{path}messages/{secret.seq_id}/")["content"])[-1]
             user.patch(f"{path}messages/{secret.seq_id}/", {"content": beside})
         elif secret.way == "file":
-            user.delete(secret.path)
+            assert user.request("DELETE", secret.path).status_code in (204, 404)  # As a fact may be, below.
         elif secret.way in ("fact", "correction"):
             change = {"text": "I collect stamps"} if secret.way == "correction" else None
             for fact in facts(user):  # It may have been ticked with the other secret.
