@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import PHONE, assert_accessible
+from tests.support.clients import eventually
 from tests.support.fake_provider import Reply
 
 RICH = r"""## Plan
@@ -105,7 +106,9 @@ def test_streamed_markdown_ends_as_it_is_after_a_reload(chat, provider):
     assert finished_markup() == streamed
     expect(reply.get_by_role("cell")).to_have_text(["Kyoto", "3"])
     chat.press("Copy", reply.locator(".code-block"))
-    assert chat.page.evaluate("navigator.clipboard.readText()") == 'def price():\n    return "<think>$5</think>"'
+    eventually(
+        lambda: chat.page.evaluate("navigator.clipboard.readText()") == 'def price():\n    return "<think>$5</think>"'
+    )
     assert_accessible(chat.page)
 
 
@@ -207,5 +210,5 @@ def test_on_a_phone_a_wide_formula_scrolls_and_a_table_copies_as_text(browser, a
     assert page.locator(".formula").first.evaluate("box => (box.scrollLeft = 200, box.scrollLeft)") == 200
     page.get_by_role("button", name="Copy table").click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
-    assert page.evaluate("navigator.clipboard.readText()") == 'a\tb\n\'=1+1\t-5\n007\t"""x"" y^2"'
+    eventually(lambda: page.evaluate("navigator.clipboard.readText()") == 'a\tb\n\'=1+1\t-5\n007\t"""x"" y^2"')
     assert_accessible(page)

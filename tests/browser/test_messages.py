@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from chatsite.pages import FIRST_MESSAGES
 from tests.browser.chat_page import ChatPage
 from tests.support.browser import assert_accessible
+from tests.support.clients import eventually
 
 
 def test_editing_and_regenerating_make_branches_to_switch_between(chat, provider):
@@ -32,7 +33,7 @@ def test_a_reply_can_be_copied_rated_pinned_edited_and_deleted(chat, alice, prov
     chat.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     reply = chat.visit("/c/c").replies
     chat.press("Copy", reply)
-    assert chat.page.evaluate("navigator.clipboard.readText()") == "Some **bold** words"
+    eventually(lambda: chat.page.evaluate("navigator.clipboard.readText()") == "Some **bold** words")
     chat.press("Bad reply")
     chat.dialog.get_by_label("Comment").fill("Too bold")
     with chat.page.expect_response("**/messages/2/"):
