@@ -103,13 +103,7 @@ class _Narrowing:
 
     def _with_later_readers(self, ids: set[int]) -> set[int]:
         """What a tool found stays in the next prompts, whether or not its own reply retold it."""
-        places = Message.objects.values_list("conversation", "seq_id")
-        firsts = dict(
-            sorted(
-                (place for batch in batches(steps.replies_with_steps(ids)) for place in places.filter(pk__in=batch)),
-                reverse=True,
-            )
-        )
+        firsts = forgetting.first_places(steps.replies_with_steps(ids))
         return (ids | set(self._onward(list(firsts.items())))) - self._done
 
     def _onward(self, places: list[tuple[int, int]]) -> Iterator[int]:

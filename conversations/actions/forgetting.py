@@ -182,7 +182,7 @@ def keep_in_their_chats(scope_id: int, reply_ids: Iterable[int]) -> None:
 
 def reach_of(scope_id: int, reply_ids: Iterable[int]) -> dict[int, int]:
     """By conversation, the first message that may retell what these replies were given."""
-    return _following(_first_places(reply_ids, scope_id))
+    return _following(first_places(reply_ids, scope_id))
 
 
 def _reach(scope_id: int, loss: Loss) -> dict[int, int]:
@@ -191,13 +191,13 @@ def _reach(scope_id: int, loss: Loss) -> dict[int, int]:
         conversations = conversations.filter(updated_at__gte=loss.since_time)
     if loss.since is not None:
         return dict.fromkeys([*conversations.values_list("pk", flat=True), *dict(loss.onward)], 0)
-    reach = _first_places({*citations.citing(loss.kind, loss.ids), *loss.replies}, scope_id)
+    reach = first_places({*citations.citing(loss.kind, loss.ids), *loss.replies}, scope_id)
     for conversation_id, seq_id in loss.onward:
         reach[conversation_id] = min(seq_id, reach.get(conversation_id, seq_id))
     return _following(reach)
 
 
-def _first_places(reply_ids: Iterable[int], scope_id: int | None = None) -> dict[int, int]:
+def first_places(reply_ids: Iterable[int], scope_id: int | None = None) -> dict[int, int]:
     places: dict[int, int] = {}
     for batch in batches(reply_ids):
         for scope, pk, seq_id in Message.objects.filter(pk__in=batch).values_list("scope", "conversation", "seq_id"):
@@ -215,6 +215,6 @@ def _following(start: Mapping[int, int]) -> dict[int, int]:
             replies = Message.objects.filter(conversation__in=batch).exclude(role=Role.USER)
             later = [pk for pk, chat, seq in replies.values_list("pk", "conversation", "seq_id") if seq >= new[chat]]
             found |= citations.citing(citations.MESSAGE, later)
-        new = {pk: seq_id for pk, seq_id in _first_places(found).items() if seq_id < reach.get(pk, seq_id + 1)}
+        new = {pk: seq_id for pk, seq_id in first_places(found).items() if seq_id < reach.get(pk, seq_id + 1)}
         reach |= new
     return reach
