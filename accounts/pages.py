@@ -10,7 +10,7 @@ from django.middleware.csrf import get_token
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from accounts import closing
+from accounts import deletion
 from accounts.api.profile import MeSerializer
 from accounts.models import User
 
@@ -32,5 +32,5 @@ def render_page(request: HttpRequest, template: str, boot: dict[str, Any] | None
     get_token(request)
     caller: dict[str, Any] = {"me": None}
     if isinstance(user := request.user, User):
-        caller = {"me": MeSerializer(user).data, "ticket": closing.ticket_for(user)}
+        caller = {"me": MeSerializer(user).data, "ticket": deletion.ticket_for(user)}
     return render(request, template, {"boot": {**caller, **(boot or {})}})

@@ -3,7 +3,7 @@ from datetime import timedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from accounts import closing
+from accounts import deletion
 from accounts.logins import IDLE_LIFETIME
 from accounts.models import Invite, Login, UsageBucket, User
 from accounts.quotas import quarter_of
@@ -29,4 +29,4 @@ def resume_closing() -> None:
 @job("bulk")
 def finish_closing(user_id: int) -> None:
     if user := User.objects.filter(pk=user_id).exclude(closed_at=None).first():
-        closing.delete_account(user)
+        deletion.delete_account(user)

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from accounts import audit, throttle, tokens
 from accounts.credentials import end_credentials
 from accounts.models import Authenticator, RecoveryCode, SignInRules, User
-from providers.sealing import seal, unseal
+from providers.encryption import seal, unseal
 from runtime.counters import Counter
 from runtime.database import writing
 from runtime.errors import Refusal

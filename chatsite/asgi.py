@@ -8,6 +8,6 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "chatsite.settings")
 django.setup(set_prefix=False)
 
 from chatsite import routing  # noqa: E402
-from chatsite.monitoring.requests import observed  # noqa: E402
+from monitoring.requests import observed  # noqa: E402
 
 application = observed(routing.application)

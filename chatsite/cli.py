@@ -10,7 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, execute_from_command_line
 from django.db import OperationalError, ProgrammingError
 
-from chatsite import versions
+from runtime import versions
 
 # The commands that use the site's data without preparing its database first.
 UNGUARDED = {"changepassword", "createsuperuser", "export_account", "import_history", "reindex", "reset_two_factor"}

@@ -1,8 +1,8 @@
 """Headers that every answer carries."""
 
-from collections.abc import Callable
-
 from django.http import HttpRequest, HttpResponseBase
+
+from runtime.responses import View
 
 # Style attributes stay allowed: KaTeX lays out maths with them.
 POLICY = "; ".join(
@@ -38,8 +38,6 @@ PREVIEW_HEADERS = {
     "Connection-Allowlist": "()",
     "X-DNS-Prefetch-Control": "off",
 }
-
-View = Callable[[HttpRequest], HttpResponseBase]
 
 
 def protect(get_response: View) -> View:

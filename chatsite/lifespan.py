@@ -10,12 +10,12 @@ from django.conf import settings
 from django.urls import get_resolver
 
 from accounts.gate import Receive, Send
-from chatsite.monitoring import vitals
-from chatsite.stopping import Stopping
+from chatsite.shutdown import Stopping
 from conversations.socket.consumer import close_signed_out
 from conversations.turn import runner, supervision
 from jobs import registry
 from jobs.configured import new_queue
+from monitoring import health
 from providers import startup
 from runtime import bus, loops
 
@@ -42,11 +42,11 @@ async def _running() -> AsyncIterator[None]:
     supervisor, stopping = supervision.Supervisor(), Stopping()
     registry.queue = queue = new_queue()
     await supervision.recover_at_start()
-    await vitals.check()
+    await health.check()
     tasks = [
         loops.spawn(supervisor.run()),
         loops.spawn(supervisor.every(SOCKET_CHECK_SECONDS, close_signed_out)),
-        loops.spawn(supervisor.every(vitals.CHECK_SECONDS, vitals.check)),
+        loops.spawn(supervisor.every(health.CHECK_SECONDS, health.check)),
         loops.spawn(stopping.run()),
     ]
     if settings.REDIS_URL:

@@ -15,7 +15,7 @@ from accounts import logins, signup, two_factor
 from accounts.pages import render_page, signed_in_page
 from accounts.principal import Principal
 from accounts.sso.button import sign_on_button
-from chatsite import provider_api, static_files
+from chatsite import static_files
 from chatsite.templatetags.script_texts import catalogue, script_texts_url
 from conversations import access
 from conversations.actions import share_readers
@@ -23,8 +23,9 @@ from conversations.api.conversations import detail_json, list_conversations
 from conversations.api.messages import page_json
 from conversations.api.projects import project_json
 from conversations.models import GENERAL
-from conversations.presenting import Json, conversation_json
+from conversations.payloads import Json, conversation_json
 from runtime.errors import Refusal
+from siteadmin import provider_api
 
 # About a screenful: the page asks for more once it has drawn these.
 FIRST_MESSAGES = 12

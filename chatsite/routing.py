@@ -12,10 +12,10 @@ from django.template.defaultfilters import filesizeformat
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
-from accounts import tokens
+from accounts import pacing, tokens
 from accounts.gate import Application, Gate, Receive, Scope, Send, headers_of, is_public, send_early
 from accounts.principal import identify, signed_out
-from chatsite import lifespan, pacing, static_files
+from chatsite import lifespan, static_files
 from chatsite.handler import Handler
 from conversations.socket.consumer import ChatSocket
 from runtime.database import in_thread

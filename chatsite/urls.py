@@ -3,7 +3,7 @@ from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 
 from chatsite import api_docs, errors, pages
-from chatsite.monitoring.metrics import Metrics
+from monitoring.metrics import Metrics
 
 urlpatterns = [
     path("", include("conversations.urls")),
@@ -16,7 +16,7 @@ urlpatterns = [
     path("", include("tools.urls")),
     path("", include("accounts.urls")),
     path("sso/", include("accounts.sso.urls")),
-    path("", include("chatsite.provider_api")),
+    path("", include("siteadmin.provider_api")),
     path("metrics", Metrics.as_view()),
     path("api/schema/", api_docs.schema, name="schema"),
     path("api/docs/", api_docs.page),

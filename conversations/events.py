@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from conversations.models import Conversation, Message, Scope, Step
-from conversations.presenting import Json, conversation_json, messages_json, step_json
+from conversations.payloads import Json, conversation_json, messages_json, step_json
 from runtime import bus
 
 FRAMES = "frames"

@@ -7,7 +7,7 @@ import orjson
 
 from conversations.context.window import Entry
 from conversations.models import Role
-from conversations.presenting import Json
+from conversations.payloads import Json
 from providers.messages import chat_message
 
 LANGCHAIN_TYPES = {"user": "human", "assistant": "ai", "system": "system", "tool": "tool"}

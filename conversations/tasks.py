@@ -3,7 +3,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from conversations.actions import deleting
+from conversations.actions import deletion
 from conversations.context import assembly, window
 from conversations.context.selection import Policy, Selection
 from conversations.context.window import Entry, Window
@@ -58,9 +58,9 @@ def resume_upkeep() -> None:
 def delete_expired() -> None:
     for conversation in Conversation.objects.filter(expires_at__lte=timezone.now())[:200]:
         if not conversation.is_being_deleted:
-            deleting.delete_expired(conversation)
+            deletion.delete_expired(conversation)
         elif conversation.updated_at < timezone.now() - DELETION_LOST_AFTER:
-            deleting.finish_deleting(conversation)
+            deletion.finish_deleting(conversation)
 
 
 @sweep(seconds=3600)

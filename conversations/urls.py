@@ -4,7 +4,7 @@ from conversations.api import (
     assistants,
     attachments,
     conversations,
-    forgetting,
+    end_users,
     messages,
     projects,
     shares,
@@ -48,6 +48,6 @@ urlpatterns = [
     *SavedPrompts.routes("api/prompts/"),
     path("api/attachments/", attachments.Attachments.as_view()),
     path("api/attachments/<uuid:id>/", attachments.OneAttachment.as_view()),
-    path("api/end-users/", forgetting.EndUsers.as_view()),
-    path("api/end-users/<path:end_user>/", forgetting.OneEndUser.as_view()),
+    path("api/end-users/", end_users.EndUsers.as_view()),
+    path("api/end-users/<path:end_user>/", end_users.OneEndUser.as_view()),
 ]

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from conversations.actions import forgetting, withholding
+from conversations.actions import forgetting, withheld_spans
 from conversations.actions.citations import MESSAGE
-from conversations.actions.locking import lock_scope
+from conversations.actions.locks import lock_scope
 from conversations.models import RUNNING, Conversation, Forgetting, Message, Role, Scope, Span
 from forgetting import topics
 from forgetting.topics import Item
 from knowledge.forgetting import DOCUMENT
-from memory.facts.actions import editing
+from memory.facts.actions import edits
 from memory.facts.actions.forgetting import FACT
 from runtime.database import batches, writing
 from runtime.errors import Refusal, not_found
@@ -31,7 +31,7 @@ def forget(scope: Scope, items: Sequence[Item], erases: bool = False) -> Item:
             raise not_found()
         _withhold(scope, chosen[MESSAGE], erases)
         if chosen[FACT]:
-            editing.forget(scope, *chosen[FACT], erases=erases)
+            edits.forget(scope, *chosen[FACT], erases=erases)
         for document in topics.documents_of(scope).filter(pk__in=list(chosen[DOCUMENT])):
             document.erases_retellings = erases
             document.delete()
@@ -61,6 +61,6 @@ def _withhold(scope: Scope, chosen: dict[int, list[Span] | None], erases: bool) 
         first = min(message.seq_id for message in by_chat[conversation.pk])
         loss.onward.append((conversation.pk, first))
         loss.replies += forgetting.given_the_title(conversation, first)
-        withholding.withhold(conversation, by_chat[conversation.pk], erases)
+        withheld_spans.withhold(conversation, by_chat[conversation.pk], erases)
     if chosen:
         forgetting.begin(scope.pk, loss)

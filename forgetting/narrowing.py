@@ -10,16 +10,16 @@ import numpy as np
 from cryptography.fernet import InvalidToken
 
 from conversations import events
-from conversations.actions import citations, forgetting, past, withholding
+from conversations.actions import citations, forgetting, invalidation, withheld_spans
 from conversations.actions.forgetting import Loss
-from conversations.actions.locking import changing_if_there, lock_scope
-from conversations.embedding import meaning
-from conversations.giving_way import give_way
+from conversations.actions.locks import changing_if_there, lock_scope
+from conversations.embedding import query_vector
 from conversations.models import RUNNING, Citation, Conversation, Forgetting, Message, Role, Scope, Span
+from conversations.turn_priority import give_way
 from conversations.visibility import Visibility
 from forgetting import steps, words
+from forgetting.remaining_mentions import Witness, holding
 from forgetting.retelling import Retellings
-from forgetting.witnesses import Witness, holding
 from memory.facts.actions.forgetting import drop_sources
 from memory.facts.models import Origin, Source, State
 from memory.index import open_index
@@ -143,7 +143,7 @@ class _Narrowing:
             by_words = set(held[is_wanted & holding(index, terms)].tolist())
             closeness = np.full(len(held), np.nan)
             if compared and len(held):
-                meaning.load_vectors(index)
+                query_vector.load_vectors(index)
                 for query in compared.vectors[:QUERIES]:
                     cosines = vector_store().compare(index, compared.embedder, query).plain
                     closeness = np.fmax(closeness, index.per_item(np.nan_to_num(cosines, nan=-1)))
@@ -161,7 +161,7 @@ class _Narrowing:
                 if any(each.pk in now and not now[each.pk].content.startswith(each.content) for each in spans):
                     raise _Changed
                 if left := {now[each.pk]: retold for each, retold in spans.items() if each.pk in now}:
-                    withholding.withhold(current, left, self._loss.erases)
+                    withheld_spans.withhold(current, left, self._loss.erases)
 
     def _drop_facts(self) -> None:
         """Those that were learned from words that are now withheld, and that retell the loss themselves."""
@@ -179,7 +179,7 @@ class _Narrowing:
                 if self._retellings.is_retold_by(conversation.title, conversation):
                     with changing_if_there(conversation) as current:
                         if current and current.title == conversation.title:
-                            past.retitle(current)
+                            invalidation.retitle(current)
                             events.announce_conversation(current)
 
 

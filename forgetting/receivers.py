@@ -5,7 +5,7 @@ from django.dispatch import receiver
 
 from conversations import signals
 from conversations.models import Conversation, Message, Role, Scope
-from forgetting import crossings
+from forgetting import project_boundaries
 from forgetting.requests import topic_in
 from memory.facts.signals import sides_changed
 
@@ -21,7 +21,7 @@ def keep_requests_out_of_memory(messages: Sequence[Message], backlog: bool = Fal
 
 @receiver(sides_changed)
 def bar_retellings(scope: Scope, conversation_ids: Collection[int], fact_ids: Collection[int], **kwargs: Any) -> None:
-    crossings.bar_after_move(scope, conversation_ids, fact_ids, kwargs["origins"])
+    project_boundaries.bar_after_move(scope, conversation_ids, fact_ids, kwargs["origins"])
 
 
 @receiver(signals.messages_stored)
@@ -30,4 +30,4 @@ def bar_new_retellings(
 ) -> None:
     may_cross = conversation.scope.has_projects and not backlog
     if may_cross and (replies := [each for each in messages if each.role in (Role.ASSISTANT, Role.TOOL)]):
-        crossings.bar_if_exposed(conversation, replies)
+        project_boundaries.bar_if_exposed(conversation, replies)

@@ -11,8 +11,8 @@ from conversations.actions.forgetting import Loss
 from conversations.models import OMISSION, Conversation, Message, Role, Span
 from forgetting import steps, words
 from forgetting.claims import Claim, Claims, Sentence, sentences_of
-from forgetting.meaning import Meaning, local_embedder
-from forgetting.witnesses import Witness, Witnesses
+from forgetting.paraphrases import Paraphrases, local_embedder
+from forgetting.remaining_mentions import Witness, Witnesses
 
 # What one forgetting may embed, at a few milliseconds each. Past the first figure, only the likeliest ones are.
 ANY_SENTENCES = 200
@@ -34,8 +34,8 @@ class Retellings:
         self.excused: set[tuple[int, Witness]] = set()
 
     @cached_property
-    def meaning(self) -> Meaning | None:
-        return Meaning(embedder, self.claims, self._loss.kept) if (embedder := local_embedder()) else None
+    def meaning(self) -> Paraphrases | None:
+        return Paraphrases(embedder, self.claims, self._loss.kept) if (embedder := local_embedder()) else None
 
     def stated_in(self, message: Message, by_meaning: bool) -> list[Span]:
         sentences = self._open_sentences(message)

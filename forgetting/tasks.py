@@ -1,6 +1,6 @@
 from conversations.actions.forgetting import can_narrow
 from conversations.models import Crossing, Forgetting, Scope
-from forgetting import crossings, narrowing
+from forgetting import narrowing, project_boundaries
 from jobs import job, sweep
 
 
@@ -13,7 +13,7 @@ def narrow(scope_id: int) -> None:
 
 @job("forgetting")
 def examine_crossings(scope_id: int) -> None:
-    if (scope := Scope.objects.filter(pk=scope_id).first()) and crossings.examine_some(scope):
+    if (scope := Scope.objects.filter(pk=scope_id).first()) and project_boundaries.examine_some(scope):
         examine_crossings.enqueue(scope_id)
 
 

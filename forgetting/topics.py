@@ -8,20 +8,20 @@ import numpy as np
 from django.db.models import Q, QuerySet
 
 from conversations.actions.citations import MESSAGE
-from conversations.actions.withholding import joined
-from conversations.embedding import meaning
+from conversations.actions.withheld_spans import joined
+from conversations.embedding import query_vector
 from conversations.models import GENERAL, OMISSION, RUNNING, Conversation, Message, Role, Scope, ScopeKind, Span
 from conversations.visibility import Visibility
 from forgetting import words
 from forgetting.claims import Sentence, sentences_of
-from forgetting.meaning import embed_now, local_embedder
+from forgetting.paraphrases import embed_now, local_embedder
 from knowledge.forgetting import DOCUMENT
 from knowledge.models import Document
 from knowledge.search import search as search_documents
-from memory.facts import matching
+from memory.facts import relevance
 from memory.facts.actions.forgetting import FACT
 from memory.facts.models import State
-from memory.facts.reading import facts_in
+from memory.facts.queries import facts_in
 from memory.index import open_index
 from retrieval.fusion import top
 from runtime.database import batches
@@ -44,7 +44,7 @@ _GOES_ON = re.compile(r"(?:it|that|this|he|she|they)\b|[它他她这那]|大[概
 def find(scope: Scope, topic: str) -> tuple[list[Item], bool]:
     """References to facts, the user's messages, replies and files, and whether there are more than these."""
     everything = Visibility.everything(scope)
-    facts = matching.search(everything, topic, MOST_FACTS, facts_in(everything, "")) if scope.facts_version else []
+    facts = relevance.search(everything, topic, MOST_FACTS, facts_in(everything, "")) if scope.facts_version else []
     messages, has_more = _messages(scope, topic)
     items = [{"kind": FACT, "id": fact.pk} for fact in facts] + messages
     return items + [{"kind": DOCUMENT, "id": pk} for pk in _documents(scope, topic)], has_more or len(
@@ -174,7 +174,7 @@ def _candidates(scope: Scope, topic: str, sought: Collection[str]) -> tuple[list
             matches = index.keywords.match([term for word in sought for term in words.in_the_index(word)])
             scores = index.per_item(matches.scores())
             by_words = ids[top(scores * (1 + index.items["by_user"]), MOST_MESSAGES + 1)].tolist()
-        if compared := meaning.compare(index, [topic]):
+        if compared := query_vector.compare(index, [topic]):
             closeness = index.per_item(np.nan_to_num(compared.closeness))
             by_meaning = ids[top(closeness * (closeness >= NEAR_PASSAGE), MOST_BY_MEANING)].tolist()
     return by_words, by_meaning

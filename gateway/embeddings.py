@@ -14,8 +14,8 @@ from rest_framework.views import APIView
 from accounts.authentication import principal_of
 from accounts.metering import Usage
 from gateway import fields, schema
-from gateway.answering import Answer, model_failure
 from gateway.fields import invalid, optional, required, unsupported
+from gateway.http_responses import Answer, model_failure
 from gateway.metering import MeteredCall
 from providers.embeddings import Embedder, current_embedder, metered
 from providers.tokens import estimate_tokens

@@ -9,16 +9,16 @@ from typing import NamedTuple, Protocol
 from django.http import HttpResponseBase
 from django.utils.translation import gettext as _
 
-from conversations.actions.deleting import discard_conversation
+from conversations.actions.deletion import discard_conversation
 from conversations.actions.replies import stop_reply
 from conversations.context import sources
 from conversations.models import Message, Role, Status
-from conversations.presenting import shape_of
+from conversations.payloads import shape_of
 from conversations.turn.ask import Turn
 from conversations.turn.feed import QUIET_SECONDS, Feed
 from conversations.turn.finish import conclude
-from gateway.answering import Answer, model_failure
 from gateway.fields import CONVERSATION_HEADER
+from gateway.http_responses import Answer, model_failure
 from gateway.metering import MeteredCall
 from providers import chat
 from providers.completion import Completion

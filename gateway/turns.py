@@ -9,11 +9,11 @@ from conversations import signals
 from conversations.models import Role
 from conversations.turn.ask import Asker
 from conversations.turn.feed import Feed
-from gateway.choice import Choice
 from gateway.fields import invalid
+from gateway.history.client_chores import is_housekeeping
+from gateway.history.client_messages import ClientMessage, instructions_apart
 from gateway.history.exchange import Exchange
-from gateway.history.housekeeping import is_housekeeping
-from gateway.history.said import Said, instructions_apart
+from gateway.model_choice import Choice
 from gateway.replies import PassingReply, StoredReply
 from providers.types import Json
 
@@ -31,12 +31,12 @@ class TurnRequest:
         key = self.principal.key
         return bool(self.conversation or (key and key.remember and self.may_store))
 
-    def remembers(self, said: list[Said]) -> bool:
+    def remembers(self, said: list[ClientMessage]) -> bool:
         return bool(self.conversation) or (
             self.may_remember and not is_housekeeping(self.principal, self.end_user, said)
         )
 
-    def reply(self, said: list[Said], parameters: Json, remembers: bool) -> StoredReply:
+    def reply(self, said: list[ClientMessage], parameters: Json, remembers: bool) -> StoredReply:
         """With neither memory nor an assistant there is no need of this: the model can be asked directly."""
         instructions, messages = instructions_apart(said)
         if not messages:

@@ -13,7 +13,7 @@ from django.db.models.functions import Greatest
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
-from conversations.actions.locking import lock_scope
+from conversations.actions.locks import lock_scope
 from conversations.models import Conversation, Project
 from knowledge import forgetting, tasks
 from knowledge.cleanup import discard_contents, discard_passages
@@ -21,9 +21,9 @@ from knowledge.failures import explain
 from knowledge.index import mark_changed
 from knowledge.models import Collection, Document, Passage, Status
 from knowledge.parsing import sandbox
-from knowledge.parsing.blocks import Reading, Unreadable
+from knowledge.parsing.blocks import ParseContext, Unreadable
 from knowledge.parsing.formats import HEAD_BYTES, may_be_readable
-from knowledge.parsing.splitting import PASSAGE_BYTES
+from knowledge.parsing.splitter import PASSAGE_BYTES
 from runtime.database import DatabaseThreads, writing
 from runtime.errors import Refusal
 
@@ -80,7 +80,9 @@ def try_replacement(old: Document, upload: File) -> Future[None]:
     def read() -> None:
         try:
             sandbox.parse(
-                b"".join(upload.chunks()), upload.name or "", Reading(get_language() or "", ocr_pages=TRIAL_OCR_PAGES)
+                b"".join(upload.chunks()),
+                upload.name or "",
+                ParseContext(get_language() or "", ocr_pages=TRIAL_OCR_PAGES),
             )
         except Unreadable as error:
             if str(error) == "long_scan":  # It opens, and recognising it would take minutes.

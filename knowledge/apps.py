@@ -11,4 +11,4 @@ class KnowledgeConfig(AppConfig):
     def ready(self) -> None:
         import_module("knowledge.cleanup")
         import_module("knowledge.sent_files")
-        import_module("knowledge.warming")
+        import_module("knowledge.warmup")

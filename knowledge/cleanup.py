@@ -5,14 +5,14 @@ from typing import Any
 from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 
-from accounts import closing
+from accounts import deletion
 from accounts.models import User
-from conversations.giving_way import give_way
+from conversations.turn_priority import give_way
 from jobs import files
 from knowledge import forgetting
 from knowledge.index import mark_changed
 from knowledge.models import Collection, Document, partition_of
-from knowledge.warming import warmer
+from knowledge.warmup import warmer
 from retrieval.vectors.configured import vector_store
 from runtime.database import scrub_after_commit, writing
 
@@ -29,7 +29,7 @@ def delete_collection(collection: Collection) -> None:
         Collection.objects.filter(pk=collection.pk).delete()
 
 
-@receiver(closing.emptying)
+@receiver(deletion.emptying)
 def _delete_collections(user: User, **_signal: Any) -> None:
     for collection in user.collections.all():
         delete_collection(collection)

@@ -4,8 +4,8 @@ from django.db.models import F, QuerySet
 
 from conversations.embedding import pipeline
 from knowledge.index import ITEM_FIELDS, as_item, mark_changed
+from knowledge.ingestion import unchanged
 from knowledge.models import SEARCHABLE, Document, Status, partition_of
-from knowledge.reading import unchanged
 from providers.embeddings import Embedder
 from retrieval.vectors.configured import vector_store
 from runtime.database import writing

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from django.db.models import Q
 
 from conversations.actions import forgetting, tombstones
-from conversations.actions.locking import lock_scope
+from conversations.actions.locks import lock_scope
 from conversations.models import ActiveReply, Citation, Scope, ScopeKind
 from knowledge.models import Document, Passage
 from runtime.database import batches

@@ -9,7 +9,7 @@ import numpy as np
 from django.db.models import F, QuerySet
 
 from knowledge.models import SEARCHABLE, Collection, Document, Passage, partition_of
-from knowledge.parsing.splitting import SEPARATOR
+from knowledge.parsing.splitter import SEPARATOR
 from retrieval.cache import indexes
 from retrieval.index import Index, Item
 from retrieval.vectors.base import IDS_PER_STATEMENT

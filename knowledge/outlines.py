@@ -5,7 +5,7 @@ from collections.abc import Collection as Ids
 from conversations.context.budget import Budget
 from conversations.context.text import one_line, shorten
 from knowledge.models import SEARCHABLE, Document, Passage
-from knowledge.parsing.splitting import SEPARATOR
+from knowledge.parsing.splitter import SEPARATOR
 
 # A name and a few headings.
 TOKENS_PER_DOCUMENT = 40

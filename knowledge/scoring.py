@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from conversations.embedding.meaning import Meaning
+from conversations.embedding.query_vector import QueryVector
 from knowledge.index import CollectionIndex
 from retrieval import fusion, tokens
 from retrieval.keywords import rarity
@@ -26,7 +26,7 @@ PATIENCE_SECONDS = 5
 
 class Query:
     def __init__(self, text: str) -> None:
-        self.text, self.meaning = text, Meaning([text], PATIENCE_SECONDS)
+        self.text, self.meaning = text, QueryVector([text], PATIENCE_SECONDS)
         self.terms = tokens.terms(text, stop_words=False)
 
     def similarities(self, index: CollectionIndex) -> np.ndarray:

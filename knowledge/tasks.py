@@ -3,7 +3,7 @@ from functools import partial
 from conversations.embedding import pipeline
 from conversations.models import Message
 from jobs import job, sweep
-from knowledge import embedding, reading
+from knowledge import embedding, ingestion
 from knowledge.models import UNREAD, Collection, Document, Status, UnansweredQuestion
 from knowledge.parsing.sandbox import MAX_OCR_PAGES, SHORT_SCAN_PAGES
 from providers.embeddings import Embedder, current_embedder
@@ -30,14 +30,14 @@ def read_backlog() -> None:
     if _read(ocr_pages=MAX_OCR_PAGES):
         read_backlog.enqueue()
     elif document := Document.objects.filter(is_outdated=True).order_by("-pk").first():
-        reading.read_again(document)
+        ingestion.read_again(document)
         embed_document.enqueue(document.pk)
         read_backlog.enqueue()
 
 
 def _read(**which: int) -> bool:
     if document := Document.objects.filter(status__in=UNREAD, **which).order_by("size").first():
-        reading.read(document)
+        ingestion.read(document)
         embed_document.enqueue(document.pk)
     return document is not None
 
@@ -51,7 +51,7 @@ def embed_document(document_id: int) -> None:
     document = embedding.searchable(document_id)
     if document and not pipeline.work(batch, partial(embed_document.enqueue, document_id)):
         with writing():  # Even without its vectors, since keywords find it meanwhile.
-            reading.unchanged(document).filter(status=Status.INDEXING).update(status=Status.READY)
+            ingestion.unchanged(document).filter(status=Status.INDEXING).update(status=Status.READY)
 
 
 @job("sweep")

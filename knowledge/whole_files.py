@@ -13,7 +13,7 @@ from conversations.context.material import File
 from conversations.models import Conversation
 from knowledge import chat_tables
 from knowledge.models import SEARCHABLE, UNREAD, Collection, Document, Passage
-from knowledge.parsing.splitting import PASSAGE_BYTES
+from knowledge.parsing.splitter import PASSAGE_BYTES
 from runtime.prepared import Prepared
 
 # What a document costs beside its text.

@@ -20,7 +20,7 @@ from memory import embedding
 from memory.models import IndexState
 from memory.recall import recall
 from memory.search import search
-from memory.warming import warmer
+from memory.warmup import warmer
 from memory.withheld_search import search_withheld
 from providers.embeddings import current_embedder, embedder_status
 from runtime.rest import PAGE_LIMIT, validated

@@ -13,7 +13,7 @@ from conversations.models import GENERAL, OMISSION, RUNNING, Message, Role, Scop
 from conversations.visibility import Visibility
 from memory.hits import Hit, read_messages
 from memory.models import partition_of
-from memory.ranking.history import History, Said
+from memory.ranking.history import History, IndexedMessage
 from retrieval import snapshots
 from retrieval.cache import indexes
 from retrieval.index import Arrays
@@ -87,7 +87,9 @@ class MessageLog:
             else:
                 content = indexed_text(content, withheld)
                 said.append(
-                    Said(pk, chat, seq_id, role, name, content, datetime.fromisoformat(f"{created_at}Z"), *others)
+                    IndexedMessage(
+                        pk, chat, seq_id, role, name, content, datetime.fromisoformat(f"{created_at}Z"), *others
+                    )
                 )
         return History.pack(said) if said else {}
 

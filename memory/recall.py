@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from conversations.embedding import meaning
+from conversations.embedding import query_vector
 from conversations.visibility import Visibility
-from memory.facts.hop import hop
+from memory.facts.graph_hop import hop
 from memory.hits import Hit
 from memory.index import ScopeIndex, open_index
 from memory.ranking.features import Evidence
@@ -62,7 +62,7 @@ def recall(
             allowed &= (period[0] <= index.items["moment"]) & (index.items["moment"] < period[1])
         if not allowed.any():
             return []
-        evidence = Evidence(index, question, partial(meaning.compare, index), allowed)
+        evidence = Evidence(index, question, partial(query_vector.compare, index), allowed)
         if not len(evidence.slots):
             return []
         ranking = Ranking(evidence)
@@ -86,7 +86,7 @@ def recall_for_turn(
         return Recollection(text)
     question = _question(visibility, text, context, zone)
     with open_index(visibility.scope.pk, wait, (place.conversation_id, place.seq_id)) as index:
-        allowed, compare = _allowed(index, visibility, place), partial(meaning.compare, index)
+        allowed, compare = _allowed(index, visibility, place), partial(query_vector.compare, index)
         return recollect(
             index, question, compare, allowed, place.conversation_id, tokens, partial(index.read, visibility)
         )

@@ -8,11 +8,11 @@ from django.dispatch import receiver
 
 from accounts.principal import Principal
 from conversations import access, signals
-from conversations.embedding import meaning, pipeline
+from conversations.embedding import pipeline, query_vector
 from conversations.models import Conversation, Message, Role, Scope
 from memory.models import partition_of, save_state
 from memory.tasks import embed_scope, save_snapshots
-from memory.warming import warmer
+from memory.warmup import warmer
 from retrieval import snapshots
 from retrieval.cache import indexes
 from retrieval.followups import context_of, in_context, is_follow_up
@@ -47,7 +47,7 @@ def save_index(conversation: Conversation, messages: Sequence[Message], backlog:
 def anticipate_question(principal: Principal, text: str, earlier: Sequence[str] | None = None, **kwargs: Any) -> None:
     """A follow-up is embedded with the questions before it, so it waits until those are known."""
     if principal.user.memory_enabled and (earlier is not None or not is_follow_up(text)):
-        meaning.anticipate(in_context(text, context_of(text, earlier or ())))
+        query_vector.anticipate(in_context(text, context_of(text, earlier or ())))
 
 
 @receiver([signals.messages_edited, signals.messages_withheld])

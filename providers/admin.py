@@ -9,7 +9,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
 
-from providers import catalog, connecting
+from providers import catalog, connections
 from providers.addresses import clean_api_key, clean_base_url
 from providers.model_form import AskingAdmin, ChatModelForm
 from providers.models import ChatModel, Provider
@@ -84,11 +84,11 @@ class ProviderAdmin(AskingAdmin):
     def test_connection(self, request: HttpRequest, providers: QuerySet[Provider]) -> None:
         for provider in providers:
             try:
-                listings = connecting.check_provider(provider.endpoint)
+                listings = connections.check_provider(provider.endpoint)
             except ProviderError as error:
                 _report_failure(request, provider, error)
                 continue
-            connecting.note_what_is_missing(provider, listings)
+            connections.note_what_is_missing(provider, listings)
             names = ", ".join(list(listings)[:NAMES_SHOWN]) + ("…" if len(listings) > NAMES_SHOWN else "")
             if names:
                 said = gettext("%(provider)s is connected. Its models: %(names)s")
@@ -143,7 +143,7 @@ class ChatModelAdmin(AskingAdmin):
     def test_model(self, request: HttpRequest, rows: QuerySet[ChatModel]) -> None:
         for row in rows:
             try:
-                connecting.check_model(catalog.stored_model(row), request.user)
+                connections.check_model(catalog.stored_model(row), request.user)
             except ProviderError as error:
                 _report_failure(request, row, error)
             else:

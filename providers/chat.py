@@ -13,7 +13,7 @@ from providers.completion import Completion
 from providers.errors import PASSING, failure, is_error, refusal
 from providers.formats.reader import FAILED, Reader
 from providers.request import Request
-from providers.shaping import alternate
+from providers.request_body import alternate
 from providers.sse import decode
 from providers.transport import Exchange, exchange
 from providers.types import Event, Json, ModelSpec, ProviderError

@@ -3,7 +3,7 @@
 from django.conf import settings
 
 from providers import environment
-from providers.loading import Loader, Report
+from providers.load_state import Loader, Report
 from providers.local.store import Status, install
 from providers.remote_embedder import RemoteEmbedder
 from providers.vectors import Embedder, metered

@@ -9,7 +9,7 @@ from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
-from providers import connecting
+from providers import connections
 from providers.models import ChatModel
 from providers.types import Endpoint, Listing, ProviderError
 
@@ -43,7 +43,7 @@ class ChatModelForm(forms.ModelForm):
 
     def save(self, commit: bool = True) -> ChatModel:
         if self.instance.pk is None and isinstance(found := getattr(self, "found", None), Listing):
-            connecting.fill(self.instance, found, but=self.changed_data)
+            connections.fill(self.instance, found, but=self.changed_data)
             self.instance.provider.save(update_fields=["server"])
         return super().save(commit)
 
@@ -65,7 +65,7 @@ class AskingAdmin(admin.ModelAdmin):
 
 def _ask(request: HttpRequest, row: ChatModel) -> Listing | ProviderError:
     try:
-        return connecting.find(row, request.user)
+        return connections.find(row, request.user)
     except ProviderError as error:
         if error.code not in ("not_found", "bad_request"):  # A provider that is away is no reason to lose the form.
             said = _("%(model)s could not be checked: %(reason)s")

@@ -5,9 +5,9 @@ from django.core.validators import MinValueValidator
 from django.db import models, transaction
 from django.utils.translation import gettext_lazy as _
 
+from providers.encryption import seal, unseal
 from providers.presets import SELF_HOSTED, Preset, preset_for
-from providers.sealing import seal, unseal
-from providers.shaping import TOKEN_LIMIT_FIELDS
+from providers.request_body import TOKEN_LIMIT_FIELDS
 from providers.types import Endpoint
 
 SMALLEST_CONTEXT = 1024

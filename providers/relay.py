@@ -11,7 +11,7 @@ from providers.errors import failure, is_error, refusal, without_key
 from providers.formats import completions
 from providers.formats.completions import ChunkReader
 from providers.presets import OTHER
-from providers.shaping import with_model_fields
+from providers.request_body import with_model_fields
 from providers.sse import decode
 from providers.transport import Exchange, exchange
 from providers.types import Event, Finished, Json, ModelSpec, ProviderError

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from providers import formats, quirks, shaping
+from providers import formats, quirks, request_body
 from providers.errors import failure, is_about_sight, is_about_tools
 from providers.messages import without
 from providers.quirks import Quirks
@@ -25,8 +25,8 @@ class Request:
         given = {name: value for name, value in params.items() if value is not None}
         self._schema = given.pop(WISHED_SCHEMA, None)
         try:
-            self._asked = shaping.with_model_fields(model, without(given, "stream"), "max_tokens")
-            self._asked["messages"] = shaping.alternate(messages)
+            self._asked = request_body.with_model_fields(model, without(given, "stream"), "max_tokens")
+            self._asked["messages"] = request_body.alternate(messages)
             if "max_tokens" not in self._asked:
                 self._asked["max_tokens"] = _room_to_reply(model, self._asked)
             self.format = formats.chosen(model, self._asked)
@@ -61,9 +61,9 @@ class Request:
     def _built(self, quirks: Quirks) -> tuple[Json, Json]:
         plain = without(self._asked, *quirks.dropped)
         for applies, reshape in (
-            (quirks.no_images, shaping.without_images),
-            (quirks.no_system_role, shaping.without_system_role),
-            (quirks.opens_with_user, shaping.opened_by_user),
+            (quirks.no_images, request_body.without_images),
+            (quirks.no_system_role, request_body.without_system_role),
+            (quirks.opens_with_user, request_body.opened_by_user),
         ):
             if applies:
                 plain["messages"] = reshape(plain["messages"])

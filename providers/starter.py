@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 from django.conf import settings
 
 from providers.errors import failure
-from providers.loading import Loader
+from providers.load_state import Loader
 from providers.local.store import install, model_folder
-from providers.shaping import TOKEN_LIMIT_FIELDS
+from providers.request_body import TOKEN_LIMIT_FIELDS
 from providers.tokens import content_parts
 from providers.types import Event, Finished, Json, ModelSpec, Text
 

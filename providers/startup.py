@@ -12,7 +12,7 @@ from django.db import connection
 
 from providers import catalog, discovery, embeddings, environment, starter
 from providers.clients import new_client
-from providers.loading import Report
+from providers.load_state import Report
 from providers.local.store import Status
 from providers.types import Listing, ProviderError
 

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
 import orjson
-from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 
 from runtime.errors import Refusal
 
@@ -20,6 +20,9 @@ class DeferredResponse(HttpResponse):
     def __init__(self, make: Callable[[], Awaitable[HttpResponseBase]]) -> None:
         super().__init__()
         self.make = make
+
+
+View = Callable[[HttpRequest], HttpResponseBase]
 
 
 def json_response(data: object, status: int = 200) -> HttpResponse:

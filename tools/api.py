@@ -12,7 +12,7 @@ from conversations.api.inputs import Input
 from conversations.api.outputs import Listing, Output
 from conversations.toolbox import ToolError, catalog
 from providers.addresses import clean_api_key
-from providers.sealing import seal
+from providers.encryption import seal
 from runtime.database import writing
 from runtime.errors import Refusal
 from runtime.rest import validated

@@ -7,17 +7,17 @@ from django.db.models import Q
 from rest_framework import serializers
 
 from conversations.actions.citations import MESSAGE
-from conversations.actions.locking import changing
+from conversations.actions.locks import changing
 from conversations.context.text import head_of, one_line
 from conversations.models import Citation, Conversation, Message, Role, Step, StepStatus
 from conversations.toolbox import Caller, Json, Result, ToolError
 from forgetting.source import notice, propose
 from memory import excerpts
-from memory.facts import matching
+from memory.facts import relevance
 from memory.facts.actions import requests
 from memory.facts.actions.forgetting import FACT
 from memory.facts.models import MOST_CHARACTERS, Fact
-from memory.facts.reading import facts_in
+from memory.facts.queries import facts_in
 from memory.hits import Hit, read_messages
 from memory.recall import Place, recall, recallable_in
 from runtime.database import batches
@@ -48,7 +48,7 @@ class SearchMemory(BuiltIn):
         start, end = (datetime.combine(day, time(), zone) for day in (first, last + timedelta(days=1)))
         here = Q(conversation=None) | Q(conversation=caller.conversation)
         among = facts_in(caller.visibility).filter(here, stated_at__gte=start, valid_from__lt=end)
-        facts = matching.search(caller.visibility, query, MOST_FACTS, among) if caller.scope.facts_version else []
+        facts = relevance.search(caller.visibility, query, MOST_FACTS, among) if caller.scope.facts_version else []
         found = [(_fact_reference(fact), _fact_line(fact, caller)) for fact in facts]
         period = start.timestamp(), end.timestamp()
         for each in recall(

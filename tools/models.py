@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import User
-from providers.sealing import seal, unseal
+from providers.encryption import seal, unseal
 from runtime.fields import ExactCharField, ReadableJSON
 from runtime.prepared import Prepared
 

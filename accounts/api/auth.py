@@ -12,7 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from accounts import audit, closing, logins, signup
+from accounts import audit, deletion, logins, signup
 from accounts.api.profile import MeSerializer
 from accounts.authentication import principal_of
 from accounts.models import User
@@ -159,7 +159,7 @@ class DeleteAccount(APIView):
         if user.is_superuser and others.exists() and not others.filter(is_superuser=True).exists():
             raise Refusal("last_admin", _("You are the only administrator. Make someone else one first."), 409)
         audit.record(request, "account_deleted", user)
-        closing.delete_account(user)
+        deletion.delete_account(user)
         response = Response(status=204)
         logins.sign_out(request, response)
         return response
@@ -169,4 +169,4 @@ class Deleted(PublicView):
     @extend_schema(exclude=True)
     def post(self, request: Request) -> Response:
         """Tells a browser which of the accounts whose drafts it holds have been deleted."""
-        return Response({"ids": sorted(closing.deleted_among(validated(TicketsSerializer, request.data)["tickets"]))})
+        return Response({"ids": sorted(deletion.deleted_among(validated(TicketsSerializer, request.data)["tickets"]))})

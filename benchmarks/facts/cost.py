@@ -31,8 +31,8 @@ def measure(sizes: list[int]) -> None:
     from conversations.context.budget import Budget
     from conversations.context.sources import Question
     from conversations.models import Conversation, Scope, ScopeKind
-    from memory.facts.actions import editing, ledger
-    from memory.facts.hop import hop
+    from memory.facts.actions import edits, ledger
+    from memory.facts.graph_hop import hop
     from memory.facts.index import passages_of
     from memory.facts.models import Fact, Origin, partition_of
     from memory.facts.source import FactSource
@@ -87,7 +87,7 @@ def measure(sizes: list[int]) -> None:
         conversation = Conversation.objects.create(account=user, scope=scope, public_id="chat")
         fill(scope, size)
         first, usual = turn(conversation), median(turn(conversation) for _ in range(TURNS))
-        editing.remember(scope, "I keep bees", pinned=True)
+        edits.remember(scope, "I keep bees", pinned=True)
         print(f"{size:8}{usual:16.2f}{first:14.1f}{turn(conversation):17.1f}")
 
 

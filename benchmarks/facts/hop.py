@@ -22,7 +22,7 @@ COLUMNS = ("first 5", "1,000 tokens", IN_PROMPT)
 
 def make_graphs() -> None:
     """Runs inside `longthread shell`."""
-    from conversations.actions.locking import lock_scope
+    from conversations.actions.locks import lock_scope
     from conversations.models import Message, Role
     from memory.facts.actions.learning import learn
     from memory.facts.models import Fact, Origin

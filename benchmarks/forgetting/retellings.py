@@ -13,7 +13,7 @@ def main() -> None:
     django.setup()
     from conversations.actions.forgetting import Loss
     from forgetting.claims import Claims, sentences_of
-    from forgetting.meaning import Meaning
+    from forgetting.paraphrases import Paraphrases
     from providers.embeddings import prepare_embedder
 
     lines = [line for line in Path(__file__).with_suffix(".txt").read_text("utf-8").splitlines() if line[0] != "#"]
@@ -21,7 +21,7 @@ def main() -> None:
     for number, line in enumerate(lines, 1):
         source, question, *groups = line.split(" | ")
         claims = Claims(Loss([("private", source)]))
-        meaning = Meaning(embedder, claims, "")
+        meaning = Paraphrases(embedder, claims, "")
         for kind, group in zip(("retellings", "unrelated"), groups, strict=True):
             for text in group.split(" / "):
                 sentences = list(sentences_of(text))

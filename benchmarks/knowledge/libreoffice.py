@@ -11,7 +11,7 @@ from pathlib import Path
 import openpyxl
 
 from knowledge.parsing import sandbox
-from knowledge.parsing.blocks import Reading
+from knowledge.parsing.blocks import ParseContext
 from knowledge.parsing.xlsx import xlsx_sheets
 
 SOURCES = Path(__file__).with_name("sources")
@@ -108,5 +108,5 @@ def converted(path: Path, kind: str, folder: Path) -> Path:
 
 
 def _read(path: Path) -> tuple[str, dict[str, list[str]]]:
-    excerpts = sandbox.parse(path.read_bytes(), path.name, reading := Reading())
+    excerpts = sandbox.parse(path.read_bytes(), path.name, reading := ParseContext())
     return "".join(each.text for each in excerpts), reading.found.omitted

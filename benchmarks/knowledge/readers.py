@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.knowledge.libreoffice import SOURCES, converted
 from knowledge.parsing import sandbox
-from knowledge.parsing.blocks import Reading, Unreadable
+from knowledge.parsing.blocks import ParseContext, Unreadable
 
 WORDS = "the tenant pays rent before each month ends and the landlord repairs 房屋 租金 按月 支付".split()  # noqa: SIM905
 # What takes a careless parser or regular expression quadratic time, by the name that it is read under.
@@ -65,7 +65,7 @@ def _cost(data: bytes, name: str) -> str:
     readable, writable = os.pipe()
     if not (fork := os.fork()):
         try:
-            sandbox.parse(data, name, Reading(ocr_pages=sandbox.MAX_OCR_PAGES))
+            sandbox.parse(data, name, ParseContext(ocr_pages=sandbox.MAX_OCR_PAGES))
         except Unreadable as error:
             os.write(writable, f"{error} ".encode())
         os._exit(0)

@@ -5,7 +5,7 @@ from itertools import cycle
 from django.db import connection, transaction
 from django.db.models import Max, Model
 
-from conversations.embedding.meaning import load_vectors
+from conversations.embedding.query_vector import load_vectors
 from conversations.models import Conversation, Message, Scope
 from memory.index import MessageLog, open_index
 from memory.models import IndexState

@@ -12,9 +12,9 @@ from benchmarks.recall.baselines import embedder_folder
 from benchmarks.recall.data import User
 from conversations.context import importance
 from memory.hits import Hit
-from memory.notes import MOST_TOKENS, Note, lay_out
+from memory.prompt_layout import MOST_TOKENS, Note, lay_out
 from memory.ranking.features import Evidence
-from memory.ranking.history import History, Said, passages_of
+from memory.ranking.history import History, IndexedMessage, passages_of
 from memory.ranking.question import Question
 from memory.ranking.relevance import is_pleasantry
 from memory.recollection import recollect
@@ -90,7 +90,7 @@ class Memory:
         return Comparison(similarities, similarities.plain)
 
 
-def _said(user: User) -> Iterator[Said]:
+def _said(user: User) -> Iterator[IndexedMessage]:
     for position, line in enumerate(user.lines):
         earlier = user.lines[position - min(line.seq - 1, importance.LOOK_BACK) : position]
-        yield Said(position, *line, importance.by_rules(line.role, line.content, earlier))
+        yield IndexedMessage(position, *line, importance.by_rules(line.role, line.content, earlier))

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from django.core.exceptions import ImproperlyConfigured
 
-from chatsite.settings import environment as env
 from chatsite.settings import hosts, stores
+from runtime import environment as env
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -120,8 +120,10 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = BODY_LIMITS[".*"]
 ASGI_MOUNTS = dict.fromkeys(("/mcp", "/mcp/"), "gateway.mcp.mount.application")
 
 INSTALLED_APPS = [
-    "django.contrib.auth",  # First, since chatsite replaces its admin.
+    "django.contrib.auth",  # First, since siteadmin replaces its admin.
     "chatsite",
+    "siteadmin",
+    "backups",
     "gateway",
     "transfer",
     "tools",
@@ -136,7 +138,7 @@ INSTALLED_APPS = [
     "retrieval",
     "runtime",
     "jobs",
-    "chatsite.apps.AdminConfig",
+    "siteadmin.apps.AdminConfig",
     "django.contrib.contenttypes",
     "django.contrib.messages",
     "django.contrib.staticfiles",
@@ -145,7 +147,7 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
 ]
 MIDDLEWARE = [
-    "chatsite.monitoring.requests.note_route",
+    "monitoring.requests.note_route",
     "django.middleware.security.SecurityMiddleware",
     "chatsite.headers.protect",
     "chatsite.page_middleware.SessionMiddleware",
@@ -211,7 +213,7 @@ _logs_requests = env.choice("LONGTHREAD_LOG_REQUESTS", ("off", "on")) == "on"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"text": {"()": "chatsite.logs.TextFormatter"}, "json": {"()": "chatsite.logs.JsonFormatter"}},
+    "formatters": {"text": {"()": "monitoring.logs.TextFormatter"}, "json": {"()": "monitoring.logs.JsonFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},
     # Below this level libraries log addresses and bodies.
     "root": {"handlers": ["stderr"], "level": "WARNING"},

@@ -8,7 +8,7 @@ from typing import Any
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from chatsite.settings import environment
+from runtime import environment
 
 DATABASE_EXAMPLE = "mysql://user:password@127.0.0.1:3306/longthread"
 SQLITE_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON", "journal_size_limit=16777216")

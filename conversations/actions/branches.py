@@ -3,8 +3,8 @@
 from django.utils.translation import gettext as _
 
 from conversations import events, signals
-from conversations.actions import past
-from conversations.actions.locking import changing
+from conversations.actions import invalidation
+from conversations.actions.locks import changing
 from conversations.models import Conversation, Message, Role, TitleState
 from runtime.database import batches
 from runtime.errors import Refusal
@@ -59,13 +59,13 @@ def end_branch_at(conversation: Conversation, leaf_seq: int | None) -> None:
         messages.filter(seq_id__in=batch).update(on_branch=True, clock=clock)
     conversation.leaf_seq, conversation.branched = leaf_seq, True
     conversation.save(update_fields=["leaf_seq", "branched"])
-    past.rewind(conversation, (fork or 0) + 1)
+    invalidation.rewind(conversation, (fork or 0) + 1)
     asked = messages.filter(on_branch=True, role=Role.USER, seq_id__lte=conversation.title_seq)
     if conversation.title_state in (TitleState.EXCERPT, TitleState.MADE) and not asked.exists():
-        past.retitle(conversation)
+        invalidation.retitle(conversation)
         events.announce_conversation(conversation)
     if path:
-        past.request_upkeep(conversation)
+        invalidation.request_upkeep(conversation)
     signals.branch_changed.send(Conversation, conversation=conversation)
 
 

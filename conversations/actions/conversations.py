@@ -12,8 +12,8 @@ from django.utils.translation import gettext as _
 
 from accounts.principal import Principal
 from conversations import access, events, signals, toolbox
-from conversations.actions import deleting
-from conversations.actions.locking import changing, lock_chosen_scope, lock_scope
+from conversations.actions import deletion
+from conversations.actions.locks import changing, lock_chosen_scope, lock_scope
 from conversations.limits import merged_metadata
 from conversations.models import Assistant, Conversation, Project, Scope, TitleState, side_of
 from providers import catalog
@@ -41,7 +41,7 @@ def opening(
             lock_scope(found.scope_id)
             found = access.find_conversation(principal, public_id, end_user)
         if found and found.has_expired:
-            deleting.delete_conversation(found)
+            deletion.delete_conversation(found)
             found = None
         if found is None:
             scope = access.ensure_scope(principal, end_user)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from django.utils.translation import gettext as _
 
 from conversations import events
-from conversations.actions.locking import changing_if_there
+from conversations.actions.locks import changing_if_there
 from conversations.context import sources
 from conversations.models import Conversation, Message, SentFile
 from runtime.errors import Refusal

@@ -28,7 +28,7 @@ from conversations.models import (
     TitleState,
 )
 from jobs import registry
-from providers.sealing import cipher
+from providers.encryption import cipher
 from runtime.database import after_writing, batches
 
 NARROWING_JOB = "forgetting.tasks.narrow"

@@ -9,9 +9,9 @@ from django.utils.translation import gettext as _
 from accounts.models import ApiKey
 from accounts.models.user import announce_credentials_changed
 from conversations import events, signals
-from conversations.actions import deleting
+from conversations.actions import deletion
 from conversations.actions.conversations import chosen_assistant, chosen_project, named_model
-from conversations.actions.locking import lock_scope
+from conversations.actions.locks import lock_scope
 from conversations.models import Project, Scope, side_of
 from runtime.database import batches, scrub_after_commit, writing
 from runtime.errors import Refusal, not_found
@@ -67,7 +67,7 @@ def delete_project(project: Project, keeps_chats: bool) -> None:
     scope = project.scope
     while True:
         if not keeps_chats and (chat := project.conversations.first()):
-            (deleting.finish_deleting if chat.is_being_deleted else deleting.delete_conversation)(chat)
+            (deletion.finish_deleting if chat.is_being_deleted else deletion.delete_conversation)(chat)
             continue
         with _locked(scope):
             if not keeps_chats and project.conversations.exists():  # One has just been begun.

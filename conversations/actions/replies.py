@@ -12,8 +12,8 @@ from django.utils import timezone
 from accounts.metering import Usage, record_usage
 from accounts.principal import Principal
 from conversations import events, signals
-from conversations.actions import forgetting, past, steps
-from conversations.actions.locking import changing
+from conversations.actions import forgetting, invalidation, steps
+from conversations.actions.locks import changing
 from conversations.context import importance, window
 from conversations.context.material import is_material
 from conversations.context.window import Entry, Window
@@ -32,7 +32,7 @@ ENDING_FIELDS = [
 
 def reopen(conversation: Conversation, reply: Message) -> None:
     """Lets the last reply run again. Like the next four, call it with the scope locked."""
-    past.rewind(conversation, reply.seq_id)
+    invalidation.rewind(conversation, reply.seq_id)
     reply.status, reply.finish_reason, reply.error, reply.digest = Status.STREAMING, "", None, ""
     reply.edited_at = timezone.now()
     reply.save()

@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from accounts.principal import Principal
 from conversations import access, events
-from conversations.actions.history import storing
-from conversations.actions.history.merging import Merge
+from conversations.actions.history import bulk_insert
+from conversations.actions.history.tree_merge import Merge
 from conversations.actions.history.trees import PastMessage, Tree
 from conversations.models import OMISSION, Conversation, Role, Share, TitleState, for_models
 from runtime.database import writing
@@ -59,7 +59,7 @@ def continue_shared(principal: Principal, token: str) -> Conversation:
     merge = Merge(Tree(secrets.token_hex(12), settings, messages, {each.key for each in messages}, recallable=False))
     while not merge.is_done:
         with writing():
-            storing.store_step(scope, [merge])
+            bulk_insert.store_step(scope, [merge])
     conversation = access.get_conversation(principal, merge.tree.public_id)
     events.announce_conversation(conversation)
     return conversation

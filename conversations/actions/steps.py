@@ -6,7 +6,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from conversations import events
-from conversations.actions.locking import changing
+from conversations.actions.locks import changing
 from conversations.models import UNFINISHED, Conversation, Message, Step, StepStatus
 from runtime import prepared
 from runtime.errors import Refusal

@@ -7,8 +7,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from conversations import events
-from conversations.actions import past
-from conversations.actions.locking import changing_if_there
+from conversations.actions import invalidation
+from conversations.actions.locks import changing_if_there
 from conversations.context import importance, window
 from conversations.models import Conversation, ConversationContext, TitleState
 
@@ -60,7 +60,7 @@ def _revising(conversation: Conversation) -> Iterator[Conversation | None]:
             yield None
             return
         yield current
-        past.revise(current)
+        invalidation.revise(current)
         # The next turn finds its window ready.
         woken = window.wake(current, current.leaf_seq or 0, window.Reach.of(current))
         transaction.on_commit(lambda: window.keep(current, woken), robust=True)

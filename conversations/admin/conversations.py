@@ -14,8 +14,8 @@ from django.utils.translation import gettext_lazy as _
 from rest_framework.exceptions import ValidationError
 
 from accounts import audit
-from conversations import reading
-from conversations.actions import conversations, deleting
+from conversations import queries
+from conversations.actions import conversations, deletion
 from conversations.admin.privacy import may_read
 from conversations.api import inputs
 from conversations.context import sources, window
@@ -96,7 +96,7 @@ class ConversationAdmin(LargeTable, ThroughActions, NoAdding):
         conversations.update_conversation(obj, form.changes)
 
     def delete_model(self, request: HttpRequest, obj: Conversation) -> None:
-        deleting.delete_conversation(obj)
+        deletion.delete_conversation(obj)
 
     @admin.display(description=_("messages"))
     def message_count(self, conversation: Any) -> int:
@@ -123,7 +123,7 @@ class ConversationAdmin(LargeTable, ThroughActions, NoAdding):
         audit.record(request, "transcript_read", conversation)
         given = {name: request.GET.get(name, "") for name in ("before", "after", "around")}
         position = {name: int(seq) for name, seq in given.items() if seq.isdecimal() and len(seq) < 10}
-        page = reading.read_page(conversation, TRANSCRIPT_PAGE, **(position or {"after": 0}))
+        page = queries.read_page(conversation, TRANSCRIPT_PAGE, **(position or {"after": 0}))
         cited = [{**source, "reply": each.pk} for each in page.messages for source in each.sources or ()]
         found = sources.resolve(conversation.account, conversation, cited)
         rows = [(each, [source for source in found if source["reply"] == each.pk]) for each in page.messages]
@@ -149,4 +149,4 @@ class EndUserAdmin(LargeTable, ThroughActions, ReadOnly):
         return Scope.objects.filter(kind=ScopeKind.END_USER)
 
     def delete_model(self, request: HttpRequest, obj: Scope) -> None:
-        deleting.delete_scope(obj)
+        deletion.delete_scope(obj)

@@ -9,7 +9,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from accounts import audit
-from conversations.actions import deleting, editing, past
+from conversations.actions import deletion, edits, invalidation
 from conversations.admin.privacy import may_read
 from conversations.models import Message
 from runtime.admin import LargeTable, NoAdding, ThroughActions
@@ -80,14 +80,14 @@ class MessageAdmin(LargeTable, ThroughActions, NoAdding):
         return super().render_change_form(request, context, *args, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: Message, form: Any, change: bool) -> None:
-        editing.edit_message(obj.conversation, obj.seq_id, form.cleaned_data)
+        edits.edit_message(obj.conversation, obj.seq_id, form.cleaned_data)
 
     def delete_model(self, request: HttpRequest, obj: Message) -> None:
-        deleting.delete_message(obj.conversation, obj.seq_id)
+        deletion.delete_message(obj.conversation, obj.seq_id)
 
     @admin.display(description=_("content"))
     def excerpt(self, message: Message) -> str:
-        return past.excerpt(message.content) or "—"
+        return invalidation.excerpt(message.content) or "—"
 
     @admin.display(description=_("conversation"))
     def place(self, message: Any) -> str:

@@ -16,7 +16,7 @@ from conversations.actions import attachments
 from conversations.api import inputs, outputs
 from conversations.api.base import end_user_of
 from conversations.models import Attachment
-from conversations.presenting import attachment_json
+from conversations.payloads import attachment_json
 from runtime.errors import not_found
 from runtime.rest import validated
 

@@ -11,12 +11,12 @@ from rest_framework.views import APIView
 from accounts import audit
 from accounts.authentication import principal_of
 from conversations import access
-from conversations.actions import conversations, deleting
+from conversations.actions import conversations, deletion
 from conversations.api import inputs, outputs
 from conversations.api.base import conversation_of, end_user_of
 from conversations.context import window
 from conversations.models import GENERAL, Conversation
-from conversations.presenting import Json, conversation_json
+from conversations.payloads import Json, conversation_json
 from runtime.database import writing
 from runtime.rest import PAGING, Pages, validated
 
@@ -85,7 +85,7 @@ class OneConversation(APIView):
         """Deletes it for good, with all that was remembered from it."""
         conversation = conversation_of(request, id)
         with writing():
-            deleting.delete_conversation(conversation)
+            deletion.delete_conversation(conversation)
             audit.record(request, "conversation_deleted", conversation)
         return Response(status=204)
 

@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 
 from conversations import formats, limits
-from conversations.actions.storing import NewMessage
+from conversations.actions.new_messages import NewMessage
 from conversations.models import GENERAL, Role, Strategy
 from conversations.models.assistant import MOST_TURNS, Effort
 from conversations.models.conversation import ID_PATTERN

@@ -9,13 +9,13 @@ from rest_framework.views import APIView
 
 from accounts import audit
 from accounts.authentication import principal_of
-from conversations import access, formats, limits, reading
-from conversations.actions import branches, deleting, editing, storing, withholding
+from conversations import access, formats, limits, queries
+from conversations.actions import branches, deletion, edits, new_messages, withheld_spans
 from conversations.api import inputs, outputs
 from conversations.api.base import checked_id, conversation_of, end_user_of
 from conversations.context import sources, window
 from conversations.models import Conversation, Message
-from conversations.presenting import Json, message_json, messages_json
+from conversations.payloads import Json, message_json, messages_json
 from runtime.database import writing
 from runtime.errors import Refusal
 from runtime.rest import PAGE_LIMIT, validated
@@ -28,7 +28,7 @@ def _either(name: str, *choices: object) -> PolymorphicProxySerializer:
 def page_json(conversation: Conversation, query: Json, url: str) -> Json:
     """`next` goes on the way that the query went: to newer messages after `after`, else to older ones."""
     position = {name: query.get(name) for name in ("before", "after", "around")}
-    page = reading.read_page(conversation, min(query["limit"], PAGE_LIMIT), **position)
+    page = queries.read_page(conversation, min(query["limit"], PAGE_LIMIT), **position)
     following = None
     if page.messages and "after" in query and "around" not in query:
         if page.has_newer and ("before" not in query or len(page.messages) == min(query["limit"], PAGE_LIMIT)):
@@ -68,7 +68,7 @@ class Messages(APIView):
             raise Refusal("too_many_messages", _("Send 1 to 1,000 messages at a time."), 413 if request.data else 400)
         given = validated(inputs.MessageInput, request.data, many=is_list)
         new = [inputs.new_message(each) for each in (given if is_list else [given])]
-        conversation, stored = storing.append_messages(
+        conversation, stored = new_messages.append_messages(
             principal_of(request), checked_id(id), new, end_user_of(request), backlog=is_list
         )
         shown = messages_json(conversation, stored)
@@ -91,7 +91,7 @@ class OneMessage(MessageView):
     def patch(self, request: Request, id: str, seq_id: int) -> Response:
         """Changes it in place. All that was made from its old text goes."""
         conversation, changes = conversation_of(request, id), validated(inputs.MessageChangeInput, request.data)
-        return Response(message_json(*editing.edit_message(conversation, seq_id, changes)))
+        return Response(message_json(*edits.edit_message(conversation, seq_id, changes)))
 
     @extend_schema(parameters=[inputs.DeletionQuery], responses={204: None})
     def delete(self, request: Request, id: str, seq_id: int) -> Response:
@@ -100,9 +100,9 @@ class OneMessage(MessageView):
         if validated(inputs.DeletionQuery, request.query_params.dict())["branch"]:
             # From the end, and each in a transaction of its own, so that others' writes get their turn.
             for later in sorted(branches.descendants(conversation, seq_id), reverse=True):
-                deleting.delete_message(conversation, later)
+                deletion.delete_message(conversation, later)
         with writing():
-            deleting.delete_message(conversation, seq_id)
+            deletion.delete_message(conversation, seq_id)
             audit.record(request, "message_deleted", message)
         return Response(status=204)
 
@@ -118,14 +118,14 @@ class Erase(MessageView):
     @extend_schema(request=None, responses=outputs.MessageOutput)
     def post(self, request: Request, id: str, seq_id: int) -> Response:
         """Removes its withheld words for good."""
-        return Response(message_json(*withholding.erase(conversation_of(request, id), seq_id)))
+        return Response(message_json(*withheld_spans.erase(conversation_of(request, id), seq_id)))
 
 
 class Release(MessageView):
     @extend_schema(request=None, responses=outputs.MessageOutput)
     def post(self, request: Request, id: str, seq_id: int) -> Response:
         """Lets models read its withheld words again."""
-        return Response(message_json(*withholding.release(conversation_of(request, id), seq_id)))
+        return Response(message_json(*withheld_spans.release(conversation_of(request, id), seq_id)))
 
 
 class Sources(MessageView):
@@ -143,4 +143,4 @@ class Seen(MessageView):
     @extend_schema(responses=outputs.SeenOutput)
     def get(self, request: Request, id: str, seq_id: int) -> Response:
         """The summary and the window that a reply's model saw."""
-        return Response(reading.what_the_model_saw(*self.find(id, seq_id)))
+        return Response(queries.what_the_model_saw(*self.find(id, seq_id)))

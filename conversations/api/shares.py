@@ -12,12 +12,12 @@ from rest_framework.views import APIView
 
 from accounts.authentication import principal_of
 from accounts.permissions import Owner
-from conversations.actions import share_readers, sharing
+from conversations.actions import share_links, share_readers
 from conversations.api import inputs, outputs
 from conversations.api.base import conversation_of
 from conversations.api.conversations import detail_json
 from conversations.models import Share
-from conversations.presenting import Json
+from conversations.payloads import Json
 from runtime.rest import MomentField, validated
 
 
@@ -48,7 +48,7 @@ class Shares(APIView):
     def post(self, request: Request, id: str) -> Response:
         """Makes a link at which others can read the messages so far."""
         conversation, limits = conversation_of(request, id), validated(ShareInput, request.data)
-        return Response(_share_json(sharing.share_conversation(conversation, **limits)), 201)
+        return Response(_share_json(share_links.share_conversation(conversation, **limits)), 201)
 
 
 class OneShare(APIView):
@@ -56,7 +56,7 @@ class OneShare(APIView):
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, id: str, share_id: int) -> Response:
-        sharing.revoke_share(conversation_of(request, id), share_id)
+        share_links.revoke_share(conversation_of(request, id), share_id)
         return Response(status=204)
 
 

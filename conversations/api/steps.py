@@ -12,7 +12,7 @@ from conversations import toolbox
 from conversations.actions import steps
 from conversations.api import inputs, outputs
 from conversations.api.base import conversation_of
-from conversations.presenting import step_json
+from conversations.payloads import step_json
 from runtime.errors import not_found
 from runtime.rest import validated
 

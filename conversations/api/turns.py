@@ -19,7 +19,7 @@ from conversations.api.base import checked_id, conversation_of, end_user_of
 from conversations.context import assembly, sources, window
 from conversations.context.window import Entry
 from conversations.models import Role
-from conversations.presenting import message_json, titled
+from conversations.payloads import message_json, titled
 from conversations.turn import ask
 from conversations.turn.ask import Asker, Turn
 from conversations.turn.feed import Feed

@@ -27,14 +27,14 @@ EDGE_CHARACTERS = 400
 TOPIC_CHARACTERS = 120
 
 
-class Said(Protocol):
+class Scorable(Protocol):
     @property
     def role(self) -> str: ...
     @property
     def content(self) -> str: ...
 
 
-Scorer = Callable[[str, str, Sequence[Said]], float]
+Scorer = Callable[[str, str, Sequence[Scorable]], float]
 
 
 def _words(*patterns: str) -> re.Pattern[str]:
@@ -90,14 +90,14 @@ _FILLER = re.compile(
 _SHORT = 40
 
 
-def score(role: str, text: str, earlier: Sequence[Said]) -> float:
+def score(role: str, text: str, earlier: Sequence[Scorable]) -> float:
     """`earlier` holds the messages before it, oldest first. LONGTHREAD_IMPORTANCE_SCORER replaces the rules."""
     if role == "system":
         return PINNED
     return min(1.0, max(0.0, _scorer(settings.LONGTHREAD_IMPORTANCE_SCORER)(role, text, earlier[-LOOK_BACK:])))
 
 
-def by_rules(role: str, text: str, earlier: Sequence[Said]) -> float:
+def by_rules(role: str, text: str, earlier: Sequence[Scorable]) -> float:
     text = text.strip()
     is_filler = len(text) <= _SHORT and (not text or _FILLER.fullmatch(text.lower()) is not None)
     if role != "user":
@@ -133,14 +133,14 @@ def _statements(text: str) -> list[str]:
     return statements
 
 
-def _asks_something(earlier: Sequence[Said]) -> bool:
+def _asks_something(earlier: Sequence[Scorable]) -> bool:
     if not earlier or earlier[-1].role != "assistant":
         return False
     ending = earlier[-1].content[-EDGE_CHARACTERS:]
     return "?" in ending or "？" in ending or re.search(r"(?im)^[ \t]*+2[.)、]|请选择|\bchoose\b", ending) is not None
 
 
-def _keeps_returning(text: str, earlier: Sequence[Said]) -> bool:
+def _keeps_returning(text: str, earlier: Sequence[Scorable]) -> bool:
     """Whether the user has raised one of its subjects twice before."""
     openings = [said.content[:TOPIC_CHARACTERS].lower() for said in earlier if said.role == "user"]
     if len(openings) < 2:

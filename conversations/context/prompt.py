@@ -13,7 +13,7 @@ from conversations.context.sources import Found
 from conversations.context.text import defuse, framed, one_line
 from conversations.models import Role
 from providers.messages import chat_message
-from providers.shaping import alternate
+from providers.request_body import alternate
 from providers.types import Json
 
 # Stands before a history that opens with the assistant, which some chat templates refuse.

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from conversations import events
 from conversations.models import RUNNING, StepStatus
-from conversations.presenting import Json
+from conversations.payloads import Json
 from runtime import bus
 
 RELAY_WANTED = "relay_wanted"

@@ -8,7 +8,7 @@ from conversations import access, limits
 from conversations.actions import replies
 from conversations.api import inputs
 from conversations.models import Conversation
-from conversations.presenting import Json
+from conversations.payloads import Json
 from conversations.turn import ask
 from conversations.turn.ask import Asker, Turn
 from runtime.rest import validated

@@ -18,9 +18,9 @@ from accounts.models.user import CREDENTIALS_CHANGED
 from accounts.principal import Principal, identify, no_longer_valid, signed_out
 from conversations import access, events, limits, signals
 from conversations.live import hub
-from conversations.live.following import follow
+from conversations.live.subscriptions import follow
 from conversations.models import Conversation
-from conversations.presenting import Json
+from conversations.payloads import Json
 from conversations.socket import commands
 from conversations.socket.outbox import Outbox
 from conversations.turn.ask import Asker, Turn

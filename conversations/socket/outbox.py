@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import orjson
 
-from conversations.presenting import Json
+from conversations.payloads import Json
 
 # Room for a page of the largest messages; a client that is further behind has stopped reading.
 MOST_BYTES = 128 * 1024 * 1024

@@ -12,15 +12,15 @@ from django.utils.translation import gettext as _
 from accounts import quotas
 from accounts.principal import Principal
 from conversations import events, limits, signals
-from conversations.actions import branches, files, replies, storing, withholding
+from conversations.actions import branches, files, new_messages, replies, withheld_spans
 from conversations.actions.conversations import named_model, opening
-from conversations.actions.locking import changing
-from conversations.actions.storing import NewMessage
+from conversations.actions.locks import changing
+from conversations.actions.new_messages import NewMessage
 from conversations.context import assembly, window
 from conversations.context.window import Entry, Window
 from conversations.models import ActiveReply, Conversation, Message, Role, Status
 from conversations.turn import prepare, runner
-from conversations.turn.claim import Claim, ReplyOptions
+from conversations.turn.claim import ReplyClaim, ReplyOptions
 from providers.types import ModelSpec
 from runtime import loops
 from runtime.errors import Refusal
@@ -91,7 +91,7 @@ def continue_reply(asker: Asker, conversation: Conversation, seq_id: int) -> Tur
         has_begun = reply.content or reply.steps.exists()
         if reply.role != Role.ASSISTANT or seq_id != conversation.leaf_seq or not has_begun or reply.tool_calls:
             raise Refusal("cannot_continue", _("Only the last reply can be continued, and only if it has some text."))
-        withholding.require_settled(conversation, reply)
+        withheld_spans.require_settled(conversation, reply)
         model = named_model(asker.options.model or conversation.model_name)
         _admit(asker.principal, conversation)
         replies.reopen(conversation, reply)
@@ -128,7 +128,7 @@ def _ask(
     if given and given[-1].role == Role.USER and conversation.remember:
         earlier = window.questions_in(before.entries)
         signals.question_coming.send(Turn, principal=asker.principal, text=given[-1].content, earlier=earlier)
-    *messages, reply = storing.compose(
+    *messages, reply = new_messages.compose(
         conversation, user, [*given, NewMessage(Role.ASSISTANT, client_id=client_id)], before.entries
     )
     if any(each.attachments for each in (*asked, *messages)) and not model.accepts_images:
@@ -140,7 +140,7 @@ def _ask(
         reply.metadata, reply.on_branch = {"compared": compared}, not beside
     reply.status = Status.PENDING if must_wait else Status.STREAMING
     reply.model, reply.importance_score = model.name, 0
-    storing.insert(conversation, [*messages, reply], given)
+    new_messages.insert(conversation, [*messages, reply], given)
     if messages:
         signals.messages_stored.send(Message, conversation=conversation, messages=messages)
     ready = before.extended(map(Entry.of, messages)) if before.through == leaf else None
@@ -165,7 +165,7 @@ def _begin(asker: Asker, turn: Turn, model: ModelSpec, ready: Window | None) -> 
         transaction.on_commit(lambda: loops.call_on_server(on_stored, turn))
     shown = events.announce_messages(conversation, [*turn.messages, reply])[-1]
     if runs_now:
-        claim = Claim(principal.user, principal.key, conversation, reply, options, shown, model, ready)
+        claim = ReplyClaim(principal.user, principal.key, conversation, reply, options, shown, model, ready)
         transaction.on_commit(lambda: loops.call_on_server(runner.launch, claim))
     events.announce_conversation(conversation)
     return turn

@@ -26,7 +26,7 @@ class ReplyOptions:
 
 
 @dataclass(frozen=True)
-class Claim:
+class ReplyClaim:
     user: User
     key: ApiKey | None
     conversation: Conversation
@@ -38,9 +38,9 @@ class Claim:
     window: Window | None = None
 
 
-def claim_next(conversation: Conversation) -> Claim | None:
+def claim_next(conversation: Conversation) -> ReplyClaim | None:
     """The first reply in line, unless it is running. Call it with the scope locked."""
     if (active := replies.take_next(conversation)) is None:
         return None
     (shown,) = events.announce_messages(conversation, [active.message])
-    return Claim(active.account, active.key, conversation, active.message, ReplyOptions(**active.options), shown)
+    return ReplyClaim(active.account, active.key, conversation, active.message, ReplyOptions(**active.options), shown)

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import AsyncGenerator
 
 from conversations.live import hub
-from conversations.live.following import follow
-from conversations.presenting import Json
+from conversations.live.subscriptions import follow
+from conversations.payloads import Json
 from conversations.turn.ask import Turn
 
 QUIET_SECONDS = 15

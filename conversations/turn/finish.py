@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from django.db import DatabaseError
 
 from accounts.metering import Usage, record_usage
-from conversations.actions import citations, past, replies
-from conversations.actions.locking import changing_if_there
+from conversations.actions import citations, invalidation, replies
+from conversations.actions.locks import changing_if_there
 from conversations.context import sources
 from conversations.context.sources import Reference
 from conversations.models import Conversation, Message, Role, Status, TitleState
-from conversations.turn.claim import Claim, claim_next
+from conversations.turn.claim import ReplyClaim, claim_next
 from conversations.turn.prepare import Request, tools_text
 from providers import calibration
 from providers.completion import Completion
@@ -50,7 +50,7 @@ def account_for(reply: Message, call: ModelCall) -> None:
     reply.sources, reply.model, reply.seen = list(given.values()), call.request.model.name, context.seen
 
 
-def finish(claim: Claim, reply: Message, call: ModelCall | None, go_on: bool) -> Claim | None:
+def finish(claim: ReplyClaim, reply: Message, call: ModelCall | None, go_on: bool) -> ReplyClaim | None:
     """Stores the reply, unless it was deleted meanwhile. Returns the next in line."""
     with changing_if_there(claim.conversation) as conversation:
         if conversation and replies.release(reply):
@@ -65,11 +65,11 @@ def finish(claim: Claim, reply: Message, call: ModelCall | None, go_on: bool) ->
     return following
 
 
-def record(claim: Claim, call: ModelCall) -> None:
+def record(claim: ReplyClaim, call: ModelCall) -> None:
     record_usage(claim.user.pk, claim.key.pk if claim.key else None, "chat", call.request.model, call.usage)
 
 
-def _store(claim: Claim, conversation: Conversation, reply: Message, request: Request | None) -> None:
+def _store(claim: ReplyClaim, conversation: Conversation, reply: Message, request: Request | None) -> None:
     may_be_recalled = True
     if given := reply.sources:
         # A source that was deleted while the reply ran had no citation yet by which to find it.
@@ -88,4 +88,4 @@ def _store(claim: Claim, conversation: Conversation, reply: Message, request: Re
     citations.cite(reply, is_continued=bool(claim.reply.content or claim.reply.sources))
     wants_title = conversation.title_state == TitleState.EXCERPT and reply.status == Status.COMPLETE
     if wants_title or (request and (request.context.needs_upkeep or request.context.policy.summary_is_due(after))):
-        past.request_upkeep(conversation)
+        invalidation.request_upkeep(conversation)

@@ -21,7 +21,7 @@ from conversations.context.prompt import OPENING
 from conversations.context.text import defuse, prompt_text, shorten
 from conversations.context.window import Entry, Window
 from conversations.models import Conversation
-from conversations.turn.claim import Claim, ReplyOptions
+from conversations.turn.claim import ReplyClaim, ReplyOptions
 from conversations.upkeep import extractive
 from providers import caching
 from providers.calibration import rates_of
@@ -69,7 +69,7 @@ def tools_text(parameters: Json) -> str:
     return orjson.dumps(parameters["tools"]).decode() if parameters.get("tools") else ""
 
 
-async def prepare(claim: Claim, refused_tokens: int = 0, kept_free: int = 0, with_tools: bool = True) -> Request:
+async def prepare(claim: ReplyClaim, refused_tokens: int = 0, kept_free: int = 0, with_tools: bool = True) -> Request:
     """`refused_tokens` is the size of a prompt that the provider has just found too long."""
     if claim.conversation.has_documents or claim.conversation.held_from is not None:
         claim = await _after_waiting(claim)
@@ -82,7 +82,7 @@ async def prepare(claim: Claim, refused_tokens: int = 0, kept_free: int = 0, wit
     return Request(setting.model, messages, parameters, current, context, setting, context.tokens, free)
 
 
-async def _after_waiting(claim: Claim) -> Claim:
+async def _after_waiting(claim: ReplyClaim) -> ReplyClaim:
     """For its files to be read, and for forgetting to be narrowed. The reader has limits of its own."""
     looks = count()
     while not (ready := await _threads.run(_if_ready, claim, next(looks))):  # noqa: ASYNC110  SQL tells.
@@ -90,7 +90,7 @@ async def _after_waiting(claim: Claim) -> Claim:
     return ready
 
 
-def _if_ready(claim: Claim, look: int) -> Claim | None:
+def _if_ready(claim: ReplyClaim, look: int) -> ReplyClaim | None:
     if look or claim.conversation.held_from is not None:
         conversation = copy(claim.conversation)
         conversation.refresh_from_db(fields=["revision", "held_from", "held_through"])
@@ -104,7 +104,7 @@ def _if_ready(claim: Claim, look: int) -> Claim | None:
     return None if claim.conversation.has_documents and _is_reading(claim, look % LOOKS_PER_FRAME == 0) else claim
 
 
-def _is_reading(claim: Claim, tells_watchers: bool) -> bool:
+def _is_reading(claim: ReplyClaim, tells_watchers: bool) -> bool:
     conversation = claim.conversation
     unread = [file for file in sources.file_source().chat_files(conversation) if file.progress is not None]
     sent = conversation.sent_files.filter(message__on_branch=True, message__seq_id__lt=claim.reply.seq_id)
@@ -114,7 +114,9 @@ def _is_reading(claim: Claim, tells_watchers: bool) -> bool:
     return bool(awaited)
 
 
-def _begin(claim: Claim, refused_tokens: int, kept_free: int, with_tools: bool) -> tuple[Assembly, Window, list[Json]]:
+def _begin(
+    claim: ReplyClaim, refused_tokens: int, kept_free: int, with_tools: bool
+) -> tuple[Assembly, Window, list[Json]]:
     setting = setting_for(claim.user, claim.conversation, claim.model or _model_after_waiting(claim), claim.options)
     wanted = _tools_for(claim, setting.model) if with_tools else []
     # Servers' tools give way first.
@@ -130,7 +132,7 @@ def _begin(claim: Claim, refused_tokens: int, kept_free: int, with_tools: bool) 
     return _assemble(claim, setting, refused_tokens)
 
 
-def _tools_for(claim: Claim, model: ModelSpec) -> list[toolbox.Tool]:
+def _tools_for(claim: ReplyClaim, model: ModelSpec) -> list[toolbox.Tool]:
     """A caller that sends tools of its own gets only those."""
     groups = claim.conversation.tools
     if groups is None:
@@ -144,7 +146,7 @@ def _offer(tools: Sequence[toolbox.Tool]) -> Json:
     return {"tools": [{"type": "function", "function": tool.definition} for tool in tools]}
 
 
-def _assemble(claim: Claim, setting: Setting, refused_tokens: int) -> tuple[Assembly, Window, list[Json]]:
+def _assemble(claim: ReplyClaim, setting: Setting, refused_tokens: int) -> tuple[Assembly, Window, list[Json]]:
     conversation, reply = claim.conversation, claim.reply
     current = extractive.without_gap(
         setting, claim.window or window.load(conversation, reply.parent_seq, setting.reach)
@@ -182,7 +184,7 @@ def _with_resent(stored: Window, resent: list[list[Any]]) -> Window:
     return replace(stored, entries=tuple(entries))
 
 
-def _model_after_waiting(claim: Claim) -> ModelSpec:
+def _model_after_waiting(claim: ReplyClaim) -> ModelSpec:
     """Much may have changed since the reply was admitted."""
     if not claim.user.is_active or (claim.options.by_key and claim.key is None):
         raise signed_out()
@@ -190,7 +192,7 @@ def _model_after_waiting(claim: Claim) -> ModelSpec:
     return named_model(claim.options.model or claim.conversation.model_name)
 
 
-def _resumption(claim: Claim, setting: Setting) -> list[Json]:
+def _resumption(claim: ReplyClaim, setting: Setting) -> list[Json]:
     so_far, budget, taken = claim.reply.for_models, setting.budget, []
     if claim.shown["steps"] and setting.tools:
         earlier = steps.load(setting.caller, [claim.reply.pk], budget.room // 4)

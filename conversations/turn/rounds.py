@@ -9,7 +9,7 @@ from conversations.context.steps import left_out
 from conversations.context.text import prompt_text
 from conversations.context.window import revision_of
 from conversations.models import Conversation
-from conversations.turn.claim import Claim
+from conversations.turn.claim import ReplyClaim
 from conversations.turn.prepare import Request, prepare
 from providers.completion import Completion
 from providers.messages import chat_message, without
@@ -26,7 +26,7 @@ WANTED_TOKENS = 16_000
 
 
 class Rounds:
-    def __init__(self, claim: Claim, first: Request) -> None:
+    def __init__(self, claim: ReplyClaim, first: Request) -> None:
         self._claim, self._base = claim, first
         self._taken = 0
         self._refused_tokens = self._kept_free = 0

@@ -15,7 +15,7 @@ from conversations.live import hub
 from conversations.live.writer import Writer
 from conversations.models import Message, Status
 from conversations.turn import finish
-from conversations.turn.claim import Claim
+from conversations.turn.claim import ReplyClaim
 from conversations.turn.finish import ModelCall
 from conversations.turn.prepare import prepare
 from conversations.turn.rounds import Rounds
@@ -36,13 +36,13 @@ running: dict[int, "Run"] = {}
 takes_more = True
 
 
-def launch(claim: Claim) -> None:
+def launch(claim: ReplyClaim) -> None:
     with translation.override(claim.options.language or None):
         running[claim.reply.pk] = Run(claim)
 
 
 class Run:
-    def __init__(self, claim: Claim) -> None:
+    def __init__(self, claim: ReplyClaim) -> None:
         self.claim = claim
         self.draft = hub.room_of(claim.conversation.pk).draft_of(claim.shown)
         self.draft.is_local = True
@@ -145,7 +145,7 @@ class Run:
             self._steps.add_to(reply, self._call.request.context)
         return reply
 
-    async def _store(self, reply: Message) -> Claim | None:
+    async def _store(self, reply: Message) -> ReplyClaim | None:
         """Waits out a database that is restarting or full: the text exists nowhere else."""
         for pause in STORE_PAUSES:
             try:

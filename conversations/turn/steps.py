@@ -11,7 +11,7 @@ from django.db.models import Max
 
 from conversations import events, toolbox
 from conversations.actions import replies, steps
-from conversations.actions.locking import changing_if_there
+from conversations.actions.locks import changing_if_there
 from conversations.context.assembly import Context
 from conversations.context.coverage import grown
 from conversations.context.steps import result_message
@@ -19,7 +19,7 @@ from conversations.context.text import head_of, storable
 from conversations.models import Message, Step, StepStatus
 from conversations.toolbox import Caller, Numbering, Result, Tool, ToolError
 from conversations.turn import finish
-from conversations.turn.claim import Claim
+from conversations.turn.claim import ReplyClaim
 from conversations.turn.finish import ModelCall
 from providers.types import Json
 from runtime import bus
@@ -52,7 +52,7 @@ class _Call:
 class Steps:
     """Those of one run of a reply."""
 
-    def __init__(self, claim: Claim) -> None:
+    def __init__(self, claim: ReplyClaim) -> None:
         self._claim = claim
         self._number, self._round = len(claim.shown["steps"]), 0
         # A reply that is continued has made these before.

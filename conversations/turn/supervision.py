@@ -10,12 +10,12 @@ from django.conf import settings
 from django.utils import timezone
 
 from conversations.actions import replies
-from conversations.actions.locking import changing_if_there
+from conversations.actions.locks import changing_if_there
 from conversations.live import hub
 from conversations.models import RUNNING, ActiveReply, Conversation, Message, Status
-from conversations.presenting import Json, message_json
+from conversations.payloads import Json, message_json
 from conversations.turn import runner
-from conversations.turn.claim import Claim, claim_next
+from conversations.turn.claim import ReplyClaim, claim_next
 from runtime import bus
 from runtime.database import DatabaseThreads, batches
 
@@ -123,7 +123,7 @@ async def drain(seconds: float) -> None:
             each.stop(Status.INTERRUPTED)
 
 
-def _take_over(conversation: Conversation, dead_before: datetime, alive: Collection[int]) -> Claim | None:
+def _take_over(conversation: Conversation, dead_before: datetime, alive: Collection[int]) -> ReplyClaim | None:
     with changing_if_there(conversation) as current:
         if current:
             replies.interrupt_orphans(current, dead_before, alive)

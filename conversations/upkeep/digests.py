@@ -6,7 +6,7 @@ from conversations.actions import summaries
 from conversations.context.selection import DIGEST_FROM_CHARACTERS, NEWEST_TURNS, Turn
 from conversations.context.window import Entry
 from conversations.models import Conversation, ConversationContext, Role
-from conversations.upkeep import asking
+from conversations.upkeep import utility_model
 from providers.types import ProviderError
 from runtime.errors import Refusal
 
@@ -23,17 +23,17 @@ _NUMBERED = re.compile(r"(?m)^\W{0,3}\[(\d+)\]\s*+(?:(?:user|assistant)[:：])?\
 
 def make(conversation: Conversation, context: ConversationContext, turns: list[Turn]) -> bool:
     """Returns whether it stored any."""
-    model = asking.utility_model(conversation)
-    room = asking.room_for(model)
+    model = utility_model.utility_model(conversation)
+    room = utility_model.room_for(model)
     wanted = [entry for turn in turns[:-NEWEST_TURNS] for entry in turn if _is_wanted(entry)]
     wanted = wanted[: max(1, room // TOKENS_PER_MESSAGE)]
     if model.is_starter or not wanted:
         return False
     context.model_calls += 1
     summaries.note_progress(conversation, model_calls=context.model_calls)
-    material = asking.transcript([entry._replace(content=_prose(entry)) for entry in wanted], room)
+    material = utility_model.transcript([entry._replace(content=_prose(entry)) for entry in wanted], room)
     try:
-        answers = dict(_NUMBERED.findall(asking.ask(conversation, model, "digest", material)))
+        answers = dict(_NUMBERED.findall(utility_model.ask(conversation, model, "digest", material)))
     except (ProviderError, Refusal):
         return False
     made = {entry.seq_id: digest for entry in wanted if (digest := _digest(entry, answers.get(str(entry.seq_id), "")))}

@@ -13,7 +13,7 @@ from conversations.context.selection import MOST_TURNS, Policy, Turn
 from conversations.context.text import section, shorten
 from conversations.context.window import Entry, Window
 from conversations.models import ConversationContext, Role
-from conversations.upkeep import asking, extractive
+from conversations.upkeep import extractive, utility_model
 from providers.tokens import estimate_tokens
 from providers.types import ModelSpec, ProviderError
 from runtime.errors import Refusal
@@ -46,7 +46,7 @@ def advance(setting: Setting, context: ConversationContext, current: Window, pol
         if context.rebuilding:
             summaries.note_progress(conversation, rebuilding=False)
         return False
-    model = asking.utility_model(conversation)
+    model = utility_model.utility_model(conversation)
     if backlog := [turn for turn in due if any(entry.backlog for entry in turn)]:
         extractive.extend(conversation, current, backlog[-1][-1].seq_id)
     elif model.is_starter or not _by_model(setting, context, current, model, due):
@@ -64,12 +64,12 @@ def _by_model(
     if context.retry_at and context.retry_at > timezone.now():
         return False
     conversation, words = setting.conversation, _most_words(setting, model)
-    room = asking.room_for(model, max(2 * words, estimate_tokens(current.summary)))
+    room = utility_model.room_for(model, max(2 * words, estimate_tokens(current.summary)))
     summary, until, key_seqs, calls = current.summary, 0, list[int](), 0
     for entries in _parts(due, room):
-        material = f"{section('conversation_summary', summary)}\n\n{asking.transcript(entries, room)}"
+        material = f"{section('conversation_summary', summary)}\n\n{utility_model.transcript(entries, room)}"
         try:
-            answer = asking.ask(
+            answer = utility_model.ask(
                 conversation, model, "summary", material, words=words * 7 // 10, characters=words * 9 // 10
             )
         except Refusal:  # Over quota, which no retry will mend today.

@@ -3,11 +3,11 @@
 import re
 from contextlib import suppress
 
-from conversations.actions import past, summaries
+from conversations.actions import invalidation, summaries
 from conversations.context import window
 from conversations.context.text import json_objects
 from conversations.models import Conversation, Role, Status
-from conversations.upkeep import asking
+from conversations.upkeep import utility_model
 from providers.types import ProviderError
 from runtime.errors import Refusal
 
@@ -26,11 +26,15 @@ def make(conversation: Conversation) -> None:
     opening = window.entries_of(said.filter(role__in=[Role.USER, Role.ASSISTANT]).order_by("seq_id")[:2])
     if len(opening) < 2:
         return
-    model, answer = asking.utility_model(conversation), ""
+    model, answer = utility_model.utility_model(conversation), ""
     if not (model.is_starter or conversation.temporary or opening[0].backlog):
         with suppress(ProviderError, Refusal):
-            answer = asking.ask(conversation, model, "title", asking.transcript(opening, TRANSCRIPT_TOKENS))
-    summaries.store_title(conversation, past.excerpt(title_in(answer)) or conversation.title, opening[-1].seq_id)
+            answer = utility_model.ask(
+                conversation, model, "title", utility_model.transcript(opening, TRANSCRIPT_TOKENS)
+            )
+    summaries.store_title(
+        conversation, invalidation.excerpt(title_in(answer)) or conversation.title, opening[-1].seq_id
+    )
 
 
 def title_in(answer: str) -> str:

@@ -8,10 +8,10 @@ from rest_framework.views import APIView
 from accounts.authentication import principal_of
 from conversations.turn.prepare import tools_text
 from gateway import fields, replies, schema
-from gateway.answering import preceded
-from gateway.anthropic import messages, parameters, presenting
-from gateway.choice import chosen
+from gateway.anthropic import messages, parameters, payloads
+from gateway.http_responses import preceded
 from gateway.metering import MeteredCall
+from gateway.model_choice import chosen
 from gateway.replies import Reply, UnstoredReply
 from gateway.turns import TurnRequest
 from providers.calibration import rates_of
@@ -61,8 +61,8 @@ class Messages(APIView):
 
         async def make() -> HttpResponseBase:
             if not body.get("stream"):
-                return json_response(presenting.message_json(await replies.ending(reply), shows_thinking))
-            events = presenting.events(reply, shows_thinking)
+                return json_response(payloads.message_json(await replies.ending(reply), shows_thinking))
+            events = payloads.events(reply, shows_thinking)
             return event_stream(preceded(await anext(events), events))
 
         return replies.answer_with(reply, make)

@@ -4,8 +4,8 @@ from django.utils.translation import gettext as _
 
 from conversations.models import Role
 from gateway.fields import optional, required, typed, unsupported
-from gateway.history import said
-from gateway.history.said import Said
+from gateway.history import client_messages
+from gateway.history.client_messages import ClientMessage
 from providers.types import Json
 
 NAME_CHARACTERS = 128
@@ -13,7 +13,7 @@ NAME_CHARACTERS = 128
 
 def checked_messages(body: Json) -> list[Json]:
     """Only as far as counting their tokens needs; the provider judges the rest."""
-    messages = said.listed_messages(body)
+    messages = client_messages.listed_messages(body)
     for at, message in enumerate(messages):
         where = f"messages[{at}]"
         required(typed(message, where, dict), "role", str, where=f"{where}.")
@@ -24,22 +24,22 @@ def checked_messages(body: Json) -> list[Json]:
     return messages
 
 
-def read_messages(messages: list[Json], can_see: bool) -> list[Said]:
+def read_messages(messages: list[Json], can_see: bool) -> list[ClientMessage]:
     read = [_read_message(message, f"messages[{at}].") for at, message in enumerate(messages)]
-    return said.with_images_after_results(read, can_see)
+    return client_messages.with_images_after_results(read, can_see)
 
 
-def _read_message(message: Json, where: str) -> Said:
-    role, content = said.role_of(message, where), message.get("content") or ""
+def _read_message(message: Json, where: str) -> ClientMessage:
+    role, content = client_messages.role_of(message, where), message.get("content") or ""
     text, images = (content, []) if isinstance(content, str) else _read_parts(content, f"{where}content[].")
     calls = optional(message, "tool_calls", list, where=where) if role == Role.ASSISTANT else None
-    return Said(
+    return ClientMessage(
         role,
         text,
         name=(optional(message, "name", str, where=where) or "")[:NAME_CHARACTERS],
         images=images,
         calls=[_read_call(call, f"{where}tool_calls[]") for call in calls or ()],
-        call_id=said.identifier(message, "tool_call_id", where) if role == Role.TOOL else "",
+        call_id=client_messages.identifier(message, "tool_call_id", where) if role == Role.TOOL else "",
     )
 
 
@@ -52,7 +52,7 @@ def _read_parts(parts: list[Json], where: str) -> tuple[str, list[str]]:
         elif kind == "image_url":
             image = required(part, kind, dict, str, where=where)
             url = image if isinstance(image, str) else required(image, "url", str, where=f"{where}image_url.")
-            images.append(said.checked_image(url, f"{where}image_url"))
+            images.append(client_messages.checked_image(url, f"{where}image_url"))
         else:
             raise unsupported(_("“%(name)s” in a stored conversation") % {"name": kind})
     return "\n".join(texts), images
@@ -60,4 +60,6 @@ def _read_parts(parts: list[Json], where: str) -> tuple[str, list[str]]:
 
 def _read_call(call: Json, where: str) -> Json:
     function = required(typed(call, where, dict), "function", dict, where=f"{where}.")
-    return said.function_call(said.identifier(call, "id", f"{where}."), function, f"{where}.function.")
+    return client_messages.function_call(
+        client_messages.identifier(call, "id", f"{where}."), function, f"{where}.function."
+    )

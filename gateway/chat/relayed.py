@@ -9,7 +9,7 @@ import orjson
 from django.http import HttpResponse, HttpResponseBase
 
 from accounts.metering import Usage
-from gateway.answering import DONE, Answer, error_event, model_failure
+from gateway.http_responses import DONE, Answer, error_event, model_failure
 from gateway.metering import MeteredCall
 from gateway.replies import broken_off
 from providers.formats.completions import ChunkReader

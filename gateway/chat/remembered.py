@@ -9,9 +9,9 @@ from django.http import HttpResponseBase
 from django.utils.translation import gettext as _
 
 from gateway import replies
-from gateway.answering import DONE, Answer, error_event, preceded
 from gateway.chat.messages import read_messages
 from gateway.fields import unsupported
+from gateway.http_responses import DONE, Answer, error_event, preceded
 from gateway.replies import StoredReply
 from gateway.turns import TurnRequest
 from providers.messages import without

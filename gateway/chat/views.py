@@ -7,9 +7,9 @@ from accounts.authentication import principal_of
 from gateway import fields, schema
 from gateway.chat import relayed, remembered
 from gateway.chat.messages import checked_messages
-from gateway.choice import Choice, chosen, on_offer
 from gateway.fields import NUMBER, optional
 from gateway.metering import MeteredCall
+from gateway.model_choice import Choice, chosen, on_offer
 from gateway.turns import TurnRequest
 from providers.types import Json
 

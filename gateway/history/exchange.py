@@ -10,15 +10,15 @@ from django.utils.translation import gettext as _
 
 from accounts.principal import Principal
 from conversations import access
-from conversations.actions import attachments, branches, storing, tombstones
+from conversations.actions import attachments, branches, new_messages, tombstones
 from conversations.actions.conversations import opening, update_conversation
-from conversations.actions.storing import NewMessage
+from conversations.actions.new_messages import NewMessage
 from conversations.models import Assistant, Message
 from conversations.turn.ask import Asker, Turn, start_turn
-from gateway.history import alignment, placing, resent
+from gateway.history import alignment, placement, resent
 from gateway.history.alignment import Place
+from gateway.history.client_messages import ClientMessage, turns_in
 from gateway.history.recognition import Recogniser
-from gateway.history.said import Said, turns_in
 from providers.types import Json
 from runtime.database import writing
 from runtime.errors import Refusal
@@ -35,7 +35,7 @@ PASSING = UNREMEMBERED | {"ttl_seconds": 3600}  # Which matters only if the proc
 class Exchange:
     asker: Asker
     end_user: str
-    messages: Sequence[Said]
+    messages: Sequence[ClientMessage]
     # Runs in the turn's transaction, with the messages that were stored.
     also: Callable[[Turn, list[Message]], None] | None = None
     assistant: Assistant | None = None  # Becomes the conversation's.
@@ -43,18 +43,18 @@ class Exchange:
     def in_conversation(self, public_id: str) -> Turn:
         """The messages may repeat any part of the conversation."""
         exchange = self._less_deleted()
-        lines = placing.lines_of(exchange.messages)
-        return exchange.at(public_id, placing.place(self.asker.principal.user, public_id, lines)[0])
+        lines = placement.lines_of(exchange.messages)
+        return exchange.at(public_id, placement.place(self.asker.principal.user, public_id, lines)[0])
 
     def added_to(self, public_id: str) -> Turn:
         """The messages are new, unless they are a retry."""
-        tree = placing.newest(self.asker.principal.user, public_id, len(self.messages) + 2)
-        return self.at(public_id, alignment.retried(tree.nodes, placing.lines_of(self.messages)))
+        tree = placement.newest(self.asker.principal.user, public_id, len(self.messages) + 2)
+        return self.at(public_id, alignment.retried(tree.nodes, placement.lines_of(self.messages)))
 
     def recognised(self, remembers: bool) -> Turn:
         recogniser = Recogniser(self.asker.principal, self.end_user, remembers)
         exchange = self._less_deleted()
-        if found := recogniser.find(placing.lines_of(exchange.messages)):
+        if found := recogniser.find(placement.lines_of(exchange.messages)):
             try:
                 return exchange.at(*found, recogniser)
             except Refusal as refusal:
@@ -81,7 +81,7 @@ class Exchange:
         principal, end_user = self.asker.principal, self.end_user
         settings = UNREMEMBERED if recogniser and not recogniser.remembers else settings
         fresh = self.messages[place.known :]
-        bulk = len(alignment.past_of(placing.lines_of(fresh))) if len(fresh) > LIVE_MESSAGES else 0
+        bulk = len(alignment.past_of(placement.lines_of(fresh))) if len(fresh) > LIVE_MESSAGES else 0
         bulk = bulk if bulk > LIVE_MESSAGES else 0
         with to_store(principal, public_id, end_user, fresh) as new, writing((principal.user.pk, public_id)):
             stored: list[Message] = []
@@ -92,7 +92,7 @@ class Exchange:
                     if self.assistant and conversation.assistant_id != self.assistant.pk:
                         update_conversation(conversation, {"assistant": self.assistant.pk})
             if bulk:
-                stored = storing.append_messages(principal, public_id, new[:bulk], end_user, backlog=True)[1]
+                stored = new_messages.append_messages(principal, public_id, new[:bulk], end_user, backlog=True)[1]
             turn = start_turn(self.asker, public_id, new[bulk:], end_user, settings)
             stored += turn.messages
             if not place.floats and [*stored, turn.reply][0].parent_seq != place.after:
@@ -106,7 +106,7 @@ class Exchange:
 
 @contextmanager
 def to_store(
-    principal: Principal, public_id: str, end_user: str, messages: Sequence[Said]
+    principal: Principal, public_id: str, end_user: str, messages: Sequence[ClientMessage]
 ) -> Iterator[list[NewMessage]]:
     """Their images are stored first, since storage may be slow, so open the transaction inside."""
     scope = None

@@ -11,9 +11,9 @@ from django.utils.crypto import salted_hmac
 from accounts.principal import Principal
 from conversations import access
 from conversations.models import Message, Role, ScopeKind, Status
-from gateway.history import alignment, placing
+from gateway.history import alignment, placement
 from gateway.history.alignment import Line, Place
-from gateway.history.placing import Tree
+from gateway.history.placement import Tree
 from gateway.models import Fingerprint
 from runtime.prepared import Prepared, insert
 
@@ -34,7 +34,7 @@ class Recogniser:
         past = alignment.past_of(lines)
         best: tuple[str, Place] | None = None
         for public_id, is_across in self._candidates(past or lines)[: MOST_CANDIDATES if past else 1]:
-            place, tree = placing.place(self.principal.user, public_id, lines)
+            place, tree = placement.place(self.principal.user, public_id, lines)
             if not self._is_convincing(place, tree, past):
                 continue
             # A chat that was moved into an isolated project goes on there, but nothing that only resembles it does.

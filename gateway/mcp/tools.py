@@ -10,8 +10,8 @@ from conversations.toolbox import Caller, ToolError
 from conversations.visibility import Visibility
 from forgetting import actions, topics
 from forgetting.api import ForgetInput
-from memory.facts import matching
-from memory.facts.actions import editing
+from memory.facts import relevance
+from memory.facts.actions import edits
 from memory.facts.models import Fact
 from memory.hits import Hit
 from memory.recall import recall
@@ -41,7 +41,7 @@ class Memory:
         visibility = self._visibility(scope)
         recalled = [each.message for each in recall(visibility, query, limit=limit, zone=user.zone)]
         return {
-            "facts": list(map(_fact_json, matching.search(visibility, query, limit))),
+            "facts": list(map(_fact_json, relevance.search(visibility, query, limit))),
             "messages": [_message_json(hit, shorten(hit.content, MESSAGE_TOKENS)) for hit in recalled],
         }
 
@@ -53,7 +53,7 @@ class Memory:
     def remember(self, text: str, pinned: bool) -> Json:
         self._principal.require_write()
         scope = access.ensure_scope(self._principal, self._end_user)
-        return _fact_json(editing.remember(scope, text, pinned=pinned, project=self._visibility(scope).project))
+        return _fact_json(edits.remember(scope, text, pinned=pinned, project=self._visibility(scope).project))
 
     def forget(self, fact_id: int | None, message_id: int | None) -> Json:
         self._principal.require_write()
@@ -63,7 +63,7 @@ class Memory:
         if (scope := self._scope()) is None or not topics.on_side(self._visibility(scope), [item]):
             raise not_found()
         if fact_id is not None:
-            editing.forget(scope, fact_id)
+            edits.forget(scope, fact_id)
         else:
             actions.forget(scope, [item])
         return {"forgotten": True}

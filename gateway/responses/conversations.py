@@ -11,7 +11,7 @@ from rest_framework.views import APIView
 from accounts import audit
 from accounts.authentication import principal_of
 from conversations import limits
-from conversations.actions import conversations, deleting, storing
+from conversations.actions import conversations, deletion, new_messages
 from conversations.api.base import conversation_of
 from conversations.models import Conversation, Message, Role
 from gateway import fields, schema
@@ -62,7 +62,7 @@ class OneConversation(APIView):
         """Deletes it for good, with its items and all that was remembered from them."""
         conversation = conversation_of(request, id)
         with writing():
-            deleting.delete_conversation(conversation)
+            deletion.delete_conversation(conversation)
             audit.record(request, "conversation_deleted", conversation)
         return Response({"id": id, "object": "conversation.deleted", "deleted": True})
 
@@ -99,7 +99,7 @@ class OneItem(APIView):
 
 def _new_messages(
     request: Request, public_id: str, end_user: str, items: list[Json]
-) -> AbstractContextManager[list[storing.NewMessage]]:
+) -> AbstractContextManager[list[new_messages.NewMessage]]:
     if len(items) > limits.MESSAGES_AT_ONCE:
         raise Refusal(
             "too_many_messages", _("Send up to %(count)d messages.") % {"count": limits.MESSAGES_AT_ONCE}, 413
@@ -112,11 +112,11 @@ def _new_messages(
 
 
 def _append(
-    request: Request, conversation: Conversation, new: list[storing.NewMessage]
+    request: Request, conversation: Conversation, new: list[new_messages.NewMessage]
 ) -> tuple[Conversation, list[Message]]:
     backlog = sum(each.role == Role.USER for each in new) > LIVE_QUESTIONS
     address = conversation.public_id, new, conversation.scope.end_user
-    return storing.append_messages(principal_of(request), *address, backlog)
+    return new_messages.append_messages(principal_of(request), *address, backlog)
 
 
 def _conversation_json(conversation: Conversation) -> Json:

@@ -8,10 +8,10 @@ import orjson
 from django.utils.translation import gettext as _
 
 from conversations.models import RUNNING, Role, Status
-from gateway import carrier
+from gateway import provider_state
 from gateway.fields import optional, required, typed, unsupported
-from gateway.history import said
-from gateway.history.said import Said
+from gateway.history import client_messages
+from gateway.history.client_messages import ClientMessage
 from gateway.responses import tools
 from providers.formats.responses import CUT_SHORT, call_item, image_input, result_item
 from providers.types import Json
@@ -23,24 +23,26 @@ MOST_REFERENCES = 1000
 MOST_REFERENCED_MB = 32
 
 
-def read_items(items: list[Json], name: str, look_up: Callable[[str], Json], can_see: bool = True) -> list[Said]:
+def read_items(
+    items: list[Json], name: str, look_up: Callable[[str], Json], can_see: bool = True
+) -> list[ClientMessage]:
     """The items of one reply become one message again, as providers need them."""
-    said.check_count(items)
-    messages: list[Said] = []
+    client_messages.check_count(items)
+    messages: list[ClientMessage] = []
     carried: Json = {}
     for at, item in enumerate(_resolved(items, name, look_up)):
         if item.get("type") == "additional_tools":
             continue
         where = f"{name}[{at}]."
         new, last = _read_item(item, where), messages[-1] if messages else None
-        carried |= carrier.unpacked(item.get("encrypted_content"))[0]
-        carrier.restore(new.calls, carried)
+        carried |= provider_state.unpacked(item.get("encrypted_content"))[0]
+        provider_state.restore(new.calls, carried)
         if last and last.role == new.role == Role.ASSISTANT and not (new.reasoning or (last.text and new.text)):
             last.text += new.text
             last.calls += new.calls
         else:
             messages.append(new)
-    return said.with_images_after_results(messages, can_see)
+    return client_messages.with_images_after_results(messages, can_see)
 
 
 def items_of(message: Json, images: list[str] | None = None) -> list[Json]:
@@ -106,7 +108,7 @@ def _call_item(message_id: int | str, call: Json) -> Json:
 
 def _carrier(message_id: int | str, calls: list[Json]) -> list[Json]:
     """Clients send a reasoning item back untouched, so it can hold what the provider needs back with these calls."""
-    if not (sealed := carrier.packed(calls)):
+    if not (sealed := provider_state.packed(calls)):
         return []
     return [{"id": f"rs_{message_id}_00000000", "type": "reasoning", "summary": [], "encrypted_content": sealed}]
 
@@ -115,22 +117,30 @@ def _is_whole(message: Json) -> bool:
     return message["status"] == Status.COMPLETE and message["finish_reason"] not in CUT_SHORT
 
 
-def _read_item(item: Json, where: str) -> Said:
+def _read_item(item: Json, where: str) -> ClientMessage:
     kind = optional(item, "type", str, where=where) or "message"
     if kind == "message":
-        role, (text, images) = said.role_of(item, where), _read_content(item, "content", where)
-        return Said(role, text, images=images)
+        role, (text, images) = client_messages.role_of(item, where), _read_content(item, "content", where)
+        return ClientMessage(role, text, images=images)
     if kind in tools.CALL_ITEMS:
-        return Said(Role.ASSISTANT.value, calls=[tools.read_call(item, where)])
+        return ClientMessage(Role.ASSISTANT.value, calls=[tools.read_call(item, where)])
     if kind == "tool_search_output":
         found = ", ".join(tools.by_function_name(required(item, "tools", list, where=where)))
-        return Said(Role.TOOL.value, f"Tools found: {found or 'none'}", call_id=said.identifier(item, "call_id", where))
+        return ClientMessage(
+            Role.TOOL.value,
+            f"Tools found: {found or 'none'}",
+            call_id=client_messages.identifier(item, "call_id", where),
+        )
     if kind in ("function_call_output", "custom_tool_call_output"):
         text, images = _read_content(item, "output", where)
-        return Said(Role.TOOL.value, text, images=images, call_id=said.identifier(item, "call_id", where))
+        return ClientMessage(
+            Role.TOOL.value, text, images=images, call_id=client_messages.identifier(item, "call_id", where)
+        )
     if kind == "reasoning":
         field = "content" if item.get("content") else "summary"
-        return Said(Role.ASSISTANT.value, reasoning=_read_content(item, field, where)[0] if item.get(field) else "")
+        return ClientMessage(
+            Role.ASSISTANT.value, reasoning=_read_content(item, field, where)[0] if item.get(field) else ""
+        )
     raise unsupported(_("items of type “%(name)s”") % {"name": kind})
 
 
@@ -144,7 +154,9 @@ def _read_content(item: Json, field: str, where: str) -> tuple[str, list[str]]:
         if kind in TEXT_PARTS or kind == "refusal":
             texts.append(required(part, "text" if kind in TEXT_PARTS else kind, str, where=where))
         elif kind == "input_image" and not part.get("file_id"):
-            images.append(said.checked_image(required(part, "image_url", str, where=where), f"{where}image_url"))
+            images.append(
+                client_messages.checked_image(required(part, "image_url", str, where=where), f"{where}image_url")
+            )
         else:
             raise unsupported("file_id" if kind == "input_image" else _("content of type “%(name)s”") % {"name": kind})
     return "\n".join(texts), images

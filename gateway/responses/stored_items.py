@@ -8,11 +8,11 @@ from rest_framework import serializers
 
 from accounts.principal import Principal
 from conversations import access
-from conversations.actions import deleting, editing, past
-from conversations.actions.locking import changing
+from conversations.actions import deletion, edits, invalidation
+from conversations.actions.locks import changing
 from conversations.context.images import data_url
 from conversations.models import Conversation, Message, Role
-from conversations.presenting import messages_json
+from conversations.payloads import messages_json
 from gateway.responses.items import items_of, message_id_in
 from providers.messages import without
 from providers.types import Json
@@ -72,7 +72,7 @@ def delete(conversation: Conversation, item_id: str) -> None:
         items = shown(conversation, [message])
         item = _named(items, item_id)
         if [each for each in items if "encrypted_content" not in each] == [item]:
-            return deleting.delete_message(conversation, message.seq_id)
+            return deletion.delete_message(conversation, message.seq_id)
         if item["type"] == "function_call":
             calls = [call for call in message.tool_calls or () if call.get("id") != item["call_id"]]
             changes: Json = {"tool_calls": calls or None}
@@ -80,8 +80,8 @@ def delete(conversation: Conversation, item_id: str) -> None:
             changes = {"tool_calls": [without(call, "extra_content") for call in message.tool_calls or ()]}
         else:
             changes = {"reasoning" if item["type"] == "reasoning" else "content": ""}
-        conversation, _message = editing.edit_message(conversation, message.seq_id, changes)
-        past.revise(conversation)
+        conversation, _message = edits.edit_message(conversation, message.seq_id, changes)
+        invalidation.revise(conversation)
 
 
 def _named(items: list[Json], item_id: str) -> Json:

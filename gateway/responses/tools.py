@@ -9,7 +9,7 @@ import orjson
 from django.utils.translation import gettext as _
 
 from gateway.fields import optional, required, typed, unsupported
-from gateway.history import said
+from gateway.history import client_messages
 from providers.formats.responses import wrapped
 from providers.messages import picked, without
 from providers.types import Json
@@ -54,7 +54,7 @@ def read_call(item: Json, where: str) -> Json:
     elif item["type"] == "tool_search_call":
         item = item | {"name": SEARCH, "arguments": orjson.dumps(item.get("arguments")).decode()}
     function = item | {"name": _function_name(item, where)}
-    return said.function_call(said.identifier(item, "call_id", where), function, where)
+    return client_messages.function_call(client_messages.identifier(item, "call_id", where), function, where)
 
 
 def as_declared(item: Json, tools: dict[str, Json]) -> Json:
@@ -77,7 +77,7 @@ def as_declared(item: Json, tools: dict[str, Json]) -> Json:
 def _flattened(tools: list[Json]) -> Iterator[Json]:
     for tool in tools:
         if typed(tool, "tools[]", dict).get("type") == "namespace":
-            namespace = {"namespace": said.identifier(tool, "name", "tools[].")}
+            namespace = {"namespace": client_messages.identifier(tool, "name", "tools[].")}
             yield from (_checked(each) | namespace for each in optional(tool, "tools", list, where="tools[].") or ())
         else:
             yield _checked(tool)
@@ -93,7 +93,7 @@ def _checked(tool: Json) -> Json:
 
 
 def _function_name(named: Json, where: str) -> str:
-    name, namespace = said.identifier(named, "name", where), optional(named, "namespace", str, where=where)
+    name, namespace = client_messages.identifier(named, "name", where), optional(named, "namespace", str, where=where)
     if not namespace or namespace == DEFAULT_NAMESPACE:
         return name
     name = f"{namespace}__{name}"

@@ -7,19 +7,19 @@ from rest_framework.views import APIView
 
 from accounts import audit
 from accounts.authentication import principal_of
-from conversations.actions import deleting, replies
-from conversations.actions.locking import changing
+from conversations.actions import deletion, replies
+from conversations.actions.locks import changing
 from conversations.api.base import end_user_of
 from conversations.models import RUNNING, Conversation, Status
-from conversations.presenting import message_json
+from conversations.payloads import message_json
 from conversations.turn.ask import Turn
 from conversations.turn.feed import Feed
 from gateway import fields, schema
 from gateway.history.exchange import ID_PREFIX
 from gateway.models import StoredResponse
 from gateway.responses import stored_items
-from gateway.responses.creating import Creation, find_response
-from gateway.responses.presenting import response_json
+from gateway.responses.creation import Creation, find_response
+from gateway.responses.payloads import response_json
 from runtime.database import scrub_after_commit
 from runtime.errors import Refusal
 from runtime.responses import DeferredResponse, json_response
@@ -96,7 +96,7 @@ def _delete_messages(conversation: Conversation, stored: StoredResponse) -> None
     # A temporary chat that the client named may hold messages of its own.
     is_for_responses = conversation.public_id.startswith(ID_PREFIX)
     if is_for_responses and not StoredResponse.objects.filter(reply__conversation=conversation).exists():
-        return deleting.delete_conversation(conversation)
+        return deletion.delete_conversation(conversation)
     own = conversation.messages.filter(seq_id__range=(stored.first_seq, stored.reply.seq_id))
     for seq_id in own.order_by("-seq_id").values_list("seq_id", flat=True):
-        deleting.delete_message(conversation, seq_id)
+        deletion.delete_message(conversation, seq_id)

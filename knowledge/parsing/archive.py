@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Iterator
 from functools import partial
 
-from knowledge.parsing.blocks import Block, Reading, Unreadable
+from knowledge.parsing.blocks import Block, ParseContext, Unreadable
 from knowledge.parsing.decoding import decode
 from knowledge.parsing.formats import PICTURES, extension_of
 from knowledge.parsing.members import count_files, member_blocks
@@ -18,7 +18,7 @@ SIGNS_OF_CODE = {".git", ".gitignore", "package.json", "pyproject.toml", "go.mod
 NAMES_ARE_UTF8, IS_ENCRYPTED = 0x800, 0x1
 
 
-def read_zip(data: bytes, reading: Reading) -> Iterator[Block]:
+def read_zip(data: bytes, reading: ParseContext) -> Iterator[Block]:
     archive = zipfile.ZipFile(io.BytesIO(data))
     entries = _by_path(archive.infolist(), reading.language)
     # In a repository a page is its source, and a picture is no document.
@@ -46,10 +46,10 @@ def _by_path(entries: list[zipfile.ZipInfo], language: str) -> dict[tuple[str, .
     """Windows writes names in its own code page, and says nothing of it."""
     unmarked = [entry for entry in entries if not entry.flag_bits & NAMES_ARE_UTF8 and not entry.filename.isascii()]
     written = [entry.filename.encode("cp437", "replace") for entry in unmarked]
-    guess = Reading(language)
+    guess = ParseContext(language)
     decode(b"\n".join(written), guess)
     names = {
-        id(entry): decode(name, Reading(encoding=guess.found.encoding))
+        id(entry): decode(name, ParseContext(encoding=guess.found.encoding))
         for entry, name in zip(unmarked, written, strict=True)
     }
     return {tuple(names.get(id(entry), entry.filename).replace("\\", "/").split("/")): entry for entry in entries}

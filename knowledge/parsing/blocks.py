@@ -48,7 +48,7 @@ class Findings:
 
 
 @dataclass
-class Reading:
+class ParseContext:
     """One reading of one file, and of the files inside it."""
 
     language: str = ""  # The uploader's.

@@ -10,11 +10,11 @@ from typing import Any
 
 import orjson
 
-from knowledge.parsing.blocks import Reading, Unreadable
+from knowledge.parsing.blocks import ParseContext, Unreadable
 from knowledge.parsing.confinement import confine
 from knowledge.parsing.database import Database
 from knowledge.parsing.formats import read
-from knowledge.parsing.splitting import INVISIBLE, LONGEST_PATH, split
+from knowledge.parsing.splitter import INVISIBLE, LONGEST_PATH, split
 
 Answer = Callable[[str, Any], None]
 
@@ -22,7 +22,7 @@ MOST_NAMED = 100
 
 
 def parse(data: bytes, order: dict[str, Any], answer: Answer) -> None:
-    reading = Reading(order["language"], order["encoding"], partial(answer, "progress"), order["ocr_pages"])
+    reading = ParseContext(order["language"], order["encoding"], partial(answer, "progress"), order["ocr_pages"])
     database, count = Database(), 0
     reading.report_sheet = database.add_sheet
     for count, excerpt in enumerate(split(read(data, order["name"], reading)), 1):

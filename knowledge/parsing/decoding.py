@@ -6,7 +6,7 @@ import re
 
 import chardetng_py
 
-from knowledge.parsing.blocks import Reading, Unreadable
+from knowledge.parsing.blocks import ParseContext, Unreadable
 
 # What a user may choose, by the names that Python and browsers share.
 ENCODINGS = (
@@ -21,7 +21,7 @@ FEW_BYTES = 8
 CONTROLS = re.compile(r"[\x00-\x07\x0e-\x1a]")
 
 
-def decode(data: bytes, reading: Reading) -> str:
+def decode(data: bytes, reading: ParseContext) -> str:
     encoding = reading.encoding or _detect(data, reading.language)
     text = data.decode(SUPERSETS.get(encoding, encoding), "replace")
     sample = text[:100_000]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from knowledge.parsing.blocks import Block, Reading
+from knowledge.parsing.blocks import Block, ParseContext
 from knowledge.parsing.decoding import decode, lines_of
 from knowledge.parsing.sheets import Sheet, sheet_blocks
 from knowledge.parsing.tables import SAMPLE_ROWS
@@ -16,11 +16,11 @@ from knowledge.parsing.tables import SAMPLE_ROWS
 HINT = re.compile(r'"?sep=(.)"?\n')
 
 
-def read_csv(data: bytes, reading: Reading) -> Iterator[Block]:
+def read_csv(data: bytes, reading: ParseContext) -> Iterator[Block]:
     return sheet_blocks([csv_sheet(data, reading)], reading)
 
 
-def csv_sheet(data: bytes, reading: Reading) -> Sheet:
+def csv_sheet(data: bytes, reading: ParseContext) -> Sheet:
     text = decode(data, reading)
     csv.field_size_limit(len(text) + 1)
     hint = HINT.match(text)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from knowledge.parsing.blocks import Block, Reading, Unreadable
+from knowledge.parsing.blocks import Block, ParseContext, Unreadable
 from knowledge.parsing.decoding import decode
 from knowledge.parsing.html import html_blocks
 from knowledge.parsing.package import Package, beside
@@ -13,7 +13,7 @@ ENCRYPTION = "META-INF/encryption.xml"
 SELF_CLOSED = re.compile(r"<(?:title|script|style)\b[^<>]*/>")
 
 
-def read_epub(data: bytes, reading: Reading) -> Iterator[Block]:
+def read_epub(data: bytes, reading: ParseContext) -> Iterator[Block]:
     package = Package(data)
     index = package.xml("META-INF/container.xml").find(".//{*}rootfile").get("full-path")
     book = package.xml(index)
@@ -23,4 +23,4 @@ def read_epub(data: bytes, reading: Reading) -> Iterator[Block]:
     if any(beside("", each.get("URI")) in chapters for each in locked):  # Fonts alone often are.
         raise Unreadable("encrypted")
     for path in chapters:
-        yield from html_blocks(SELF_CLOSED.sub("", decode(package.zip.read(path), Reading())))
+        yield from html_blocks(SELF_CLOSED.sub("", decode(package.zip.read(path), ParseContext())))

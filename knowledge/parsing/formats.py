@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Iterable
 from pkgutil import resolve_name
 
-from knowledge.parsing.blocks import Block, Reading, Unreadable
+from knowledge.parsing.blocks import Block, ParseContext, Unreadable
 from knowledge.parsing.decoding import decode
 
 # Named, not imported: a child process loads only the libraries that its file needs.
@@ -45,13 +45,13 @@ def may_be_readable(head: bytes, name: str) -> bool:
     if extension in (*TEXT, *PICTURES, *NEVER_TEXT) or head.startswith((*ZIP, COMPOUND, b"%PDF-", *PICTURE_SIGNATURES)):
         return True
     try:
-        decode(head, Reading())
+        decode(head, ParseContext())
     except Unreadable:
         return False
     return True
 
 
-def read(data: bytes, name: str, reading: Reading) -> Iterable[Block]:
+def read(data: bytes, name: str, reading: ParseContext) -> Iterable[Block]:
     return resolve_name(f"knowledge.parsing.{_reader(data, extension_of(name))}")(data, reading)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from knowledge.parsing.blocks import Block
-from knowledge.parsing.wrapping import width_of
+from knowledge.parsing.line_wrap import width_of
 
 NUMERAL = "[一二三四五六七八九十百零\\d]{1,6}"
 NUMBERING = re.compile(

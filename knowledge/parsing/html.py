@@ -7,7 +7,7 @@ import lxml.html
 from lxml.html import HtmlElement
 
 from knowledge.parsing import marks
-from knowledge.parsing.blocks import Block, Reading, heading, paragraph
+from knowledge.parsing.blocks import Block, ParseContext, heading, paragraph
 from knowledge.parsing.decoding import decode
 from knowledge.parsing.numerals import numeral
 from knowledge.parsing.tables import Merged, table_blocks
@@ -26,7 +26,7 @@ LINE_BREAK = "\x00"
 DEEPEST_INDENT = 8
 
 
-def read_html(data: bytes, reading: Reading) -> list[Block]:
+def read_html(data: bytes, reading: ParseContext) -> list[Block]:
     """A page that shows nothing without its scripts is read as code."""
     markup = decode(data, reading)
     blocks = html_blocks(markup)

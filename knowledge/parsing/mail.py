@@ -8,7 +8,7 @@ from email.policy import Compat32
 from functools import partial
 from typing import Any
 
-from knowledge.parsing.blocks import Block, Reading, heading, paragraph
+from knowledge.parsing.blocks import Block, ParseContext, heading, paragraph
 from knowledge.parsing.decoding import decode
 from knowledge.parsing.html import html_blocks
 from knowledge.parsing.members import count_files, member_blocks
@@ -26,12 +26,12 @@ class _ShortHeaders(Compat32):
         return name, value[:LONGEST_HEADER]
 
 
-def read_mbox(data: bytes, reading: Reading) -> Iterator[Block]:
+def read_mbox(data: bytes, reading: ParseContext) -> Iterator[Block]:
     for message in filter(bytes.strip, re.split(rb"(?:\A|\n)From [^\n]*+\n(?=[\w-]++:)", data)):
         yield from read_eml(message, reading)
 
 
-def read_eml(data: bytes, reading: Reading) -> Iterator[Block]:
+def read_eml(data: bytes, reading: ParseContext) -> Iterator[Block]:
     message = email.message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=_ShortHeaders())
     headers = {name: _header(message, name, reading) for name in HEADERS}
     yield from _head(_header(message, "Subject", reading), headers)
@@ -50,7 +50,7 @@ def read_eml(data: bytes, reading: Reading) -> Iterator[Block]:
     yield from _attached(attachments, reading)
 
 
-def read_msg(data: bytes, reading: Reading) -> Iterator[Block]:
+def read_msg(data: bytes, reading: ParseContext) -> Iterator[Block]:
     """Outlook's own format."""
     from oxmsg import Message
 
@@ -74,7 +74,7 @@ def _head(subject: str, headers: dict[str, str]) -> list[Block]:
     return [heading(subject, 1), paragraph("\n".join(f"{name}: {text}" for name, text in headers.items() if text))]
 
 
-def _attached(files: list[tuple[str, bytes]], reading: Reading) -> Iterator[Block]:
+def _attached(files: list[tuple[str, bytes]], reading: ParseContext) -> Iterator[Block]:
     count_files(reading, [len(data) for _name, data in files])
     for name, data in files:
         yield from member_blocks(name, partial(bytes, data), reading)
@@ -93,24 +93,26 @@ def _parts(part: Any) -> Iterable[Any]:
     return [leaf for each in inner for leaf in _parts(each)]
 
 
-def _header(message: Any, name: str, reading: Reading) -> str:
+def _header(message: Any, name: str, reading: ParseContext) -> str:
     return _words(message.get(name, ""), reading)
 
 
-def _name(part: Any, reading: Reading) -> str:
+def _name(part: Any, reading: ParseContext) -> str:
     return _words(part.get_filename(""), reading)
 
 
-def _words(header: Any, reading: Reading) -> str:
+def _words(header: Any, reading: ParseContext) -> str:
     if isinstance(header, str) and not header.isascii():
         return header
     pieces = (text if isinstance(text, str) else _text(text, label, reading) for text, label in decode_header(header))
     return " ".join("".join(pieces).split())
 
 
-def _text(data: bytes, label: str | None, reading: Reading) -> str:
+def _text(data: bytes, label: str | None, reading: ParseContext) -> str:
     """A label that is missing, unknown or merely says ASCII leaves it to detection."""
     try:
-        return decode(data, Reading(reading.language, "" if label in (None, "us-ascii") else LABELS.get(label, label)))
+        return decode(
+            data, ParseContext(reading.language, "" if label in (None, "us-ascii") else LABELS.get(label, label))
+        )
     except LookupError:
-        return decode(data, Reading(reading.language))
+        return decode(data, ParseContext(reading.language))

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
-from knowledge.parsing.blocks import Block, Reading
+from knowledge.parsing.blocks import Block, ParseContext
 from knowledge.parsing.decoding import decode
 from knowledge.parsing.plain import line_blocks
 
@@ -12,7 +12,7 @@ from knowledge.parsing.plain import line_blocks
 _parser = MarkdownIt("zero").enable(["code", "fence", "heading", "hr", "lheading", "table"]).disable("inline")
 
 
-def read_markdown(data: bytes, reading: Reading) -> list[Block]:
+def read_markdown(data: bytes, reading: ParseContext) -> list[Block]:
     return markdown_blocks(decode(data, reading))
 
 

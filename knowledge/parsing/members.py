@@ -3,9 +3,9 @@
 import unicodedata
 from collections.abc import Callable, Iterator
 
-from knowledge.parsing.blocks import Block, Reading, Unreadable
+from knowledge.parsing.blocks import Block, ParseContext, Unreadable
 from knowledge.parsing.formats import read
-from knowledge.parsing.splitting import INVISIBLE
+from knowledge.parsing.splitter import INVISIBLE
 
 MAX_FILES = 10_000
 MAX_UNPACKED_BYTES = 200 * 2**20
@@ -14,7 +14,7 @@ MAX_DEPTH = 3
 FATAL = ("long_scan", "too_many_files")
 
 
-def count_files(reading: Reading, sizes: list[int]) -> None:
+def count_files(reading: ParseContext, sizes: list[int]) -> None:
     """Call it before any of them is unpacked."""
     reading.files += len(sizes)
     reading.unpacked_bytes += sum(sizes)
@@ -22,7 +22,7 @@ def count_files(reading: Reading, sizes: list[int]) -> None:
         raise Unreadable("too_many_files")
 
 
-def member_blocks(name: str, load: Callable[[], bytes], reading: Reading, as_name: str = "") -> Iterator[Block]:
+def member_blocks(name: str, load: Callable[[], bytes], reading: ParseContext, as_name: str = "") -> Iterator[Block]:
     """Read as its name says, or else as `as_name` does."""
     name = " ".join(INVISIBLE.sub("", unicodedata.normalize("NFC", name[-1000:])).splitlines())
     outer, pages, report = reading.path, reading.found.pages, reading.report_progress

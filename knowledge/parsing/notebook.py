@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from knowledge.parsing.blocks import Block, Reading
+from knowledge.parsing.blocks import Block, ParseContext
 from knowledge.parsing.decoding import decode
 from knowledge.parsing.markdown import markdown_blocks
 
 
-def read_notebook(data: bytes, reading: Reading) -> Iterator[Block]:
+def read_notebook(data: bytes, reading: ParseContext) -> Iterator[Block]:
     notebook = json.loads(decode(data, reading))
     language = notebook.get("metadata", {}).get("language_info", {}).get("name", "")
     for number, cell in enumerate(notebook["cells"], 1):
@@ -24,7 +24,7 @@ def read_notebook(data: bytes, reading: Reading) -> Iterator[Block]:
             yield block
 
 
-def _output(output: dict[str, Any], reading: Reading) -> str:
+def _output(output: dict[str, Any], reading: ParseContext) -> str:
     shown = output.get("data", {})
     if any(kind.startswith("image/") for kind in shown):
         reading.omit("pictures")

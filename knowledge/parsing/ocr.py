@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from statistics import median
 from typing import TYPE_CHECKING, Any
 
-from knowledge.parsing.blocks import Reading, Unreadable
+from knowledge.parsing.blocks import ParseContext, Unreadable
 from knowledge.parsing.confinement import allow_ocr_page
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def is_installed() -> bool:
     return find_spec("rapidocr") is not None
 
 
-def reserve(reading: Reading, pages: int) -> None:
+def reserve(reading: ParseContext, pages: int) -> None:
     reading.ocr_pages -= pages
     if reading.ocr_pages < 0:
         raise Unreadable("long_scan")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain, groupby
 
-from knowledge.parsing.blocks import Block, Reading, Unreadable, paragraph
+from knowledge.parsing.blocks import Block, ParseContext, Unreadable, paragraph
 from knowledge.parsing.headings import with_numbered_headings
 from knowledge.parsing.opendocument_styles import Styles
 from knowledge.parsing.opendocument_text import Text
@@ -14,14 +14,14 @@ from knowledge.parsing.slides import slide_blocks
 CONTENT = "content.xml"
 
 
-def read_odt(data: bytes, reading: Reading) -> list[Block]:
+def read_odt(data: bytes, reading: ParseContext) -> list[Block]:
     package, styles = _opened(data)
     headers, footers = _margins(package, styles)
     body = _body(package, styles, reading)
     return with_numbered_headings([*headers, *Text(styles).blocks(body), *footers])
 
 
-def read_odp(data: bytes, reading: Reading) -> Iterator[Block]:
+def read_odp(data: bytes, reading: ParseContext) -> Iterator[Block]:
     package, styles = _opened(data)
     text = Text(styles)
     for number, page in enumerate(_body(package, styles, reading).iterfind("{*}page"), 1):
@@ -37,7 +37,7 @@ def _shape(shape: Element, text: Text) -> Iterator[Block]:
     return text.blocks([shape]) if child(shape, "table") is not None else iter([paragraph(text.plain([shape]))])
 
 
-def read_ods(data: bytes, reading: Reading) -> Iterator[Block]:
+def read_ods(data: bytes, reading: ParseContext) -> Iterator[Block]:
     return sheet_blocks(ods_sheets(data), reading)
 
 
@@ -68,7 +68,7 @@ def _margins(package: Package, styles: Styles) -> Iterator[list[Block]]:
         yield [Block(text, title=text) for text in texts if not text.strip().isdigit()]
 
 
-def _body(package: Package, styles: Styles, reading: Reading) -> Element:
+def _body(package: Package, styles: Styles, reading: ParseContext) -> Element:
     content = package.xml(CONTENT)
     styles.add(content)
     # A table on a slide comes with a picture of itself.

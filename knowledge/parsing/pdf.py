@@ -11,9 +11,9 @@ import pypdfium2
 from pypdfium2 import PdfDocument, PdfPage, PdfTextPage, raw
 
 from knowledge.parsing import garbage, marks, ocr
-from knowledge.parsing.blocks import Block, Reading, Unreadable, ranges
+from knowledge.parsing.blocks import Block, ParseContext, Unreadable, ranges
 from knowledge.parsing.headings import heading_levels
-from knowledge.parsing.wrapping import paragraphs, wrap_margin
+from knowledge.parsing.line_wrap import paragraphs, wrap_margin
 
 # Fonts map some glyphs to look-alikes that nobody types: radicals for Han characters, and ligatures.
 LOOK_ALIKES = re.compile("[\u2f00-\u2fdf\uf900-\ufb06]")
@@ -27,7 +27,7 @@ FAR_RIGHT = 100_000
 SAMPLED_CHARACTERS = 10
 
 
-def read_pdf(data: bytes, reading: Reading) -> list[Block]:
+def read_pdf(data: bytes, reading: ParseContext) -> list[Block]:
     try:
         document = PdfDocument(data)
     except pypdfium2.PdfiumError as error:
@@ -107,7 +107,7 @@ def _string(get: Callable[..., int]) -> str:
     return buffer.raw.decode("utf-16-le", "replace").rstrip("\0")
 
 
-def _recognise(document: PdfDocument, numbers: list[int], texts: dict[int, str], reading: Reading) -> None:
+def _recognise(document: PdfDocument, numbers: list[int], texts: dict[int, str], reading: ParseContext) -> None:
     ocr.reserve(reading, len(numbers))
     for done, number in enumerate(numbers, 1):
         page = document[number - 1]

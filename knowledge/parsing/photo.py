@@ -7,7 +7,7 @@ import pi_heif
 from PIL import Image, ImageOps
 
 from knowledge.parsing import ocr
-from knowledge.parsing.blocks import Block, Reading, Unreadable
+from knowledge.parsing.blocks import Block, ParseContext, Unreadable
 
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "HEIF", "AVIF")
 # Among other files, a smaller one is an icon or a logo.
@@ -17,7 +17,7 @@ pi_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # The limit on memory does that job, and phones take 200 megapixels.
 
 
-def read_photo(data: bytes, reading: Reading) -> Iterator[Block]:
+def read_photo(data: bytes, reading: ParseContext) -> Iterator[Block]:
     image = Image.open(io.BytesIO(data), formats=FORMATS)
     if not ocr.is_installed() or (reading.path and max(image.size) < SMALLEST_AMONG_OTHERS):
         raise Unreadable("no_ocr")

@@ -1,15 +1,15 @@
 """Text and code, which stay as they were typed and are cited by line."""
 
-from knowledge.parsing.blocks import Block, Reading
+from knowledge.parsing.blocks import Block, ParseContext
 from knowledge.parsing.decoding import decode, lines_of
 from knowledge.parsing.headings import with_numbered_headings
 
 
-def read_code(data: bytes, reading: Reading) -> list[Block]:
+def read_code(data: bytes, reading: ParseContext) -> list[Block]:
     return [Block(decode(data, reading), unit="line", number=1)]
 
 
-def read_text(data: bytes, reading: Reading) -> list[Block]:
+def read_text(data: bytes, reading: ParseContext) -> list[Block]:
     return with_numbered_headings(line_blocks(decode(data, reading)))
 
 

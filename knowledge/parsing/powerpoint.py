@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from knowledge.parsing.blocks import Block, Reading, paragraph
+from knowledge.parsing.blocks import Block, ParseContext, paragraph
 from knowledge.parsing.drawings import graphic_blocks, line_of, text_of
 from knowledge.parsing.numerals import numeral
 from knowledge.parsing.package import Element, Link, Package, attribute, child, is_on, name_of
@@ -14,7 +14,7 @@ TITLES = ("title", "ctrTitle")
 FIRST_NUMERALS = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I", "circleN": "①"}
 
 
-def read_pptx(data: bytes, reading: Reading) -> Iterator[Block]:
+def read_pptx(data: bytes, reading: ParseContext) -> Iterator[Block]:
     package = Package(data)
     links = package.links(package.main)
     for number, entry in enumerate(package.xml(package.main).iterfind("{*}sldIdLst/{*}sldId"), 1):

@@ -14,9 +14,9 @@ from typing import Any
 
 import orjson
 
-from knowledge.parsing.blocks import Findings, Reading, Unreadable
+from knowledge.parsing.blocks import Findings, ParseContext, Unreadable
 from knowledge.parsing.confinement import SECONDS_PER_OCR_PAGE
-from knowledge.parsing.splitting import Excerpt
+from knowledge.parsing.splitter import Excerpt
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ INHERITED = ("PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "HOME", "SYS
 ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
 
 
-def parse(data: bytes, name: str, reading: Reading) -> list[Excerpt]:
+def parse(data: bytes, name: str, reading: ParseContext) -> list[Excerpt]:
     """Reports its progress to `reading`, and leaves its findings there."""
     order = {"name": name, "language": reading.language, "encoding": reading.encoding, "ocr_pages": reading.ocr_pages}
     limits = {"memory": MAX_MEMORY_BYTES, "seconds": MAX_SECONDS, "passages": MAX_PASSAGES}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from knowledge.parsing.blocks import Block, Reading, heading, ranges
+from knowledge.parsing.blocks import Block, ParseContext, heading, ranges
 from knowledge.parsing.numerals import letters
 from knowledge.parsing.tables import NUMBER, Merged, Rows, table_blocks
 
@@ -31,7 +31,7 @@ class Sheet:
     hidden_columns: set[int] = field(default_factory=set)
 
 
-def sheet_blocks(sheets: Iterable[Sheet], reading: Reading) -> Iterator[Block]:
+def sheet_blocks(sheets: Iterable[Sheet], reading: ParseContext) -> Iterator[Block]:
     for sheet in sheets:
         if sheet.is_hidden:
             reading.omit("hidden_sheets", sheet.name)
@@ -46,7 +46,7 @@ def sheet_blocks(sheets: Iterable[Sheet], reading: Reading) -> Iterator[Block]:
             yield from blocks
 
 
-def _without_hidden_columns(sheet: Sheet, reading: Reading) -> Rows:
+def _without_hidden_columns(sheet: Sheet, reading: ParseContext) -> Rows:
     if not (hidden := sheet.hidden_columns):
         return sheet.rows
     own = ([cell if not isinstance(cell, Merged) else "" for cell in row] for row in sheet.rows.values())

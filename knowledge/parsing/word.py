@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from knowledge.parsing import marks
-from knowledge.parsing.blocks import Block, Reading, heading, paragraph
+from knowledge.parsing.blocks import Block, ParseContext, heading, paragraph
 from knowledge.parsing.drawings import graphic_blocks
 from knowledge.parsing.headings import with_numbered_headings
 from knowledge.parsing.numerals import numeral
@@ -21,12 +21,12 @@ EQUATIONS = {"num": "({})/", "den": "({})", "sup": "^({})", "sub": "_({})", "rad
 NOTES = {"footnoteReference": "footnotes", "endnoteReference": "endnotes", "commentReference": "comments"}
 
 
-def read_docx(data: bytes, reading: Reading) -> list[Block]:
+def read_docx(data: bytes, reading: ParseContext) -> list[Block]:
     return with_numbered_headings(list(_Document(Package(data), reading).blocks()))
 
 
 class _Document:
-    def __init__(self, package: Package, reading: Reading) -> None:
+    def __init__(self, package: Package, reading: ParseContext) -> None:
         self._package, self._links = package, package.links(package.main)
         self._body = child(package.xml(package.main), "body")
         self._styles = Styles(package)

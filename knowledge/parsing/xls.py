@@ -5,7 +5,7 @@ from typing import Any
 
 import xlrd
 
-from knowledge.parsing.blocks import Block, Reading, Unreadable
+from knowledge.parsing.blocks import Block, ParseContext, Unreadable
 from knowledge.parsing.number_formats import REGIONAL, shown
 from knowledge.parsing.sheets import Sheet, Typed, sheet_blocks
 from knowledge.parsing.tables import Merge, spread
@@ -13,7 +13,7 @@ from knowledge.parsing.tables import Merge, spread
 LAST_DAY = 2_957_003  # The end of the year 9999.
 
 
-def read_xls(data: bytes, reading: Reading) -> Iterator[Block]:
+def read_xls(data: bytes, reading: ParseContext) -> Iterator[Block]:
     return sheet_blocks(xls_sheets(data), reading)
 
 

@@ -7,7 +7,7 @@ from typing import IO, Any
 import openpyxl
 from openpyxl.utils import range_boundaries
 
-from knowledge.parsing.blocks import Block, Reading
+from knowledge.parsing.blocks import Block, ParseContext
 from knowledge.parsing.number_formats import REGIONAL, shown
 from knowledge.parsing.package import Package, attribute, is_on, name_of, streamed
 from knowledge.parsing.sheets import Sheet, sheet_blocks
@@ -16,7 +16,7 @@ from knowledge.parsing.tables import Merge, spread
 MOST_COLUMNS = 16_384
 
 
-def read_xlsx(data: bytes, reading: Reading) -> Iterator[Block]:
+def read_xlsx(data: bytes, reading: ParseContext) -> Iterator[Block]:
     return sheet_blocks(xlsx_sheets(data), reading)
 
 

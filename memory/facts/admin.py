@@ -17,8 +17,8 @@ from accounts import audit
 from conversations.admin.privacy import may_read
 from conversations.models import Scope, ScopeKind
 from conversations.visibility import Visibility
-from memory.facts import reading
-from memory.facts.actions import editing
+from memory.facts import queries
+from memory.facts.actions import edits
 from memory.facts.models import Fact, State
 from runtime.admin import LargeTable, ThroughActions
 from runtime.database import writing
@@ -66,19 +66,19 @@ class FactAdmin(LargeTable, ThroughActions):
 
     def save_model(self, request: HttpRequest, obj: Fact, form: Any, change: bool) -> None:
         if change:
-            editing.correct(obj.scope, obj.pk, {name: form.cleaned_data[name] for name in form.changed_data})
+            edits.correct(obj.scope, obj.pk, {name: form.cleaned_data[name] for name in form.changed_data})
         else:
-            obj.pk = editing.remember(obj.scope, obj.text, kind=obj.kind, pinned=obj.pinned).pk
+            obj.pk = edits.remember(obj.scope, obj.text, kind=obj.kind, pinned=obj.pinned).pk
 
     def delete_model(self, request: HttpRequest, obj: Fact) -> None:
         # An earlier wording has gone already if its fact was among those chosen.
         if Fact.objects.filter(pk=obj.pk).exists():
-            editing.forget(obj.scope, obj.pk)
+            edits.forget(obj.scope, obj.pk)
 
     @admin.action(description=_("Make superseded facts hold again"), permissions=["change"])
     def make_current(self, request: HttpRequest, facts: QuerySet[Fact]) -> None:
         for fact in facts.filter(status=State.SUPERSEDED):
-            editing.correct(fact.scope, fact.pk, {"status": State.CURRENT})
+            edits.correct(fact.scope, fact.pk, {"status": State.CURRENT})
             self.log_change(request, fact, "")
 
     @admin.display(description=_("fact"))
@@ -98,14 +98,14 @@ class FactAdmin(LargeTable, ThroughActions):
 
     @admin.display(description=_("sources"))
     def quotes(self, fact: Fact) -> str:
-        sources = reading.sources_of([fact.pk])[fact.pk]
+        sources = queries.sources_of([fact.pk])[fact.pk]
         return format_html_join("", "<div>“{quote}” ({conversation}, #{seq_id})</div>", sources)
 
     @admin.display(description=_("history"))
     def versions(self, fact: Fact) -> str:
         rows = (
             (reverse("admin:facts_fact_change", args=[each.pk]), each.text, each.get_status_display())
-            for each in reading.history_of(fact, Visibility.everything(fact.scope))
+            for each in queries.history_of(fact, Visibility.everything(fact.scope))
             if each != fact
         )
         return format_html_join("", '<div><a href="{}">{}</a> ({})</div>', rows)

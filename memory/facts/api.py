@@ -16,8 +16,8 @@ from conversations.api.inputs import EndUserInput
 from conversations.context.text import one_line
 from conversations.models import Scope
 from conversations.visibility import Visibility
-from memory.facts import matching, reading, serializers
-from memory.facts.actions import editing, entities
+from memory.facts import queries, relevance, serializers
+from memory.facts.actions import edits, entities
 from memory.facts.distilling import backlog
 from memory.facts.graph import Graph
 from memory.facts.index import open_facts
@@ -36,12 +36,12 @@ class Facts(APIView):
         """The facts that hold now, newest first."""
         query = validated(serializers.FactQuery, request.query_params.dict())
         visibility = _visibility(request, query["project"])
-        facts = reading.facts_in(visibility, "" if query["status"] == serializers.ALL else query["status"])
+        facts = queries.facts_in(visibility, "" if query["status"] == serializers.ALL else query["status"])
         facts = facts.filter(**{name: query[name] for name in ("kind", "pinned") if query.get(name) is not None})
         if visibility and "entity" in query:
             facts = _about(visibility, query["entity"], facts)
         if visibility and query["q"]:
-            found = matching.search(visibility, query["q"], min(query["limit"], PAGE_LIMIT), facts)
+            found = relevance.search(visibility, query["q"], min(query["limit"], PAGE_LIMIT), facts)
             return Response({"results": _shown(request, found), "next": None})
         pages = Pages()
         return pages.get_paginated_response(_shown(request, pages.paginate_queryset(facts, request) or []))
@@ -53,26 +53,26 @@ class Facts(APIView):
         scope = access.ensure_scope(principal, end_user_of(request))
         project = access.visibility_for_models(principal, scope, given["project"]).project
         options = {name: given[name] for name in ("kind", "pinned", "everywhere") if name in given}
-        fact = editing.remember(scope, given["text"], project=project, **options)
-        return Response(reading.present([fact])[0], status=201)
+        fact = edits.remember(scope, given["text"], project=project, **options)
+        return Response(queries.present([fact])[0], status=201)
 
 
 @extend_schema(parameters=[EndUserInput])
 class OneFact(APIView):
     @extend_schema(responses=serializers.Fact)
     def get(self, request: Request, id: int) -> Response:
-        return Response(reading.present([_fact(request, id)])[0])
+        return Response(queries.present([_fact(request, id)])[0])
 
     @extend_schema(request=serializers.FactChange, responses=serializers.Fact)
     def patch(self, request: Request, id: int) -> Response:
         """After a change of `text`, the old wording's messages are no longer recalled or learned from."""
         scope, changes = _fact(request, id).scope, _changes(request, serializers.FactChange)
-        return Response(reading.present([editing.correct(scope, id, changes)])[0])
+        return Response(queries.present([edits.correct(scope, id, changes)])[0])
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, id: int) -> Response:
         """Its messages are no longer recalled or learned from, and a fact that it had superseded holds again."""
-        editing.forget(_fact(request, id).scope, id)
+        edits.forget(_fact(request, id).scope, id)
         return Response(status=204)
 
 
@@ -81,7 +81,7 @@ class FactHistory(APIView):
     def get(self, request: Request, id: int) -> Response:
         """The fact, those that it replaced and those that replaced it, newest first."""
         fact = _fact(request, id)
-        history = reading.history_of(fact, access.visibility_for_owner(principal_of(request), fact.scope))
+        history = queries.history_of(fact, access.visibility_for_owner(principal_of(request), fact.scope))
         return Response({"results": _shown(request, history), "next": None})
 
 
@@ -91,7 +91,7 @@ class FactGraph(APIView):
         """The entities that facts name, and the dated relations between them."""
         query = validated(serializers.GraphQuery, request.query_params.dict())
         history, visibility = query["history"], _visibility(request, query["project"])
-        stated = reading.facts_in(visibility, "").filter(conversation=None).select_related(None).order_by("pk")
+        stated = queries.facts_in(visibility, "").filter(conversation=None).select_related(None).order_by("pk")
         facts = stated.filter(status__in=[State.CURRENT, *[State.SUPERSEDED] * history]).in_bulk()
         graph = Graph(facts.values())
         relations = [
@@ -168,11 +168,11 @@ def _visibility(request: Request, project_id: int | None) -> Visibility | None:
     return access.visibility_for_owner(principal_of(request), scope, project_id) if scope else None
 
 
-def _shown(request: Request, facts: Iterable[Fact]) -> list[reading.Json]:
-    return reading.present(facts, principal_of(request).only_project)
+def _shown(request: Request, facts: Iterable[Fact]) -> list[queries.Json]:
+    return queries.present(facts, principal_of(request).only_project)
 
 
-def _changes(request: Request, serializer: type[serializers.FactFields]) -> reading.Json:
+def _changes(request: Request, serializer: type[serializers.FactFields]) -> queries.Json:
     if (given := validated(serializer, request.data)).get("everywhere"):
         access.require_whole_scope(principal_of(request))
     return given

@@ -14,7 +14,7 @@ from conversations.models import GENERAL, Scope
 from conversations.visibility import Visibility
 from memory.facts.graph import Entity, Graph
 from memory.facts.models import Fact, Kind, Source, State, partition_of
-from memory.facts.reading import seen_by
+from memory.facts.queries import seen_by
 from retrieval.cache import indexes
 from retrieval.index import Index, Item
 from retrieval.tokens import terms

@@ -7,7 +7,7 @@ from django.dispatch import receiver
 
 from conversations import signals
 from conversations.models import OMISSION, Conversation, Message, Project, Role, Scope
-from memory.facts.actions import forgetting, ledger, moving, requests
+from memory.facts.actions import forgetting, ledger, project_moves, requests
 from memory.facts.distilling import live
 from memory.facts.index import discard_indexes
 from memory.facts.models import Fact, Source
@@ -61,7 +61,7 @@ def follow_conversations(scope: Scope, ids: Collection[int], project: Project | 
         Fact,
         scope=scope,
         conversation_ids=ids,
-        fact_ids=moving.follow(scope.pk, ids, project),
+        fact_ids=project_moves.follow(scope.pk, ids, project),
         origins=kwargs.get("origins"),
     )
     scope.refresh_from_db(fields=["facts_version"])
@@ -73,7 +73,9 @@ def release_or_forget(project: Project, keeps_chats: bool, **kwargs: Any) -> Non
         forgetting.erase(project.scope_id, facts)
         ledger.restate(project.scope_id)
         ledger.changed(project.scope_id)
-    sides_changed.send(Fact, scope=project.scope, conversation_ids=(), fact_ids=moving.release(project), origins=())
+    sides_changed.send(
+        Fact, scope=project.scope, conversation_ids=(), fact_ids=project_moves.release(project), origins=()
+    )
 
 
 @receiver(signals.scope_deleting)

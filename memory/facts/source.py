@@ -9,7 +9,7 @@ from accounts.models import User
 from conversations.context.sources import Found, Question, Reference, Section
 from conversations.context.text import shorten
 from conversations.models import Conversation
-from memory.facts import matching
+from memory.facts import relevance
 from memory.facts.actions.forgetting import FACT
 from memory.facts.index import FactIndex, Known, open_facts
 from memory.facts.models import Fact
@@ -82,7 +82,7 @@ def _relevant(index: FactIndex, question: Question, standing: Iterable[int], roo
     allowed[[index.slots[fact] for fact in standing]] = False
     if not allowed.any() or is_pleasantry(fold(clip(question.text))):
         return {}
-    found = matching.relevant(index, question.text, allowed, max(1, room // SHORTEST_LINE), question.context)
+    found = relevance.relevant(index, question.text, allowed, max(1, room // SHORTEST_LINE), question.context)
     unseen = (each for each in found if not _is_shown(index, question, each.id))
     return _fitting(index, unseen, "recalled_memory", room, question)
 

@@ -18,7 +18,7 @@ from retrieval.tokens import STOP_WORDS, UNSPACED_RUN, WORD, fold
 _ROLE_NAMES = frozenset({"user", "assistant", "human", "ai", "bot", "system", "用户", "助手"})
 
 
-class Said(NamedTuple):
+class IndexedMessage(NamedTuple):
     """What the index needs of a message."""
 
     id: int
@@ -68,7 +68,7 @@ class History(Index):
     PASSAGE_TRAITS = {"bytes": np.uint16, "preference": np.uint8}
 
     @classmethod
-    def pack(cls, messages: Sequence[Said]) -> Arrays:
+    def pack(cls, messages: Sequence[IndexedMessage]) -> Arrays:
         ids, conversations, seqs, roles, names, contents, dates, importance, on_branch, recallable = zip(
             *messages, strict=True
         )
@@ -104,11 +104,11 @@ class History(Index):
         self.__dict__.pop("reading", None)
 
     @cached_property
-    def reading(self) -> "Reading":
-        return Reading(self)
+    def reading(self) -> "Timeline":
+        return Timeline(self)
 
 
-class Reading:
+class Timeline:
     """The current branches' messages, one conversation after another, and who speaks in them."""
 
     def __init__(self, history: History) -> None:

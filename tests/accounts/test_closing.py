@@ -7,7 +7,7 @@ from django.db.models import Sum
 
 from accounts import quotas, signup, tasks
 from accounts.models import AuditEvent, UsageBucket, UsageRecord, User
-from conversations.actions import deleting
+from conversations.actions import deletion
 from tests.support.authenticator import turn_on
 from tests.support.clients import PASSWORD
 from tests.support.site import places_holding
@@ -41,7 +41,7 @@ def test_a_deletion_that_is_cut_off_shuts_the_account_and_is_finished_by_the_swe
 
     alice.store("chat", NAME)
     with monkeypatch.context() as patch:
-        patch.setattr(deleting, "delete_scope", die)
+        patch.setattr(deletion, "delete_scope", die)
         alice.post("/api/auth/delete/", {"password": PASSWORD}, 500)
         alice.get("/api/auth/me/", 401)
         reactivation = {"username": "alice", "is_active": "on"}

@@ -34,7 +34,7 @@ def test_an_admin_sees_the_download_fail_and_connects_a_provider(browser, admin,
     statuses = [Status("downloading", 0.42)]
     monkeypatch.setattr(startup, "starter_status", lambda: statuses[-1])
     # Whatever the form does, it then has no address but the fake provider's.
-    monkeypatch.setattr("chatsite.provider_api.PRESETS", {"near": Preset("near", "Near", f"{provider.url}/elsewhere")})
+    monkeypatch.setattr("siteadmin.provider_api.PRESETS", {"near": Preset("near", "Near", f"{provider.url}/elsewhere")})
     browser.allow("/api/providers/test/")
     provider.api_key, provider.models[1]["context_length"] = "sk-right", 64_000
     chat = ChatPage(browser.open(admin, "/"))

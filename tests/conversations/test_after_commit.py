@@ -5,7 +5,7 @@ from django.db import OperationalError, connection
 from django.utils import timezone
 
 from conversations.actions import replies
-from conversations.actions.locking import changing
+from conversations.actions.locks import changing
 from conversations.context import window
 from conversations.models import ActiveReply
 from tests.support.fake_provider import Reply

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from accounts.models import UsageRecord, User
 from conversations import signals, tasks
-from conversations.actions import deleting
+from conversations.actions import deletion
 from conversations.context import window
 from conversations.models import Conversation, Message
 from tests.support.clients import PASSWORD, eventually
@@ -148,7 +148,7 @@ def test_a_link_does_not_show_a_title_that_was_made_from_a_later_message(site, a
 
 
 def test_an_end_user_goes_in_parts_and_not_a_conversation_at_a_time(site, alice, queries, monkeypatch, unlimited):
-    monkeypatch.setattr(deleting, "CONVERSATIONS_AT_ONCE", 10)
+    monkeypatch.setattr(deletion, "CONVERSATIONS_AT_ONCE", 10)
     counts = {}
     for chats in (1, 10, 11):
         for number in range(chats):
@@ -169,10 +169,10 @@ def test_a_long_chat_is_hidden_at_once_and_its_removal_outlasts_a_crash(site, al
 
     alice.post(f"{CHAT}messages/", [{"role": "user", "content": f"My code is {MARKER}"}] * 7)
     link = alice.post(f"{CHAT}shares/")["url"]
-    monkeypatch.setattr(deleting, "MESSAGES_AT_ONCE", 3)
+    monkeypatch.setattr(deletion, "MESSAGES_AT_ONCE", 3)
     monkeypatch.setattr(tasks, "DELETION_LOST_AFTER", timedelta(days=1))
     with monkeypatch.context() as patch:
-        patch.setattr(deleting, "give_way", die_at_the_second_part)
+        patch.setattr(deletion, "give_way", die_at_the_second_part)
         alice.request("DELETE", CHAT, expect=500)
     assert Message.objects.count() == 4
     assert alice.get("/api/conversations/")["results"] == alice.get("/api/search/", q=MARKER)["results"] == []
@@ -187,7 +187,7 @@ def test_a_long_chat_is_hidden_at_once_and_its_removal_outlasts_a_crash(site, al
 
 
 def test_what_other_chats_retold_of_a_long_chat_is_withheld_though_it_goes_in_parts(site, alice, provider, monkeypatch):
-    monkeypatch.setattr(deleting, "MESSAGES_AT_ONCE", 1)
+    monkeypatch.setattr(deletion, "MESSAGES_AT_ONCE", 1)
     for line in ("Hello", f"The gate code is {MARKER}", f"Again, the gate code is {MARKER}"):
         alice.store("chat", line)
     provider.queue(Reply(f"It is {MARKER}. Enjoy the garden."))
@@ -199,8 +199,8 @@ def test_what_other_chats_retold_of_a_long_chat_is_withheld_though_it_goes_in_pa
 
 
 def test_an_end_users_long_chat_goes_in_parts_of_bounded_size(site, alice, monkeypatch):
-    monkeypatch.setattr(deleting, "MESSAGES_AT_ONCE", 4)
-    monkeypatch.setattr(deleting, "CHARACTERS_AT_ONCE", 1000)
+    monkeypatch.setattr(deletion, "MESSAGES_AT_ONCE", 4)
+    monkeypatch.setattr(deletion, "CHARACTERS_AT_ONCE", 1000)
     lines = [MARKER] * 5 + [MARKER * 100] * 2
     alice.post(f"{CHAT}messages/?end_user=bob", [{"role": "user", "content": line} for line in lines])
     sizes = []

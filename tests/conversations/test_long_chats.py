@@ -148,7 +148,7 @@ def test_a_pinned_message_and_one_that_the_summariser_marks_stay_in_the_prompt(a
 
 
 def test_backlog_is_summarised_without_a_model_even_if_a_turn_comes_first(site, alice, provider, monkeypatch):
-    monkeypatch.setattr("conversations.actions.past.request_upkeep", lambda conversation: None)
+    monkeypatch.setattr("conversations.actions.invalidation.request_upkeep", lambda conversation: None)
     history = [
         {"role": ("user", "assistant")[n % 2], "content": f"Item @{n}@ " + "和很多别的话" * 20} for n in range(1000)
     ]

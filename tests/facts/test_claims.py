@@ -9,7 +9,7 @@ from conversations.upkeep.titles import title_in
 from memory.facts.distilling import live
 from memory.facts.models import Fact
 from memory.facts.rules import requests
-from memory.facts.rules.rewording import follow
+from memory.facts.rules.edited_text import follow
 from memory.facts.rules.statements import claims_in
 from tests.facts.helpers import FACTS, add, facts, prompt_for, texts
 from tests.support.fake_provider import Reply

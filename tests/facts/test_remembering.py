@@ -6,8 +6,8 @@ import pytest
 
 from conversations.models import Scope
 from conversations.visibility import Visibility
-from memory.facts.actions import editing
-from memory.facts.hop import hop
+from memory.facts.actions import edits
+from memory.facts.graph_hop import hop
 from memory.facts.index import open_facts
 from memory.facts.models import partition_of
 from providers.tokens import estimate_tokens
@@ -54,7 +54,7 @@ def test_one_allergy_among_more_facts_than_fit_is_in_the_prompt_for_a_snack(alic
     alice.store("a", "Remember that I am allergic to peanuts")
     scope = Scope.objects.get()
     for number in range(200):
-        editing.remember(scope, f"Owns stamp number {number}")
+        edits.remember(scope, f"Owns stamp number {number}")
     system, prompt = prompt_for(alice, provider, "Suggest a snack")
     assert "allergic to peanuts" in system
     assert "stamp" not in prompt
@@ -64,8 +64,8 @@ def test_standing_facts_are_capped_pins_first_and_the_same_in_every_turn(alice, 
     add(alice, "My daughter is called Ines", pinned=True)
     scope = Scope.objects.get()
     for number in range(120):
-        editing.remember(scope, f"Always follow house rule {number} when writing any kind of document")
-    editing.remember(scope, "I keep bees")
+        edits.remember(scope, f"Always follow house rule {number} when writing any kind of document")
+    edits.remember(scope, "I keep bees")
     systems = {prompt_for(alice, provider, question)[0] for question in ("Hello", "Are bees asleep now?", "Rule 3?")}
     (system,) = systems
     assert "Ines" in system

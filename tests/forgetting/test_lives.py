@@ -16,7 +16,7 @@ FIRST, COUNT = map(int, os.environ.get("LIVES", "0 2").split())
 ROOT = Path(__file__).parents[2]
 # These show a message to its owner, store it, or decide what is withheld.
 MAY_READ_IT_WHOLE = (
-    *("conversations/models/", "conversations/actions/", "conversations/presenting.py", "conversations/admin/"),
+    *("conversations/models/", "conversations/actions/", "conversations/payloads.py", "conversations/admin/"),
     *("conversations/turn/finish.py", "conversations/turn/runner.py", "conversations/turn/ask.py", "forgetting/"),
     *("memory/facts/actions/forgetting.py", "memory/facts/actions/archive.py", "memory/withheld_search.py"),
     *("transfer/", "runtime/", "tests/", ".venv/"),

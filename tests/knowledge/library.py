@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from knowledge.failures import warn_of
-from knowledge.parsing.blocks import Reading
+from knowledge.parsing.blocks import ParseContext
 from knowledge.parsing.formats import read
-from knowledge.parsing.splitting import split
+from knowledge.parsing.splitter import split
 from tests.support.clients import Caller, eventually
 
 LEAVE = "How do I apply for parental leave?"
@@ -69,11 +69,11 @@ def last_prompt(provider):
 
 def passages_in(data, name, **told):
     """Read in this process, which is quicker than in the sandbox."""
-    return list(split(read(data.encode() if isinstance(data, str) else data, name, Reading(**told))))
+    return list(split(read(data.encode() if isinstance(data, str) else data, name, ParseContext(**told))))
 
 
 def warning_of(data, name):
-    list(read(data, name, reading := Reading()))
+    list(read(data, name, reading := ParseContext()))
     return warn_of(reading.found.omitted)
 
 

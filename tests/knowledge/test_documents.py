@@ -5,9 +5,9 @@ import pytest
 from django.core.files.storage import default_storage
 from django.core.management import call_command
 
-from accounts.closing import delete_account
+from accounts.deletion import delete_account
 from jobs import files
-from knowledge import reading, tasks
+from knowledge import ingestion, tasks
 from knowledge.models import Document, Passage, Status, partition_of
 from knowledge.parsing import sandbox
 from knowledge.parsing.blocks import Unreadable
@@ -63,7 +63,7 @@ def test_a_long_scan_shows_its_progress_and_holds_up_neither_typed_files_nor_sho
         return parse(data, name, reading)
 
     monkeypatch.setattr(sandbox, "parse", slow_ocr)
-    monkeypatch.setattr(reading, "PROGRESS_SECONDS", 0)
+    monkeypatch.setattr(ingestion, "PROGRESS_SECONDS", 0)
     long = [f"{shelf.documents}{send(alice, shelf.documents, f'long{n}.txt', '300')['id']}/" for n in range(3)]
     try:
         eventually(lambda: ("reading", 0.25) in [(each["status"], each["progress"]) for each in map(alice.get, long)])
@@ -240,7 +240,7 @@ def test_reading_that_a_restart_cut_short_is_finished_with_no_passage_twice(site
 
 def test_a_failed_document_can_be_read_again(alice, shelf, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(reading.sandbox, "MAX_SECONDS", 0)
+        patch.setattr(ingestion.sandbox, "MAX_SECONDS", 0)
         url = shelf.add("a.txt", "Some text")["url"]
     assert alice.get(url)["failure"] == "timeout"
     alice.post(f"{url}retry/")

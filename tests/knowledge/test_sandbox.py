@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 from knowledge.parsing import sandbox
-from knowledge.parsing.blocks import Reading, Unreadable
+from knowledge.parsing.blocks import ParseContext, Unreadable
 from tests.knowledge.compound import compound_file
 from tests.knowledge.samples import HANDBOOK, pdf, saved_by_libreoffice, word, workbook
 
@@ -12,7 +12,7 @@ pytestmark = pytest.mark.once
 
 
 def parse(data, extension):
-    return sandbox.parse(data, f"a.{extension}", Reading())
+    return sandbox.parse(data, f"a.{extension}", ParseContext())
 
 
 def test_a_workbook_is_read_within_the_limits():

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from knowledge.parsing.blocks import Block
-from knowledge.parsing.splitting import PASSAGE_BYTES, split
+from knowledge.parsing.splitter import PASSAGE_BYTES, split
 from tests.knowledge.library import passages_in, text_in
 from tests.knowledge.samples import HANDBOOK, pdf
 

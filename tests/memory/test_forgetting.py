@@ -121,7 +121,7 @@ def test_an_edited_message_is_found_by_its_new_text_alone(site, alice, word_embe
 
 
 def test_an_expired_chat_is_not_found_even_before_it_is_swept_away(alice, monkeypatch):
-    monkeypatch.setattr("conversations.actions.deleting.delete_expired", lambda conversation: None)
+    monkeypatch.setattr("conversations.actions.deletion.delete_expired", lambda conversation: None)
     alice.store("old", SECRET)
     assert recalled(alice, MARKER)
     Conversation.objects.update(expires_at="2020-01-01T00:00:00Z")

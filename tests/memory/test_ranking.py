@@ -8,7 +8,7 @@ from benchmarks.recall import fit
 from benchmarks.recall.data import Line, Query, User
 from memory.ranking.dates import periods
 from memory.ranking.features import Evidence
-from memory.ranking.history import History, Said
+from memory.ranking.history import History, IndexedMessage
 from memory.ranking.question import Question
 from memory.ranking.ranker import WEIGHTS, Ranking
 
@@ -22,7 +22,7 @@ def evidence_for(question, *conversations, **extra):
     for number, conversation in enumerate(conversations):
         for seq, (who, text) in enumerate(conversation):
             role, name = (who, "") if who in ("user", "assistant") else ("user", who)
-            history.extend(History.pack([Said(len(texts), number, seq, role, name, text, NOW)]))
+            history.extend(History.pack([IndexedMessage(len(texts), number, seq, role, name, text, NOW)]))
             texts.append(text)
     return Evidence(history, Question(question, NOW, **extra), lambda wordings: None, history.items["alive"]), texts
 
@@ -65,7 +65,9 @@ def test_a_short_greeting_does_not_outrank_a_long_match():
 def test_what_is_told_soon_after_the_day_asked_about_comes_before_what_is_told_long_after():
     history = History("test")
     dates = [NOW.replace(month=3, day=2), NOW.replace(month=4, day=20)]
-    history.extend(History.pack([Said(n, n, 1, "user", "", "I saw a film.", date) for n, date in enumerate(dates)]))
+    history.extend(
+        History.pack([IndexedMessage(n, n, 1, "user", "", "I saw a film.", date) for n, date in enumerate(dates)])
+    )
     evidence = Evidence(history, Question("Which film on 1 March?", NOW), lambda wordings: None, history.items["alive"])
     assert evidence.features()["soon_after_named_period"][evidence.slots.argsort()].tolist() == pytest.approx(
         [0.9, 0], abs=0.05

@@ -7,7 +7,7 @@ from django.utils import timezone
 from conversations.models import Citation
 from memory.index import ScopeIndex
 from memory.source import RecallSource
-from memory.warming import warmer
+from memory.warmup import warmer
 from providers.tokens import estimate_tokens
 from retrieval import queries
 from tests.memory.asking import chatter, last_prompt, notes_for, recalled, searched, tell

@@ -10,7 +10,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from PIL import Image
 
 from accounts import signup
-from chatsite.backups import tables
+from backups import tables
 from conversations.models import Message
 from retrieval.models import Embedding
 from tests.support.clients import Caller, eventually

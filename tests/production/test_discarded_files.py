@@ -7,7 +7,7 @@ from django.core.management import call_command
 from django.db import connection
 from PIL import Image
 
-from accounts.closing import delete_account
+from accounts.deletion import delete_account
 from conversations.models import Attachment
 from jobs import files
 from jobs.models import DiscardedFile

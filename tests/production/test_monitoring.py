@@ -6,9 +6,9 @@ import pytest
 from django.db import OperationalError
 from prometheus_client.parser import text_string_to_metric_families
 
-from chatsite import logs
-from chatsite.backups import restarting
+from backups import restart
 from conversations.turn import ask, runner
+from monitoring import logs
 from tests.support.clients import PASSWORD, eventually
 from tests.support.fake_provider import Reply
 
@@ -36,7 +36,7 @@ def test_readiness_follows_the_database_and_needs_no_credentials(site, monkeypat
         raise OperationalError
 
     with monkeypatch.context() as patch:
-        patch.setattr(restarting, "restart_if_restored", fail)
+        patch.setattr(restart, "restart_if_restored", fail)
         eventually(lambda: stranger.request("GET", "/readyz").status_code == 503)
         stranger.get("/healthz")
     eventually(lambda: stranger.request("GET", "/readyz").ok)

@@ -11,8 +11,8 @@ from moto.server import ThreadedMotoServer
 from PIL import Image
 from storages.backends.s3 import S3Storage
 
-from chatsite import preflight
 from chatsite.settings import stores
+from runtime import preflight
 
 pytestmark = pytest.mark.once
 

@@ -6,7 +6,7 @@ import pytest
 from providers import chat
 from providers.presets import PRESETS
 from providers.relay import relay
-from providers.shaping import alternate
+from providers.request_body import alternate
 from providers.tokens import estimate_tokens
 from providers.types import ProviderError
 from tests.support.fake_provider import Reply

@@ -3,7 +3,7 @@ import os
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from chatsite.settings import environment
+from runtime import environment
 
 pytestmark = pytest.mark.once
 

@@ -1,7 +1,7 @@
 import pytest
 
+from accounts import pacing
 from accounts.models import User
-from chatsite import pacing
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from accounts import signup
 from accounts.models import User
 from conversations.turn import runner
 from jobs import registry
-from knowledge import reading
+from knowledge import ingestion
 from providers import chat, discovery, environment
 from runtime import loops
 from runtime.database import writing
@@ -169,8 +169,8 @@ def unlimited(settings):
 @pytest.fixture
 def held_reader(monkeypatch):
     """No document is read until this is set."""
-    go_on, read = threading.Event(), reading.read
-    monkeypatch.setattr(reading, "read", lambda document: go_on.wait(30) and read(document))
+    go_on, read = threading.Event(), ingestion.read
+    monkeypatch.setattr(ingestion, "read", lambda document: go_on.wait(30) and read(document))
     yield go_on
     go_on.set()
 

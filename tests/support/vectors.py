@@ -56,8 +56,8 @@ def use_embedder(settings, monkeypatch):
         monkeypatch.setattr(embeddings._loader, "value", embedder)
         return embedder
 
-    monkeypatch.setattr("conversations.embedding.meaning.PATIENCE_SECONDS", 20)
-    monkeypatch.setattr("conversations.embedding.meaning._resting_until", {})
+    monkeypatch.setattr("conversations.embedding.query_vector.PATIENCE_SECONDS", 20)
+    monkeypatch.setattr("conversations.embedding.query_vector._resting_until", {})
     forget_queries()
     yield use
     settings.LONGTHREAD_EMBEDDING_MODEL = "off"

@@ -6,8 +6,8 @@ import zipfile
 
 from tests.support.clients import eventually
 from transfer.chats import Chat
-from transfer.reading.entries import read_chats
-from transfer.reading.upload import Upload
+from transfer.readers.entries import read_chats
+from transfer.readers.upload import Upload
 
 START = 1_700_000_000
 

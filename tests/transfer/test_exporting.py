@@ -8,13 +8,13 @@ from django.core.management import CommandError, call_command
 from markdown_it import MarkdownIt
 from PIL import Image
 
-from accounts.closing import delete_account
+from accounts.deletion import delete_account
 from conversations.actions import summaries
-from conversations.actions.history.storing import restore_sources
+from conversations.actions.history.bulk_insert import restore_sources
 from conversations.models import Attachment, Message
 from knowledge.models import Document
 from memory.facts.actions.archive import export_facts
-from memory.facts.actions.editing import correct, remember
+from memory.facts.actions.edits import correct, remember
 from tests.transfer import samples
 from tests.transfer.samples import as_lines, bring, counts, said, zipped
 from transfer import layout, limits

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 from django.db import connection
 
-from conversations import giving_way
+from conversations import turn_priority
 from tests.transfer.samples import bring, chatgpt
 
 
@@ -18,7 +18,7 @@ def clock(monkeypatch):
 
     clock.sleep = sleep
     for name, value in {"time": clock, "_turn_starts_until": 0, "_working_until": 0}.items():
-        monkeypatch.setattr(giving_way, name, value)
+        monkeypatch.setattr(turn_priority, name, value)
     return clock
 
 
@@ -35,8 +35,8 @@ def test_imports_and_exports_pause_only_for_a_turn_and_hold_no_lock_meanwhile(al
 
 
 def test_endless_turns_leave_time_to_work(alice, clock):
-    for worked in (0, giving_way.WORK_SECONDS / 2, giving_way.WORK_SECONDS):
+    for worked in (0, turn_priority.WORK_SECONDS / 2, turn_priority.WORK_SECONDS):
         clock.now += worked
         alice.ask("mine", "Hello")
-        giving_way.give_way()
+        turn_priority.give_way()
     assert len(clock.pauses) == 2

@@ -7,14 +7,14 @@ from django.utils import timezone
 
 from conversations import signals
 from conversations.actions import summaries
-from conversations.actions.history import merging, rows, storing
+from conversations.actions.history import bulk_insert, rows, tree_merge
 from conversations.models import Conversation, Message
 from tests.support.clients import eventually
 from tests.support.site import places_holding
 from tests.transfer import samples
 from tests.transfer.samples import START, bring, chatgpt, counts, node, outcome_of, plain, said, upload, zipped
 from transfer import limits, tasks
-from transfer.importing import fitting, run
+from transfer.importing import normalisation, run
 from transfer.models import Import
 
 CHAT = "chatgpt-c1"
@@ -43,7 +43,7 @@ def assert_sound_trees():
 
 @pytest.fixture
 def small_steps(monkeypatch):
-    monkeypatch.setattr(merging, "STEP_MESSAGES", 3)
+    monkeypatch.setattr(tree_merge, "STEP_MESSAGES", 3)
 
 
 def test_every_format_arrives_once_and_no_model_is_asked(site, alice, provider):
@@ -166,7 +166,7 @@ def test_a_conversation_that_the_database_refuses_costs_only_itself(alice, monke
 
 @pytest.mark.parametrize("fatal_step", [1, 2, 3, 4, 5])
 def test_an_import_that_dies_goes_on_where_it_stopped(site, alice, small_steps, monkeypatch, fatal_step):
-    steps, store_step = [], storing.store_step
+    steps, store_step = [], bulk_insert.store_step
 
     def dying(*arguments):
         steps.append(store_step(*arguments))
@@ -174,7 +174,7 @@ def test_an_import_that_dies_goes_on_where_it_stopped(site, alice, small_steps, 
             raise RuntimeError("The power fails")
         return steps[-1]
 
-    monkeypatch.setattr(storing, "store_step", dying)
+    monkeypatch.setattr(bulk_insert, "store_step", dying)
     monkeypatch.setattr("jobs.execution.MAX_TRIES", 1)
     made = upload(alice, [chatgpt("a"), None, {"id": "long", "messages": plain(*"abcdefgh")}, chatgpt("z")])
     site.settle()
@@ -197,13 +197,13 @@ def test_an_import_that_keeps_dying_is_given_up(site, alice, monkeypatch):
 
 
 def test_others_chat_during_an_import_and_deleting_it_stops_it(site, alice, outsider, small_steps, monkeypatch):
-    go_on, tree_of = threading.Event(), fitting.tree_of
+    go_on, tree_of = threading.Event(), normalisation.tree_of
 
     def pausing(chat, *rest):
         assert chat.key != "c" or go_on.wait(30)
         return tree_of(chat, *rest)
 
-    monkeypatch.setattr(fitting, "tree_of", pausing)
+    monkeypatch.setattr(normalisation, "tree_of", pausing)
     made = upload(alice, [chatgpt(key) for key in "abcd"])
     eventually(lambda: alice.get(f"/api/imports/{made['id']}/")["imported"])
     assert outsider.ask("mine", "Hello")["status"] == alice.ask("chatgpt-a", "Hello")["status"] == "complete"

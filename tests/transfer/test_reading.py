@@ -11,9 +11,9 @@ from tests.transfer import samples
 from tests.transfer.samples import as_bytes, as_lines, branch, chatgpt, plain, read, read_one, zipped
 from transfer import limits
 from transfer.problems import Unreadable, explain
-from transfer.reading import json_stream
-from transfer.reading.entries import read_chats
-from transfer.reading.upload import Upload
+from transfer.readers import json_stream
+from transfer.readers.entries import read_chats
+from transfer.readers.upload import Upload
 
 pytestmark = pytest.mark.once
 

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from accounts.models import User
 from conversations.toolbox import MCP, Caller, Group, Json, Result, Tool, ToolError, safe_name
-from providers.sealing import unseal
+from providers.encryption import unseal
 from runtime.database import writing
 from runtime.loops import run_blocking
 from runtime.prepared import Prepared

@@ -9,7 +9,7 @@ from urllib.parse import quote, urljoin
 import lxml.html
 from lxml.html import HtmlElement
 
-from knowledge.parsing.blocks import Reading
+from knowledge.parsing.blocks import ParseContext
 from knowledge.parsing.child import Answer, serve
 from knowledge.parsing.decoding import decode
 from knowledge.parsing.formats import read
@@ -21,7 +21,7 @@ LONGEST_LINK = 500
 
 
 def convert(data: bytes, order: dict[str, Any], answer: Answer) -> None:
-    reading, title = Reading(), ""
+    reading, title = ParseContext(), ""
     with suppress(LookupError):
         # Pages that call themselves the first of these are written in the second.
         name = codecs.lookup(order["charset"]).name

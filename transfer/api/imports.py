@@ -17,7 +17,7 @@ from runtime.errors import Refusal, not_found
 from runtime.rest import PAGING, Pages, validated
 from transfer import limits
 from transfer.models import ACTIVE, Import, Status
-from transfer.presenting import report_json
+from transfer.payloads import report_json
 from transfer.tasks import run_imports
 
 

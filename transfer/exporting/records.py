@@ -10,8 +10,8 @@ import orjson
 from django.db.models import Model, QuerySet
 
 from conversations.actions.history.trees import key_of
-from conversations.giving_way import give_way
 from conversations.models import Attachment, Conversation, Message, Scope
+from conversations.turn_priority import give_way
 from runtime.database import batches
 from runtime.prepared import Prepared
 from transfer.formats import longthread_fields as fields

@@ -6,7 +6,7 @@ from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
 from conversations.actions.history.trees import PastMessage, Tree, key_of
-from conversations.actions.withholding import joined
+from conversations.actions.withheld_spans import joined
 from conversations.api import inputs
 from conversations.models import RUNNING, Status, TitleState
 from runtime.rest import validated

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from django.db import DataError, IntegrityError, OperationalError
 
-from conversations.actions.history import merging, storing
-from conversations.giving_way import give_way
+from conversations.actions.history import bulk_insert, tree_merge
 from conversations.models import Scope
+from conversations.turn_priority import give_way
 from runtime.errors import Refusal
 from transfer.importing.report import Report
 from transfer.problems import Skipped
@@ -22,7 +22,7 @@ _REFUSED_FOR_CONTENT = (1153, 4025)
 @dataclass(slots=True)
 class Arrival:
     scope: Scope
-    merge: merging.Merge
+    merge: tree_merge.Merge
     warnings: set[str]
     continues: bool = False
     missing_files: int = 0
@@ -41,8 +41,8 @@ class Batch:
         self._entries: list[Numbered] = []
         self._scope: Scope | None = None
         self._ids: set[str] = set()
-        self._room_for_messages: int = merging.STEP_MESSAGES
-        self._room_for_characters: int = merging.STEP_CHARACTERS
+        self._room_for_messages: int = tree_merge.STEP_MESSAGES
+        self._room_for_characters: int = tree_merge.STEP_CHARACTERS
 
     def add(self, position: int, entry: Arrival | Skipped | None, progress: float) -> None:
         if isinstance(entry, Arrival):
@@ -95,7 +95,7 @@ class Batch:
         give_way()
         with self._report.committing() as record:
             merges = [arrival.merge for _position, arrival in arrivals]
-            growths = storing.store_step(arrivals[0][1].scope, merges) if merges else []
+            growths = bulk_insert.store_step(arrivals[0][1].scope, merges) if merges else []
             for (position, arrival), growth in zip(arrivals, growths, strict=True):
                 self._report.count(position, growth, arrival.continues)
                 if arrival.merge.is_done and growth.messages:

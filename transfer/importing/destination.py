@@ -6,18 +6,18 @@ from typing import Any
 from django.utils import timezone
 
 from conversations.actions import attachments, tombstones
-from conversations.actions.history.merging import Merge
+from conversations.actions.history.tree_merge import Merge
 from conversations.actions.history.trees import stored_keys
 from conversations.limits import IMAGES_PER_MESSAGE
 from conversations.models import Conversation, Scope, ScopeKind
 from runtime.database import writing
 from runtime.errors import Refusal
 from transfer.chats import Chat, ChatFile
-from transfer.importing import fitting, naming
+from transfer.importing import normalisation, public_ids
 from transfer.importing.batch import Arrival
 from transfer.importing.projects import ensure_project
 from transfer.problems import Unreadable
-from transfer.reading.upload import Upload
+from transfer.readers.upload import Upload
 
 
 class Destination:
@@ -47,11 +47,11 @@ class Destination:
 
     def place(self, chat: Chat) -> tuple[Scope, str]:
         if not chat.native:
-            return self.home, naming.id_for(chat, self.home)
+            return self.home, public_ids.id_for(chat, self.home)
         if (expires_at := chat.native.tree.settings.get("expires_at")) and expires_at <= timezone.now():
             raise Unreadable("expired")
         scope = self.scope_for(chat.native.scope)
-        self.public_ids[chat.key] = naming.id_for(chat, scope)
+        self.public_ids[chat.key] = public_ids.id_for(chat, scope)
         return scope, self.public_ids[chat.key]
 
     def arrival(self, chat: Chat) -> Arrival:
@@ -63,7 +63,7 @@ class Destination:
             native.tree.settings["collections"] = self.collections_here(native.collections)
         self._take_files(chat)
         missing = self._store_images(chat, scope, public_id)
-        tree = fitting.tree_of(chat, public_id, self.account.memory_enabled)
+        tree = normalisation.tree_of(chat, public_id, self.account.memory_enabled)
         # A chat that is here already stays where the user has put it.
         if chat.project and not self.account.conversations.filter(public_id=public_id).exists():
             tree.settings["project"] = ensure_project(scope, chat.project)[0]
@@ -77,7 +77,7 @@ class Destination:
 
     def _leave_out_deleted(self, chat: Chat, scope: Scope, public_id: str) -> None:
         """A chat that was keyed by its content may have been imported when it was shorter."""
-        ids = [public_id, *(naming.earlier_ids(chat, scope) if chat.keyed_by_content else ())]
+        ids = [public_id, *(public_ids.earlier_ids(chat, scope) if chat.keyed_by_content else ())]
         buried = tombstones.among(scope.pk, (tombstones.of_chat(scope.pk, each) for each in ids))
         if buried and not self._brings_back and not scope.conversations.filter(public_id=public_id).exists():
             raise Unreadable("deleted")

@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from django.utils import timezone
 
-from conversations.actions.history.storing import Growth
+from conversations.actions.history.bulk_insert import Growth
 from runtime.database import writing
 from transfer import limits
 from transfer.models import Import

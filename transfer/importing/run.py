@@ -11,23 +11,23 @@ from rest_framework.exceptions import ValidationError
 
 from conversations import events
 from conversations.actions import projects
-from conversations.giving_way import give_way
 from conversations.models import Scope, ScopeKind
+from conversations.turn_priority import give_way
 from runtime.database import writing
 from transfer import layout
 from transfer.chats import Chat
 from transfer.formats.longthread import check_version
 from transfer.formats.values import text
-from transfer.importing import belongings, documents
+from transfer.importing import account_data, documents
+from transfer.importing.account_data import Record
 from transfer.importing.batch import Arrival, Batch
-from transfer.importing.belongings import Record
 from transfer.importing.destination import Destination
 from transfer.importing.projects import restore_from_claude
 from transfer.importing.report import Report, Stopped
 from transfer.models import ACTIVE, Import, Status
 from transfer.problems import Skipped, Unreadable
-from transfer.reading.entries import read_chats, read_records
-from transfer.reading.upload import Upload
+from transfer.readers.entries import read_chats, read_records
+from transfer.readers.upload import Upload
 
 # A file that brings the server down must not do so for ever.
 MOST_STALLS = 4
@@ -86,10 +86,10 @@ class _Run:
         if self.upload.manifest:
             self._read_manifest()
             if self.here.home.kind == ScopeKind.OWN:
-                self._restore(layout.COLLECTIONS, partial(belongings.restore_collection, self.here))
-                self._restore(layout.ASSISTANTS, partial(belongings.restore_assistant, self.here))
-                self._restore(layout.PROMPTS, partial(belongings.restore_prompt, self.here))
-            self._restore(layout.PROJECTS, partial(belongings.restore_project, self.here))
+                self._restore(layout.COLLECTIONS, partial(account_data.restore_collection, self.here))
+                self._restore(layout.ASSISTANTS, partial(account_data.restore_assistant, self.here))
+                self._restore(layout.PROMPTS, partial(account_data.restore_prompt, self.here))
+            self._restore(layout.PROJECTS, partial(account_data.restore_project, self.here))
         for name in self.upload.project_files:
             self._restore(name, partial(restore_from_claude, self.here.home, self._skip_file), layout.PROJECTS)
         self._store_conversations()
@@ -97,9 +97,9 @@ class _Run:
             self._restore(layout.DOCUMENTS, partial(documents.restore_document, self.here))
             self._restore(layout.PASSAGES, documents.CitedPassages(self.here).restore)
             self._restore_facts()
-            self._restore(layout.CITATIONS, belongings.Citations(self.here).restore)
+            self._restore(layout.CITATIONS, account_data.Citations(self.here).restore)
             if self.here.home.kind == ScopeKind.OWN:
-                self._restore(layout.SHARES, partial(belongings.restore_share, self.here))
+                self._restore(layout.SHARES, partial(account_data.restore_share, self.here))
             self._draw_boundaries()
 
     def _draw_boundaries(self) -> None:
@@ -151,7 +151,7 @@ class _Run:
             raise manifest
         check_version(manifest)
         if self.here.home.kind == ScopeKind.OWN:
-            self._attempt(layout.MANIFEST, manifest, partial(belongings.restore_profile, self.here))
+            self._attempt(layout.MANIFEST, manifest, partial(account_data.restore_profile, self.here))
 
     def _restore(self, name: str, restore: Callable[[Record], bool | None], counted_as: str = "") -> None:
         for number, (raw, _length) in enumerate(read_records(self.upload, name), 1):
@@ -164,7 +164,7 @@ class _Run:
         records: list[Record] = []
         scope, held = None, 0
         for number, (raw, length) in enumerate(read_records(self.upload, layout.FACTS), 1):
-            its_scope = self._attempt(f"{layout.FACTS} #{number}", raw, partial(belongings.scope_of_fact, self.here))
+            its_scope = self._attempt(f"{layout.FACTS} #{number}", raw, partial(account_data.scope_of_fact, self.here))
             if its_scope and isinstance(raw, dict):
                 if its_scope != scope or held > FACT_CHARACTERS_AT_ONCE:
                     self._store_facts(scope, records)
@@ -176,7 +176,7 @@ class _Run:
 
     def _store_facts(self, scope: Scope | None, records: list[Record]) -> None:
         if scope:
-            added, unreadable = belongings.restore_facts(scope, records)
+            added, unreadable = account_data.restore_facts(scope, records)
             self._count(layout.FACTS, added)
             for _each in range(unreadable):
                 self._add(Skipped("malformed", place=layout.FACTS))

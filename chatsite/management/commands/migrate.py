@@ -3,8 +3,8 @@ from typing import Any
 from django.core.management.commands import migrate
 from django.db import connection
 
-from chatsite import versions
-from chatsite.backups import tables
+from backups import tables
+from runtime import versions
 
 
 class Command(migrate.Command):

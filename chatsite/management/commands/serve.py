@@ -12,10 +12,10 @@ from django.db import connection
 from filelock import FileLock, Timeout
 
 from accounts import signup
-from chatsite import preflight
 from chatsite.settings import hosts
+from chatsite.shutdown import STOP_SECONDS
 from chatsite.socket_protocol import LingeringSocket
-from chatsite.stopping import STOP_SECONDS
+from runtime import preflight
 
 LARGEST_FRAME = 16 * 2**20
 MOST_OPEN_FILES = 65_536

@@ -7,11 +7,11 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 from django.db import close_old_connections, connection
 
-from chatsite import preflight
-from chatsite.monitoring import vitals
 from jobs.registry import Lane
 from jobs.threads import THREADS
+from monitoring import health
 from providers import startup
+from runtime import preflight
 
 
 class Command(BaseCommand):
@@ -44,5 +44,5 @@ class Command(BaseCommand):
 def _look_forever() -> None:
     while True:
         close_old_connections()
-        vitals.look()
-        time.sleep(vitals.CHECK_SECONDS)
+        health.look()
+        time.sleep(health.CHECK_SECONDS)

@@ -8,7 +8,7 @@ from django.db import connection
 from django.utils import timezone
 
 from conversations.actions import attachments
-from conversations.actions.history.merging import Step
+from conversations.actions.history.tree_merge import Step
 from conversations.actions.history.trees import key_of
 from conversations.actions.steps import restore_steps
 from conversations.context.material import is_material

@@ -8,13 +8,13 @@ from rest_framework import serializers
 
 from conversations.actions import tombstones
 from conversations.actions.history.trees import key_of, stored_keys
-from conversations.actions.locking import lock_scope
+from conversations.actions.locks import lock_scope
 from conversations.context.text import one_line
 from conversations.models import Message, Scope
 from conversations.visibility import Visibility
 from memory.facts.actions import ledger
 from memory.facts.models import Fact, Origin, Source, State, wording_of
-from memory.facts.reading import facts_in
+from memory.facts.queries import facts_in
 from runtime.database import batches, writing
 from runtime.rest import validated
 

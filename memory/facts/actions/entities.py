@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from conversations.models import side_of
 from conversations.visibility import Visibility
 from memory.facts.actions import ledger
-from memory.facts.actions.editing import locked
+from memory.facts.actions.edits import locked
 from memory.facts.graph import Entity, Graph, key_of
 from memory.facts.index import open_facts
 from memory.facts.models import Fact

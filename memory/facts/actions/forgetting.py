@@ -6,9 +6,9 @@ from copy import copy
 
 from django.db.models import Max
 
-from conversations.actions import citations, forgetting, tombstones, withholding
+from conversations.actions import citations, forgetting, tombstones, withheld_spans
 from conversations.models import Conversation, Message, Span, side_of
-from memory.facts.actions import ledger, naming
+from memory.facts.actions import ledger, pronouns
 from memory.facts.models import Fact, Origin, Source, State, wording_of
 from retrieval.tokens import fold
 from runtime.database import batches
@@ -47,7 +47,7 @@ def disown(scope_id: int, facts: Sequence[Fact], kept: str = "", erases: bool = 
             loss.texts.append(("private", source.quote))
     bury(scope_id, facts)
     for conversation, spans in quoted.items():
-        withholding.withhold(conversation, spans, erases)
+        withheld_spans.withhold(conversation, spans, erases)
     loss.erases, loss.statements_through = erases, Message.objects.aggregate(last=Max("pk"))["last"] or 0
     loss.sides = sorted({side_of(fact.project) for fact in facts})
     forgetting.begin(scope_id, loss)
@@ -74,8 +74,8 @@ def drop_sources(scope_id: int, message_ids: Collection[int], of_facts: Collecti
     orphans = []
     for batch in batches(touched):
         for fact in Fact.objects.filter(pk__in=batch).exclude(origin=Origin.WRITTEN):
-            if fact.pk in unnamed or naming.names_a_stranger(fact):
-                naming.untie(fact)
+            if fact.pk in unnamed or pronouns.names_a_stranger(fact):
+                pronouns.untie(fact)
             if left := list(Source.supporting.filter(fact=fact).select_related("message").order_by("pk")):
                 given = copy(fact)
                 if narrow(fact, left):

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from django.utils.translation import gettext as _
 
 from conversations import events
-from conversations.actions.locking import changing_if_there
+from conversations.actions.locks import changing_if_there
 from conversations.context.text import one_line
-from conversations.giving_way import give_way
 from conversations.models import Conversation, Message, Role
+from conversations.turn_priority import give_way
 from memory.facts.actions import learning, reach
 from memory.facts.claims import Claim
 from memory.facts.models import MOST_CHARACTERS, Fact, Kind, Origin, Source

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from accounts import quotas
 from conversations.actions import forgetting
-from conversations.actions.locking import lock_scope
+from conversations.actions.locks import lock_scope
 from conversations.models import Message, Scope
 from conversations.visibility import Visibility
 from memory.facts.actions import ledger
@@ -97,7 +97,7 @@ def advance(scope_id: int) -> float | None:
             is_last = not _unread(scope, state).filter(pk__gt=messages[-1].pk, pk__lte=state.backlog_until).exists()
             if not _is_to_be_skipped(state, error, is_last):
                 return 0
-            reading = batch.Reading([])
+            reading = batch.Distillation([])
     with writing():
         if lock_scope(scope_id) and batch.store(scope, reading):
             read_until = messages[-1].pk if messages else state.backlog_until

@@ -11,8 +11,8 @@ from accounts.metering import ask_model
 from conversations.context.text import one_line, prompt_text, section, shorten
 from conversations.models import Message, Role, Scope
 from conversations.visibility import Visibility
-from memory.facts import matching
-from memory.facts.actions import learning, naming, reach
+from memory.facts import relevance
+from memory.facts.actions import learning, pronouns, reach
 from memory.facts.claims import Claim
 from memory.facts.distilling import answers
 from memory.facts.index import FactIndex, Known, open_facts
@@ -34,7 +34,7 @@ MOST_KNOWN = 50
 
 
 @dataclass
-class Reading:
+class Distillation:
     messages: Sequence[Message]
     known: Sequence[Known] = ()
     claims: list[Claim] = field(default_factory=list)
@@ -59,10 +59,10 @@ def capacity(model: ModelSpec) -> int:
     return max(10, min(MOST_MESSAGES, _room(model) // 150))
 
 
-def read(visibility: Visibility, model: ModelSpec, messages: Sequence[Message]) -> Reading:
+def read(visibility: Visibility, model: ModelSpec, messages: Sequence[Message]) -> Distillation:
     """The messages are of one project. Raises Refusal over quota, ProviderError and Unreadable."""
     if not (messages := [each for each in messages if is_worth_reading(each.for_models)]):
-        return Reading([])
+        return Distillation([])
     scope, room = visibility.scope, _room(model)
     with open_facts(visibility) as index:
         known, graph = _known(index, messages, min(MOST_KNOWN_TOKENS, room // 3)), index.links.graph
@@ -76,10 +76,10 @@ def read(visibility: Visibility, model: ModelSpec, messages: Sequence[Message]) 
         if claim.message and not claim.local:
             words = cues.sentence_around(claim.message.for_models, claim.quote)
             claim.local = reach.is_local(claim.message, words, claim.kind)
-    return Reading(messages, known, claims, visibility.where("conversation__project"))
+    return Distillation(messages, known, claims, visibility.where("conversation__project"))
 
 
-def store(scope: Scope, reading: Reading) -> bool:
+def store(scope: Scope, reading: Distillation) -> bool:
     """Call it with the scope locked. Stores nothing if anything that the model saw has gone, changed or moved."""
     if not reading.claims:
         return True
@@ -91,7 +91,7 @@ def store(scope: Scope, reading: Reading) -> bool:
     } != texts or dict(Fact.objects.filter(pk__in=revisions).values_list("pk", "revision")) != revisions:
         return False
     for fact, claim in zip(learning.learn(scope.pk, reading.claims, Origin.DISTILLED), reading.claims, strict=True):
-        naming.tie(fact, claim, reading.messages)
+        pronouns.tie(fact, claim, reading.messages)
     return True
 
 
@@ -104,7 +104,7 @@ def _known(index: FactIndex, messages: Sequence[Message], tokens: int) -> list[K
     current = [each for each in index.facts.values() if each.status == State.CURRENT and not each.conversation_id]
     if not current:
         return []
-    nearness = np.max([matching.by_words(index, clip(each.for_models)) for each in messages], axis=0)
+    nearness = np.max([relevance.by_words(index, clip(each.for_models)) for each in messages], axis=0)
     current.sort(key=lambda each: (nearness[index.slots[each.id]], each.id), reverse=True)
     return [each for each in current[:MOST_KNOWN] if (tokens := tokens - estimate_tokens(_known_line(each))) >= 0]
 

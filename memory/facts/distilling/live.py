@@ -9,9 +9,9 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from conversations.actions import forgetting
-from conversations.actions.locking import changing_if_there
+from conversations.actions.locks import changing_if_there
 from conversations.models import Conversation, Message, Role, ScopeKind
-from conversations.upkeep.asking import utility_model
+from conversations.upkeep.utility_model import utility_model
 from conversations.visibility import Visibility
 from memory.facts.distilling import batch, retries
 from memory.facts.models import Progress
@@ -45,7 +45,7 @@ def advance(conversation_id: int) -> float | None:
         return None
     is_early = len(messages) < TURNS_PER_CALL
     if model.is_starter or not any(batch.is_worth_reading(each.for_models) for each in messages):
-        reading, is_early = batch.Reading([]), False
+        reading, is_early = batch.Distillation([]), False
     else:
         quiet = QUIET_SECONDS[min(progress.early_calls, len(QUIET_SECONDS) - 1)]
         if is_early and (left := quiet - (now - conversation.updated_at).total_seconds()) > 0:
@@ -56,7 +56,7 @@ def advance(conversation_id: int) -> float | None:
             logger.warning("No facts from conversation %s: %s", conversation.pk, getattr(error, "code", "unreadable"))
             if delay := _put_off(conversation, progress, error, now - messages[-1].created_at):
                 return delay
-            reading = batch.Reading([])
+            reading = batch.Distillation([])
     with changing_if_there(conversation) as current:
         if current:
             progress = Progress.objects.get_or_create(conversation=current)[0]

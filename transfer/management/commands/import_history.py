@@ -11,7 +11,7 @@ from transfer.formats.values import text
 from transfer.importing.run import run_import
 from transfer.management.accounts import add_account_arguments, named_account
 from transfer.models import Import
-from transfer.presenting import report_json
+from transfer.payloads import report_json
 
 
 class Command(BaseCommand):

@@ -1,0 +1,42 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError
+from django.db import Error
+
+from accounts.models import User
+from backups import restore
+from runtime import preflight
+
+
+class Command(BaseCommand):
+    help = "Puts a backup into the configured database and storage, which may be of another kind than it came from."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("source", type=Path, help="A file made by `longthread backup`.")
+        parser.add_argument("--replace", action="store_true", help="Discard all that the site holds now.")
+        parser.add_argument("--new-secret", action="store_true", help="Keep this site's secret, not the backup's.")
+        parser.add_argument(
+            "--keep-credentials", action="store_true", help="For a move: logins, API keys and invites go on working."
+        )
+
+    def handle(self, *, source: Path, replace: bool, new_secret: bool, keep_credentials: bool, **options: Any) -> None:
+        try:
+            manifest = restore.examine(source)
+            preflight.prepare(self)
+            if User.objects.exists() and not replace:
+                raise CommandError("This site has accounts. To discard them and all their data, pass --replace.")
+            restore.restore(source, manifest, new_secret, keep_credentials)
+        except (OSError, Error) as error:
+            raise CommandError(f"Cannot restore {source}: {error}") from None
+        self.stdout.write(f"Restored the site as it was at {manifest.created_at} ({manifest})")
+        if not keep_credentials:
+            self.stdout.write(
+                "Everyone is signed out, and API keys are off until their owners turn them on in Settings. "
+                "Passwords, lock-outs and share links are as they were then."
+            )
+        if settings.MILVUS_URI:
+            self.stdout.write("A backup does not hold what is in Milvus. Run `longthread reindex --all` to fill it.")

@@ -1,0 +1,105 @@
+"""Whether a sentence retells a claim in other words, or in another language.
+
+Only the local embedder is asked, since a provider must not be sent what has been forgotten.
+"""
+
+import logging
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from django.conf import settings
+
+from forgetting.claims import Claim, Claims, Level, Sentence, sentences_of
+from providers.embeddings import Embedder, current_embedder, prepare_embedder
+
+logger = logging.getLogger(__name__)
+
+# Cosines, chosen on half of benchmarks/forgetting/retellings.txt.
+THE_SAME = 0.88
+TRANSLATION = 0.75
+RETELLING = 0.45
+RETELLING_TO_THE_USER = 0.3
+# A sentence that is this much nearer to the question that it answers is about that.
+QUESTIONS_LEAD = 0.15
+# Of many claims, one is near anything by chance.
+PER_DOUBLING = 0.035
+MOST_CLAIMS = 200
+MOST_RETELLINGS = 200
+
+_CLAUSE_END = re.compile(r"[,;:，；：—]")
+
+
+def local_embedder() -> Embedder | None:
+    if (embedder := current_embedder()) is None and not settings.LONGTHREAD_EMBEDDING_MODEL:
+        try:
+            embedder = prepare_embedder()
+        except Exception:
+            logger.warning("Forgetting goes by words alone, since the embedder cannot be loaded")
+    return embedder if embedder and embedder.is_local else None
+
+
+def embed_now(embedder: Embedder, texts: Sequence[str]) -> np.ndarray:
+    """As questions, since someone waits: passages give way to all else, and a batch would hold up others' turns."""
+    return np.array([embedder.embed_query(text[:400]) for text in texts]).reshape(len(texts), embedder.dimensions)
+
+
+class Paraphrases:
+    def __init__(self, embedder: Embedder, claims: Claims, kept: str) -> None:
+        self.embedder = embedder
+        private = [claim for claim in claims.all if claim.level == Level.PRIVATE and claim.telling and claim.says_much]
+        self.claims = sorted(private, key=lambda claim: claim.is_of_long_text)[:MOST_CLAIMS]
+        self.vectors = self._embed([claim.text for claim in self.claims])
+        self._kept = self._embed([each.text for each in sentences_of(kept)][:MOST_CLAIMS] if self.claims else [])
+        self._retellings: dict[str, tuple[Claim, np.ndarray | None]] = {}
+
+    def note(self, retelling: Sentence, claim: Claim) -> None:
+        """A translation of it may be far from the claim."""
+        if len(self._retellings) < MOST_RETELLINGS and not retelling.is_code:
+            self._retellings.setdefault(retelling.text, (claim, None))
+
+    def retold(self, sentences: Sequence[Sentence], question: str) -> list[Claim | None]:
+        """For each sentence of one reply."""
+        if not sentences or not (self.claims or self._retellings):
+            return [None] * len(sentences)
+        parts = [(number, part) for number, each in enumerate(sentences) for part in _parts(each)]
+        asked, *vectors = self._embed([question or "?", *(part.text for _number, part in parts)])
+        found: list[Claim | None] = [None] * len(sentences)
+        for (number, part), vector in zip(parts, vectors, strict=True):
+            least = RETELLING_TO_THE_USER if part.addresses_the_user else RETELLING
+            least = max(least, min(float(vector @ asked) - QUESTIONS_LEAD, TRANSLATION))
+            found[number] = found[number] or self._nearest(vector, least) or self._translated(vector)
+        return found
+
+    def stated(self, sentences: Sequence[Sentence]) -> list[Claim | None]:
+        """For the user's own words."""
+        return [self._nearest(vector, THE_SAME) for vector in self._embed([each.text for each in sentences])]
+
+    def _nearest(self, vector: np.ndarray, least: float) -> Claim | None:
+        if not self.claims:
+            return None
+        cosines = self.vectors @ vector
+        least = min(least + PER_DOUBLING * np.log2(len(self.claims)), max(least, TRANSLATION))
+        rival = (self._kept @ vector).max(initial=0) + 0.02
+        return self.claims[int(cosines.argmax())] if cosines.max() >= max(least, rival) else None
+
+    def _translated(self, vector: np.ndarray) -> Claim | None:
+        new = [text for text, (_claim, known) in self._retellings.items() if known is None]
+        for text, made in zip(new, self._embed(new), strict=True):
+            self._retellings[text] = self._retellings[text][0], made
+        rival = (self._kept @ vector).max(initial=0)
+        return next(
+            (claim for claim, known in self._retellings.values() if known @ vector > max(TRANSLATION, rival)), None
+        )
+
+    def _embed(self, texts: list[str]) -> np.ndarray:
+        return embed_now(self.embedder, texts)
+
+
+def _parts(sentence: Sentence) -> list[Sentence]:
+    """ "Given your illness, …" is lost in the meaning of its whole sentence."""
+    clauses = [sentence._replace(text=text.strip()) for text in _CLAUSE_END.split(sentence.text)[:6]]
+    return [
+        sentence,
+        *(each for each in clauses if len(clauses) > 1 and each.addresses_the_user and len(each.text) > 4),
+    ]
