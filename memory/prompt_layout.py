@@ -1,6 +1,6 @@
 """Lays recalled messages out for a prompt: as many as fit, in the order of time, under their chats' titles.
 
-docs/recall.md has an example.
+docs/developers/recall.md has an example.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""What an import may bring, and how often an export may be made. docs/transfer.md states the same figures."""
+"""What an import may bring, and how often an export may be made. docs/users/import-export.md states them too."""
 
 MAX_WAITING_IMPORTS = 500
 MAX_WAITING_BYTES = 8 << 30

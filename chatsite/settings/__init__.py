@@ -1,4 +1,4 @@
-"""Django's settings, from the environment. docs/settings.md describes each variable."""
+"""Django's settings, from the environment. docs/operators/settings.md describes each variable."""
 
 from pathlib import Path
 

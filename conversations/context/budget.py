@@ -1,4 +1,4 @@
-"""How a model's context is shared out. docs/conversation-memory.md lists the shares in their order of claim."""
+"""How a model's context is shared out. docs/developers/prompt.md lists the shares in their order of claim."""
 
 from dataclasses import dataclass, field
 

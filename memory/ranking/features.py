@@ -1,4 +1,4 @@
-"""The reasons to recall a message, each a number of about 0 to 1. docs/recall.md lists them."""
+"""The reasons to recall a message, each a number of about 0 to 1. docs/developers/recall.md lists them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, time, timedelta

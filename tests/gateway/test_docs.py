@@ -22,7 +22,7 @@ def examples(page):
     return [each for each in fences if each.info in ("python", "bash") and USES_THE_SITE.search(each.content)]
 
 
-PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if examples(page)]
+PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))] if examples(page)]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -8,7 +8,7 @@ TESTS = Path(__file__).parents[1]
 
 @pytest.mark.once
 def test_every_promise_on_the_security_page_names_tests_that_exist():
-    page = (TESTS.parent / "docs" / "security.md").read_text()
+    page = (TESTS.parent / "docs" / "operators" / "security.md").read_text()
     promises = page[page.index("## Promises") : page.index("## What is not promised")]
     rows = [line for line in promises.splitlines() if line.startswith("| ") and line != "| Promise | Test |"]
     assert len(rows) > 20
