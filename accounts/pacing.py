@@ -43,19 +43,24 @@ async def pace(application: Application, scope: Scope, receive: Receive, send: S
         return message
 
     async def sending(message: Mapping[str, Any]) -> None:
-        text = message.get("text") or ""
-        if message.get("status") == 429 or (text.startswith('{"type":"error"') and '"retry_after":' in text):
+        if message.get("status") == 429:
             _note_refusal(scope)
         await send(message)
 
     if scope["type"] == "websocket":
-        return await application(scope, receiving, sending)
+        return await application(scope, receiving, send)
     if wait := _take_turn(scope):
         await asyncio.sleep(min(wait, LONGEST_WAIT_SECONDS))
     if wait > LONGEST_WAIT_SECONDS:
         refusal = Refusal("rate_limited", _("Too many requests were refused. Wait before sending more."), 429, 5)
         return await send_early(scope, send, refusal_response(refusal, scope["path"]))
     await application(scope, receive, sending)
+
+
+def note_refused_frame(scope: Scope, refusal: Refusal) -> None:
+    """A frame has no status for `pace` to see."""
+    if refusal.status == 429:
+        _note_refusal(scope)
 
 
 def _take_turn(scope: Scope) -> float:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from django.conf import settings
@@ -12,12 +11,10 @@ from django.http import FileResponse, HttpRequest, HttpResponseBase
 from django.utils import translation
 
 from accounts.gate import Receive, Send
-from runtime.database import DatabaseThreads
+from runtime import threads
 from runtime.errors import unavailable
 from runtime.responses import DeferredResponse, refusal_response
 from runtime.rest import refusal_for
-
-_threads = DatabaseThreads("request", 12)
 
 
 class Handler(ASGIHandler):
@@ -34,7 +31,7 @@ class Handler(ASGIHandler):
         with body:
             request, response = self.create_request(scope, body)
             if request is not None:
-                response, language = await _threads.run(self._respond, request)
+                response, language = await threads.requests.run(self._respond, request)
             assert response is not None
             try:
                 if request is not None and (response.streaming or isinstance(response, DeferredResponse)):
@@ -80,8 +77,8 @@ async def _until_gone(receive: Receive, work: Any) -> None:
 
 
 async def _from_thread(chunks: Iterable[bytes]) -> AsyncIterator[bytes]:
-    """Django would read it all into memory first. One thread does all of it, since it may hold a cursor."""
-    thread, remaining = ThreadPoolExecutor(1, "download"), iter(chunks)
+    """Django would read it all into memory first."""
+    thread, remaining = threads.of_download(), iter(chunks)
     try:
         while (chunk := await asyncio.wrap_future(thread.submit(next, remaining, None))) is not None:
             yield chunk

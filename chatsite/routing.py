@@ -18,10 +18,10 @@ from accounts.principal import identify, signed_out
 from chatsite import lifespan, static_files
 from chatsite.handler import Handler
 from conversations.socket.consumer import ChatSocket
-from runtime.database import in_thread
 from runtime.errors import Refusal, not_found
 from runtime.responses import json_response, refusal_response
 from runtime.rest import refusal_for
+from runtime.threads import in_thread
 
 PUBLIC_BODY_BYTES = 64 * 1024
 # A revoked key keeps its signature, and so passes the gate. Past this, its body would fill the disk before the view.

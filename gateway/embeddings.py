@@ -20,8 +20,7 @@ from gateway.metering import MeteredCall
 from providers.embeddings import Embedder, current_embedder, metered
 from providers.tokens import estimate_tokens
 from providers.types import Json, ProviderError
-from runtime import loops
-from runtime.database import DatabaseThreads
+from runtime import loops, threads
 from runtime.errors import Refusal
 from runtime.responses import json_response
 
@@ -30,8 +29,6 @@ MOST_TEXTS = 2048
 MOST_TOKENS = 300_000
 DEFAULT = "default"
 INPUT = {"oneOf": [schema.TEXT, {"type": "array", "items": schema.TEXT, "minItems": 1, "maxItems": MOST_TEXTS}]}
-
-_threads = DatabaseThreads("embeddings", 4)
 
 
 class Embeddings(APIView):
@@ -49,7 +46,7 @@ class Embeddings(APIView):
 
         async def make() -> HttpResponseBase:
             # The work cannot be interrupted, so it outlives a client that hangs up, and is counted when it ends.
-            embedding = _threads.run(_embed, call.begin(), embedder, texts, encoding == "base64")
+            embedding = threads.model_calls.run(_embed, call.begin(), embedder, texts, encoding == "base64")
             return await asyncio.shield(loops.spawn(_counted(call, embedding)))
 
         return Answer(make, lambda: call.usage or call.settle())

@@ -14,8 +14,8 @@ from conversations.models import ActiveReply
 from providers.types import ModelSpec
 from runtime import loops
 from runtime.counters import Counter
-from runtime.database import in_thread
 from runtime.prepared import Prepared
+from runtime.threads import in_thread
 
 Model = TypeVar("Model", ModelSpec, str)
 

@@ -25,8 +25,8 @@ from providers.completion import Completion
 from providers.tokens import estimate_prompt_tokens
 from providers.types import Finished, Json, ProviderError, Reasoning, Text
 from runtime import loops
-from runtime.database import in_thread
 from runtime.errors import Refusal
+from runtime.threads import in_thread
 
 PARTS = {"delta": "content", "reasoning": "reasoning"}
 

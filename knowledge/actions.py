@@ -24,15 +24,13 @@ from knowledge.parsing import sandbox
 from knowledge.parsing.blocks import ParseContext, Unreadable
 from knowledge.parsing.formats import HEAD_BYTES, may_be_readable
 from knowledge.parsing.splitter import PASSAGE_BYTES
-from runtime.database import DatabaseThreads, writing
+from runtime import threads
+from runtime.database import writing
 from runtime.errors import Refusal
 
 MEGABYTE = 2**20
 MOST_EARLIER_DIGESTS = 200
 TRIAL_OCR_PAGES = 2
-
-# One at a time, since each may take all the memory that a reader is allowed.
-_trials = DatabaseThreads("replacement", 1)
 
 
 def check_upload(upload: File, owner_id: int, replacing: int | None = None) -> None:
@@ -91,7 +89,7 @@ def try_replacement(old: Document, upload: File) -> Future[None]:
             raise Refusal(str(error), message) from None
 
     check_upload(upload, old.collection.owner_id, old.pk)
-    return _trials.submit(read)
+    return threads.replacements.submit(read)
 
 
 def replace_document(old: Document, upload: File) -> Document:

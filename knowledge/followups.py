@@ -13,7 +13,7 @@ from knowledge.models import Passage
 from providers.catalog import utility_model
 from providers.types import ProviderError
 from retrieval.followups import context_of
-from runtime.database import DatabaseThreads
+from runtime import threads
 from runtime.errors import Refusal
 
 logger = logging.getLogger(__name__)
@@ -22,8 +22,6 @@ CONTEXT_TOKENS = 60
 REWRITE_SECONDS = 8
 REWRITE_MESSAGES = 6
 REWRITE_MESSAGE_TOKENS = 200
-
-_rewriters = DatabaseThreads("rewrite", 4)
 
 
 def topic_of(question: Question, collection_ids: list[int]) -> str:
@@ -56,7 +54,7 @@ def rewritten(question: Question) -> str:
         {"role": "user", "content": section("transcript", transcript)},
     ]
     ask = partial(ask_model, params={"max_tokens": REWRITE_MESSAGE_TOKENS}, is_awaited=True)
-    answer = _rewriters.submit(ask, question.user, "rewrite", utility_model(question.model), messages)
+    answer = threads.model_calls.submit(ask, question.user, "rewrite", utility_model(question.model), messages)
     try:
         return answer.result(REWRITE_SECONDS)
     except (ProviderError, Refusal, TimeoutError) as error:

@@ -9,19 +9,18 @@ from django.http import HttpResponse
 from backups import restart
 from conversations.turn import runner
 from monitoring import instruments
-from runtime.database import DatabaseThreads
+from runtime import threads
 from runtime.responses import json_response
 
 CHECK_SECONDS = 2
 # A store that hangs gives no error, only no answer.
 STALE_SECONDS = 10
 
-_thread = DatabaseThreads("supervision-vitals", 1)
 _answered_at: dict[str, float | None] = {"database": None}
 
 
 async def check() -> None:
-    await _thread.run(look)
+    await threads.supervision.run(look)
 
 
 def look() -> None:

@@ -17,8 +17,8 @@ from providers.request_body import alternate
 from providers.sse import decode
 from providers.transport import Exchange, exchange
 from providers.types import Event, Json, ModelSpec, ProviderError
-from runtime.database import in_thread
 from runtime.loops import run_blocking
+from runtime.threads import in_thread
 
 logger = logging.getLogger(__name__)
 

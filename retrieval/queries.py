@@ -3,15 +3,15 @@
 import hashlib
 import threading
 from collections import OrderedDict
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 
 import numpy as np
 
 from retrieval.vectors.base import Embedder
+from runtime import threads
 
 _KEPT = 64
 
-_threads = ThreadPoolExecutor(8, thread_name_prefix="question")
 # By digest, so that no text stays behind in memory.
 _recent: OrderedDict[bytes, Future[np.ndarray]] = OrderedDict()
 _running: set[Future[np.ndarray]] = set()
@@ -24,7 +24,7 @@ def start_query(embedder: Embedder, text: str) -> Future[np.ndarray]:
     with _lock:
         known = _recent.get(key)
         if known is None or (known.done() and known.exception()):
-            known = _recent[key] = _threads.submit(embedder.embed_query, text)
+            known = _recent[key] = threads.questions.submit(embedder.embed_query, text)
             _running.add(known)
             known.add_done_callback(_running.discard)
         _recent.move_to_end(key)

@@ -8,19 +8,17 @@ from django.db import transaction
 
 from retrieval.cache import indexes
 from retrieval.queries import forget_queries
-from runtime import bus
-from runtime.database import DatabaseThreads
+from runtime import bus, threads
 
 logger = logging.getLogger(__name__)
 
 
 class Warmer:
-    """Looks after one kind of index, on a thread of its own. `refresh` opens the index of the owner with this id."""
+    """Looks after one kind of index. `refresh` opens the index of the owner with this id."""
 
     def __init__(self, kind: str, partition_of: Callable[[int], str], refresh: Callable[[int], None]) -> None:
         self._partition_of, self._refresh = partition_of, refresh
         self._topic = f"{kind}.forgotten"
-        self._thread = DatabaseThreads(f"job-{kind}", 1)
         self._waiting: set[int] = set()
         self._lock = threading.Lock()
         bus.listen(self._topic, self._purge)
@@ -61,4 +59,4 @@ class Warmer:
             except Exception:
                 logger.exception("Could not load an index")
 
-        self._thread.submit(logged)
+        threads.indexes.submit(logged)

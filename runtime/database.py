@@ -1,45 +1,16 @@
-"""Database work from the event loop, and write transactions."""
+"""Write transactions, and what is done once they end."""
 
-import asyncio
 import contextlib
-import contextvars
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
-from django.conf import settings
 from django.db import DatabaseError, connection, transaction
-from django.utils import translation
 
 T = TypeVar("T")
-
-
-class DatabaseThreads:
-    """Threads that keep their connections. Django's own bridge opens one per request, or queues all on one thread."""
-
-    def __init__(self, name: str, size: int) -> None:
-        self._executor = ThreadPoolExecutor(size, thread_name_prefix=name)
-
-    def submit(self, function: Callable[..., T], *args: object) -> Future[T]:
-        language = translation.get_language()
-
-        def call() -> T:
-            connection.close_if_unusable_or_obsolete()
-            translation.activate(language or settings.LANGUAGE_CODE)
-            return function(*args)
-
-        return self._executor.submit(contextvars.copy_context().run, call)
-
-    async def run(self, function: Callable[..., T], *args: object) -> T:
-        return await asyncio.wrap_future(self.submit(function, *args))
-
-
-# Turns have threads of their own, so that slow pages and uploads cannot hold a reply up.
-in_thread = DatabaseThreads("turn", 6).run
 
 _sqlite_writer = threading.RLock()
 _subject_locks: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()

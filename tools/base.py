@@ -9,10 +9,8 @@ from rest_framework import serializers
 
 from conversations.context.text import prompt_text
 from conversations.toolbox import Caller, Json, Result, ToolError
-from runtime.database import DatabaseThreads
+from runtime import threads
 from runtime.rest import refusal_for, validated
-
-threads = DatabaseThreads("tools", 4)
 
 _TYPES = {serializers.IntegerField: "integer", serializers.BooleanField: "boolean"}
 
@@ -54,7 +52,7 @@ class BuiltIn:
         return False
 
     async def run(self, caller: Caller, arguments: Json) -> Result:
-        return await threads.run(self.run_on_thread, caller, arguments)
+        return await threads.tools.run(self.run_on_thread, caller, arguments)
 
     def run_on_thread(self, caller: Caller, arguments: Json) -> Result:
         raise NotImplementedError

@@ -3,16 +3,14 @@
 import asyncio
 import subprocess
 from collections.abc import AsyncIterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 
 from knowledge.parsing.sandbox import start_child
+from runtime import threads
 
 MOST_CHILDREN = 4
 
 _places = asyncio.Semaphore(MOST_CHILDREN)
-# One for each child's pipes, and one to see it off.
-_threads = ThreadPoolExecutor(2 * MOST_CHILDREN, "tool-child")
 
 
 class Child:
@@ -21,7 +19,7 @@ class Child:
 
     async def ask(self, *pieces: bytes, is_last: bool = False) -> bytes:
         """Returns its next line, which is empty if it has died."""
-        return await asyncio.wrap_future(_threads.submit(self._exchange, pieces, is_last))
+        return await threads.tools.run(self._exchange, pieces, is_last)
 
     def _exchange(self, pieces: tuple[bytes, ...], is_last: bool) -> bytes:
         assert self._process.stdin and self._process.stdout
@@ -40,4 +38,4 @@ async def child_running(module: str, *options: str) -> AsyncIterator[Child]:
             yield Child(process)
         finally:
             process.kill()
-            _threads.submit(process.__exit__, None, None, None)
+            threads.tools.submit(process.__exit__, None, None, None)

@@ -22,7 +22,7 @@ from conversations.models import Conversation
 from conversations.visibility import Visibility
 from providers.types import ModelSpec
 from retrieval.followups import context_of
-from runtime.database import DatabaseThreads
+from runtime import threads
 
 logger = logging.getLogger(__name__)
 
@@ -111,7 +111,7 @@ class Gathering:
     def __init__(self, question: Question) -> None:
         started = time.monotonic()
         self._asked = [
-            (source.name, started + seconds, _threads_of(source.name).submit(source.gather, question))
+            (source.name, started + seconds, threads.of_source(source.name).submit(source.gather, question))
             for source in _sources()
             if (seconds := source.deadline(question))
         ]
@@ -162,9 +162,3 @@ def _sources() -> list[ContextSource]:
 @cache
 def _source(path: str) -> ContextSource:
     return import_string(path)()
-
-
-@cache
-def _threads_of(name: str) -> DatabaseThreads:
-    """Each source has its own, so that turns that wait for a slow one do not keep others from theirs."""
-    return DatabaseThreads(f"source-{name}", 4)

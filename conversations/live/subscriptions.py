@@ -8,7 +8,7 @@ from conversations.live import hub
 from conversations.live.hub import Room, Watcher
 from conversations.models import RUNNING, Conversation
 from conversations.payloads import Json, messages_json
-from runtime.database import in_thread
+from runtime.threads import in_thread
 
 PAGE = 100
 

@@ -12,6 +12,7 @@ from django.http import QueryDict, parse_cookie
 from django.utils import translation
 from django.utils.translation import gettext as _
 
+from accounts import pacing
 from accounts.gate import headers_of, send_early
 from accounts.middleware import use_preferences
 from accounts.models.user import CREDENTIALS_CHANGED
@@ -25,10 +26,10 @@ from conversations.socket import commands
 from conversations.socket.outbox import Outbox
 from conversations.turn.ask import Asker, Turn
 from runtime import bus, loops
-from runtime.database import in_thread
 from runtime.errors import Refusal
 from runtime.responses import refusal_response
 from runtime.rest import parse_json, refusal_for
+from runtime.threads import in_thread
 
 SIGNED_OUT = 4401
 TOO_SLOW = 1013
@@ -84,6 +85,7 @@ class ChatSocket(AsyncWebsocketConsumer):
             refusal = refusal_for(error)
             if refusal.status == 401:
                 return self.end(SIGNED_OUT)
+            pacing.note_refused_frame(self.scope, refusal)
             named = {key: frame.get(key) for key in ("client_id", "conversation")} if isinstance(frame, dict) else {}
             about = {key: value[:128] for key, value in named.items() if isinstance(value, str)}
             wait = {"retry_after": refusal.retry_after} if refusal.retry_after else {}

@@ -26,7 +26,7 @@ from conversations.upkeep import extractive
 from providers import caching
 from providers.calibration import rates_of
 from providers.types import Json, ModelSpec
-from runtime.database import DatabaseThreads
+from runtime import threads
 from runtime.errors import Refusal
 
 LOOK_SECONDS = 0.03
@@ -36,9 +36,6 @@ LOOKS_WHILE_HELD = 600
 # Of the room. A smaller model could not also read their results.
 MOST_FOR_TOOLS = 1 / 3
 MOST_TOOLS = 128  # OpenAI's limit.
-
-# Apart from the turn's own threads, which may all be waiting to write.
-_threads = DatabaseThreads("prompt", 3)
 
 
 @dataclass(frozen=True)
@@ -73,7 +70,7 @@ async def prepare(claim: ReplyClaim, refused_tokens: int = 0, kept_free: int = 0
     """`refused_tokens` is the size of a prompt that the provider has just found too long."""
     if claim.conversation.has_documents or claim.conversation.held_from is not None:
         claim = await _after_waiting(claim)
-    begun, current, resumption = await _threads.run(_begin, claim, refused_tokens, kept_free, with_tools)
+    begun, current, resumption = await threads.prompts.run(_begin, claim, refused_tokens, kept_free, with_tools)
     await begun.gathering.settle()
     context, setting, conversation = begun.finish(), begun.setting, claim.conversation
     parameters = caching.key_for(setting.model, conversation.pk) | conversation.chosen_parameters
@@ -85,7 +82,7 @@ async def prepare(claim: ReplyClaim, refused_tokens: int = 0, kept_free: int = 0
 async def _after_waiting(claim: ReplyClaim) -> ReplyClaim:
     """For its files to be read, and for forgetting to be narrowed. The reader has limits of its own."""
     looks = count()
-    while not (ready := await _threads.run(_if_ready, claim, next(looks))):  # noqa: ASYNC110  SQL tells.
+    while not (ready := await threads.prompts.run(_if_ready, claim, next(looks))):  # noqa: ASYNC110  SQL tells.
         await asyncio.sleep(LOOK_SECONDS)
     return ready
 

@@ -14,8 +14,8 @@ from conversations.turn.prepare import Request, prepare
 from providers.completion import Completion
 from providers.messages import chat_message, without
 from providers.types import Json, ProviderError
-from runtime.database import in_thread
 from runtime.errors import Refusal
+from runtime.threads import in_thread
 
 MOST_ROUNDS = 12
 MOST_RESULT_TOKENS = 24_000

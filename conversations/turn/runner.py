@@ -25,7 +25,7 @@ from providers import chat
 from providers.completion import Completion
 from providers.types import Finished, ProviderError, Reasoning, Rethought, Text
 from runtime import bus, loops
-from runtime.database import in_thread
+from runtime.threads import in_thread
 
 CROWD_OF_REPLIES = 100
 STORE_PAUSES = (0.1, 0.5, *[2] * 150)

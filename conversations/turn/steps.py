@@ -23,9 +23,9 @@ from conversations.turn.claim import ReplyClaim
 from conversations.turn.finish import ModelCall
 from providers.types import Json
 from runtime import bus
-from runtime.database import in_thread
 from runtime.errors import Refusal
 from runtime.rest import refusal_for
+from runtime.threads import in_thread
 
 APPROVAL_SECONDS = 600
 # In case the news of an answer is lost between processes.

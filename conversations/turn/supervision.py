@@ -16,8 +16,8 @@ from conversations.models import RUNNING, ActiveReply, Conversation, Message, St
 from conversations.payloads import Json, message_json
 from conversations.turn import runner
 from conversations.turn.claim import ReplyClaim, claim_next
-from runtime import bus
-from runtime.database import DatabaseThreads, batches
+from runtime import bus, threads
+from runtime.database import batches
 
 CHECKPOINT_SECONDS = 0.7
 HEARTBEAT_SECONDS = 2
@@ -29,8 +29,6 @@ STUCK_SECONDS = 3
 Version = tuple[str, int, int]
 
 logger = logging.getLogger(__name__)
-# Their own, so that a flood of turns cannot make this process look dead.
-_threads = DatabaseThreads("supervision", 2)
 
 
 class Supervisor:
@@ -67,7 +65,7 @@ class Supervisor:
         if beats := time.monotonic() - self._beat_at >= HEARTBEAT_SECONDS:
             self._beat_at = time.monotonic()
         try:
-            owned = await _threads.run(replies.checkpoint, texts, runs.keys() if beats else ())
+            owned = await threads.supervision.run(replies.checkpoint, texts, runs.keys() if beats else ())
         except Exception:
             for draft in unsaved.values():
                 draft.is_saved = False
@@ -94,7 +92,7 @@ class Supervisor:
             self._versions = {}
             return
         try:
-            before, self._versions = self._versions, await _threads.run(_versions, list(hub.rooms))
+            before, self._versions = self._versions, await threads.supervision.run(_versions, list(hub.rooms))
         except Exception:
             self._compared_at = since
             raise
@@ -109,8 +107,8 @@ async def recover_at_start() -> None:
 
 
 async def recover(dead_before: datetime) -> None:
-    for conversation in await _threads.run(_stalled, dead_before, set(runner.running)):
-        if claim := await _threads.run(_take_over, conversation, dead_before, set(runner.running)):
+    for conversation in await threads.supervision.run(_stalled, dead_before, set(runner.running)):
+        if claim := await threads.supervision.run(_take_over, conversation, dead_before, set(runner.running)):
             runner.launch(claim)
 
 
@@ -143,7 +141,7 @@ async def _refresh_mirrors() -> None:
     drafts = [draft for room in hub.rooms.values() for draft in room.drafts.values()]
     if not (mirrors := [draft for draft in drafts if not draft.is_local and draft.heard_at < quiet_since]):
         return
-    stored = await _threads.run(_read, [draft.message["id"] for draft in mirrors])
+    stored = await threads.supervision.run(_read, [draft.message["id"] for draft in mirrors])
     for draft in mirrors:
         if draft.is_local or draft.room.drafts.get(draft.message["seq_id"]) is not draft:
             continue

@@ -14,9 +14,9 @@ from accounts.principal import Principal, identify, signed_out
 from conversations import access
 from conversations.api.inputs import EndUserInput
 from gateway.oauth import grants
-from runtime.database import in_thread
 from runtime.errors import Refusal
 from runtime.rest import refusal_for, validated
+from runtime.threads import in_thread
 
 
 async def application(scope: Scope, receive: Receive, send: Send) -> None:

@@ -13,7 +13,7 @@ from conversations.context.text import prompt_text
 from gateway.mcp.tools import SHARED, Memory
 from memory.api import DEEPEST_OFFSET, QUERY_CHARACTERS
 from providers.types import Json
-from runtime.database import DatabaseThreads
+from runtime import threads
 from runtime.rest import refusal_for
 
 T = TypeVar("T")
@@ -45,7 +45,6 @@ class Server(MCPServer[Any]):
 
 
 _server = Server("Longthread", instructions=prompt_text(__file__, "server"), log_level=None, subscriptions=False)
-_threads = DatabaseThreads("mcp", 4)
 
 
 async def serve(scope: Any, receive: Any, send: Any) -> None:
@@ -64,7 +63,7 @@ def _tool(name: str, **hints: Any) -> Callable[..., Any]:
 async def _run(context: Context[Any, Any], action: Callable[..., T], *arguments: object) -> T:
     request: Any = context.request_context.request
     try:
-        return await _threads.run(action, Memory(*request.scope["caller"]), *arguments)
+        return await threads.requests.run(action, Memory(*request.scope["caller"]), *arguments)
     except Exception as error:
         raise ToolError(refusal_for(error).message) from None
 

@@ -27,12 +27,11 @@ from knowledge.api.collections import WholeAccount
 from knowledge.failures import explain
 from knowledge.models import Collection, Document, Passage
 from knowledge.parsing.decoding import ENCODINGS
-from runtime.database import DatabaseThreads, writing
+from runtime import threads
+from runtime.database import writing
 from runtime.errors import Refusal
 from runtime.responses import DeferredResponse, json_response
 from runtime.rest import JSONParser, Pages, validated
-
-_threads = DatabaseThreads("upload", 2)
 
 
 class DocumentSerializer(serializers.ModelSerializer[Document]):
@@ -94,7 +93,8 @@ class Documents(
 
         async def once_read() -> HttpResponse:
             await asyncio.wrap_future(trial)
-            return json_response(DocumentSerializer(await _threads.run(actions.replace_document, old, upload)).data)
+            document = await threads.requests.run(actions.replace_document, old, upload)
+            return json_response(DocumentSerializer(document).data)
 
         return DeferredResponse(once_read)
 

@@ -10,6 +10,7 @@ from memory.source import RecallSource
 from memory.warmup import warmer
 from providers.tokens import estimate_tokens
 from retrieval import queries
+from runtime import threads
 from tests.memory.asking import chatter, last_prompt, notes_for, recalled, searched, tell
 from tests.support.fake_provider import Reply
 
@@ -200,7 +201,7 @@ def test_a_turn_does_not_index_its_own_question_but_a_search_meanwhile_finds_it(
     socket = alice.socket()
     provider.queue(Reply("In Lyon", hold=threading.Event(), hold_after=1))
     monkeypatch.setattr(warmer, "_refresh", lambda scope_id: None)
-    warmer._thread.submit(int).result()
+    threads.indexes.submit(int).result()
     socket.say("chat", "Is my sister near Zanzibar?")
     socket.until("delta")
     assert indexed == []

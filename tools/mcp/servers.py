@@ -9,10 +9,11 @@ from django.db.models import QuerySet
 from accounts.models import User
 from conversations.toolbox import MCP, Caller, Group, Json, Result, Tool, ToolError, safe_name
 from providers.encryption import unseal
+from runtime import threads
 from runtime.database import writing
 from runtime.loops import run_blocking
 from runtime.prepared import Prepared
-from tools.base import imported, threads
+from tools.base import imported
 from tools.models import McpServer, McpTool, servers_for
 
 LONGEST_DESCRIPTION = 2000
@@ -39,7 +40,7 @@ class RemoteTool:
         return not (self.row.is_safe or (caller.conversation and self.name in caller.conversation.approved_tools))
 
     async def run(self, caller: Caller, arguments: Json) -> Result:
-        server, key = await threads.run(self._access, caller.user)
+        server, key = await threads.tools.run(self._access, caller.user)
         return Result(await (await imported("tools.mcp.client")).call_tool(server, key, self.row.name, arguments))
 
     def _access(self, user: User) -> tuple[McpServer, str]:

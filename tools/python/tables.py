@@ -9,7 +9,7 @@ import orjson
 from conversations.toolbox import Caller, Json
 from knowledge import chat_tables, whole_files
 from knowledge.models import Document, Passage
-from tools.base import threads
+from runtime import threads
 from tools.children import Child, child_running
 
 MOST_DATABASES = 10  # SQLite attaches no more.
@@ -27,7 +27,7 @@ class Tables:
     async def query(self, statement: str) -> str:
         """Its rows as JSON."""
         if self._child is None:
-            opening = await threads.run(self._load)
+            opening = await threads.tools.run(self._load)
             self._child = await self._stack.enter_async_context(child_running("tools.python.sql_child", "-S"))
             await self._child.ask(*opening)
         started, answer = time.monotonic(), b""

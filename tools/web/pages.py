@@ -13,7 +13,8 @@ from conversations.models import Conversation
 from conversations.toolbox import Caller, Json, Result, ToolError, parsed
 from knowledge.failures import explain
 from knowledge.parsing.sandbox import MAX_MEMORY_BYTES
-from tools.base import Arguments, BuiltIn, imported, threads
+from runtime import threads
+from tools.base import Arguments, BuiltIn, imported
 from tools.children import child_running
 from tools.web.provenance import is_given
 
@@ -44,7 +45,7 @@ class FetchPage(BuiltIn):
 
     async def run(self, caller: Caller, arguments: Json) -> Result:
         url, start = arguments["url"], arguments["start"]
-        if not await threads.run(is_given, caller.conversation, url):
+        if not await threads.tools.run(is_given, caller.conversation, url):
             raise ToolError(NOT_GIVEN)
         # Reading on needs the same text.
         page = caller.kept[url] = caller.kept.get(url) or await _fetch(url)

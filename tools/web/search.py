@@ -6,7 +6,8 @@ from rest_framework import serializers
 
 from conversations.context.text import one_line, shorten
 from conversations.toolbox import Caller, Json, Result, ToolError
-from tools.base import Arguments, BuiltIn, imported, threads
+from runtime import threads
+from tools.base import Arguments, BuiltIn, imported
 from tools.models import chosen_engine
 
 SNIPPET_TOKENS = 300
@@ -24,7 +25,7 @@ class WebSearch(BuiltIn):
     is_foreign = True
 
     async def run(self, caller: Caller, arguments: Json) -> Result:
-        if (engine := await threads.run(chosen_engine)) is None:
+        if (engine := await threads.tools.run(chosen_engine)) is None:
             raise ToolError("Search has been switched off.")
         hits = await (await imported("tools.web.engines")).search(engine, _BANG.sub("", arguments["query"]))
         each = min(SNIPPET_TOKENS, caller.room // (2 * len(hits) or 1))

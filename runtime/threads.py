@@ -1,0 +1,65 @@
+"""Every pool of threads, but for the lanes of jobs. Work has a pool of its own only to keep it from other work."""
+
+import asyncio
+import contextvars
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+from django.conf import settings
+from django.db import connection
+from django.utils import translation
+
+T = TypeVar("T")
+
+
+class Pool:
+    """Threads that keep their connections. Django's own bridge opens one per request, or queues all on one thread."""
+
+    def __init__(self, name: str, size: int) -> None:
+        self._executor = ThreadPoolExecutor(size, thread_name_prefix=name)
+
+    def submit(self, function: Callable[..., T], *args: object) -> Future[T]:
+        language = translation.get_language()
+
+        def call() -> T:
+            connection.close_if_unusable_or_obsolete()
+            translation.activate(language or settings.LANGUAGE_CODE)
+            return function(*args)
+
+        return self._executor.submit(contextvars.copy_context().run, call)
+
+    async def run(self, function: Callable[..., T], *args: object) -> T:
+        return await asyncio.wrap_future(self.submit(function, *args))
+
+
+# Views and MCP's calls, which may be as slow as an upload.
+requests = Pool("request", 12)
+# What a turn reads and stores, so that slow pages and uploads cannot hold a reply up.
+in_thread = Pool("turn", 6).run
+# Making a prompt, which must go on while all of the turns' threads wait to write.
+prompts = Pool("prompt", 3)
+# Embedding a question, which the sources' threads wait for.
+questions = Pool("question", 8)
+# Tools and the pipes of their child processes, which may take seconds.
+tools = Pool("tool", 8)
+# `/v1/embeddings` and rewriting a question, which wait for a model that may hang.
+model_calls = Pool("model-call", 8)
+# Heartbeats and health checks, so that a flood of turns cannot make this process look dead.
+supervision = Pool("supervision", 3)
+# Loading indexes ahead of need. It holds the interpreter, so a second thread would gain nothing.
+indexes = Pool("job-index", 1)
+# Reading a document's replacement. One at a time, since each may take all the memory that a reader is allowed.
+replacements = Pool("replacement", 1)
+
+
+@cache
+def of_source(name: str) -> Pool:
+    """Each source of context has its own, so that turns that wait for a slow one do not keep others from theirs."""
+    return Pool(f"source-{name}", 4)
+
+
+def of_download() -> ThreadPoolExecutor:
+    """A download may hold a cursor, which belongs to one thread. The caller shuts it down."""
+    return ThreadPoolExecutor(1, "download")
