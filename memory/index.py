@@ -11,8 +11,9 @@ from django.db.models.functions import Cast
 
 from conversations.models import GENERAL, OMISSION, RUNNING, Message, Role, Scope, for_models
 from conversations.visibility import Visibility
-from memory.hits import Hit, read_messages
+from memory.hits import Hit
 from memory.models import partition_of
+from memory.queries import read_messages
 from memory.ranking.history import History, IndexedMessage
 from retrieval import snapshots
 from retrieval.cache import indexes

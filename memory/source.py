@@ -5,8 +5,9 @@ from conversations.actions.citations import MESSAGE
 from conversations.context.sources import Found, Question, Reference
 from conversations.models import Conversation
 from conversations.visibility import Visibility
-from memory.hits import Hit, read_messages
+from memory.hits import Hit
 from memory.prompt_layout import MOST_TOKENS, Note, lay_out
+from memory.queries import read_messages
 from memory.ranking.history import passage_at
 from memory.recall import Place, recall_for_turn
 

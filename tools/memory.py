@@ -18,7 +18,8 @@ from memory.facts.actions import requests
 from memory.facts.actions.forgetting import FACT
 from memory.facts.models import MOST_CHARACTERS, Fact
 from memory.facts.queries import facts_in
-from memory.hits import Hit, read_messages
+from memory.hits import Hit
+from memory.queries import read_messages
 from memory.recall import Place, recall, recallable_in
 from runtime.database import batches
 from tools.base import Arguments, BuiltIn, QueryArguments

@@ -7,6 +7,7 @@ of earlier ones, and past 20,000 they are copies. That changes which messages ar
 import argparse
 import asyncio
 import time
+from pathlib import Path
 
 import aiohttp
 import numpy as np
@@ -49,8 +50,7 @@ def show(label: str, times: list[float]) -> None:
 async def first_tokens(server: Server, client: Client, writer: Writer) -> dict[bool, list[float]]:
     """Real turns on the socket, by turns in a conversation with memory and in one without."""
     times: dict[bool, list[float]] = {True: [], False: []}
-    for remember in times:
-        client.post("/api/conversations/", json={"id": f"turns-{remember}", "remember": remember})
+    chats = {each: client.post("/api/conversations/", json={"remember": each}).json()["id"] for each in times}
     async with aiohttp.ClientSession() as session:
         socket = await ChatSocket.open(session, server.url, client.key)
         for _ in range(TURNS):
@@ -58,9 +58,10 @@ async def first_tokens(server: Server, client: Client, writer: Writer) -> dict[b
                 client.patch("/api/auth/me/", json={"memory_enabled": remember})
                 await asyncio.sleep(0.1)
                 question, began = writer.question(writer.is_chinese()), time.perf_counter()
-                await socket.ask(f"turns-{remember}", question)
+                await socket.ask(chats[remember], question)
                 arrivals = [time.perf_counter() async for _text in socket.reply()]
                 taken.append(1000 * (arrivals[0] - began))
+    client.patch("/api/auth/me/", json={"memory_enabled": True})
     return times
 
 
@@ -94,12 +95,20 @@ def measure(server: Server, client: Client, writer: Writer) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.recall.latency", description=__doc__)
     parser.add_argument("--messages", type=int, nargs="+", default=[1000, 100_000], help="default: 1000 100000")
-    for size in parser.parse_args().messages:
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keeps the scopes there, for the next run")
+    parser.add_argument("--prepare", action="store_true", help="only fill the scopes that --keep lacks")
+    options = parser.parse_args()
+    for size in options.messages:
         print(f"{size:,} messages in one scope", flush=True)
-        writer = Writer(size)
-        with Provider() as provider, Server(provider) as server, server.new_user() as client:
-            fill(server, client, writer, size)
-            measure(server, client, writer)
+        data_dir = options.keep.resolve() / str(size) if options.keep else None
+        with Provider() as provider, Server(provider, data_dir) as server:
+            if not (key := server.data_dir / "benchmark-key").exists():
+                with server.new_user() as client:
+                    fill(server, client, Writer(size), size)
+                key.write_text(client.key)
+            if not options.prepare:
+                with Client(server.url, key.read_text()) as client:
+                    measure(server, client, Writer(time.time()))
 
 
 if __name__ == "__main__":
