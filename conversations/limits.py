@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from runtime.errors import Refusal
 
 MESSAGE_BYTES = 1024 * 1024
+DRAFT_CHARACTERS = 2000
 MESSAGES_AT_ONCE = 1000
 METADATA_BYTES = 64 * 1024
 METADATA_DEPTH = 20  # MariaDB refuses JSON nested over 31 deep.

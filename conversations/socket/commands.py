@@ -20,6 +20,10 @@ class SendFrame(inputs.QuestionInput, inputs.AddressInput):
     )
 
 
+class DraftFrame(inputs.AddressInput):
+    content = inputs.exact_text(limits.DRAFT_CHARACTERS)
+
+
 class SubscribeFrame(inputs.AddressInput):
     after_seq = inputs.number(required=False, allow_null=True)
 
@@ -37,6 +41,11 @@ def send(asker: Asker, frame: Json) -> Turn:
     given = validated(SendFrame, frame)
     where = given["conversation"], [inputs.new_message(given)], given.get("end_user") or ""
     return ask.start_turn(asker, *where, given.get("settings"), given.get("replaces"), given.get("models", ()))
+
+
+def draft(asker: Asker, frame: Json) -> None:
+    given = validated(DraftFrame, frame)
+    ask.expect_question(asker.principal, given["conversation"], given["content"], given.get("end_user") or "")
 
 
 def regenerate(asker: Asker, frame: Json) -> Turn:

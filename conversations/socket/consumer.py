@@ -111,6 +111,8 @@ class ChatSocket(AsyncWebsocketConsumer):
                 turn = await self._command(commands.TURNS[kind], frame)
                 if turn.is_repeat:
                     await self._follow(turn.conversation, also=[each.seq_id for each in (*turn.messages, turn.reply)])
+            case "draft":
+                await self._command(commands.draft, frame)
             case "stop":
                 await self._command(commands.stop, frame)
             case "subscribe":

@@ -1,3 +1,5 @@
+import json
+
 from playwright.sync_api import expect
 
 from conversations.live import hub
@@ -19,6 +21,20 @@ def test_each_chat_keeps_its_draft_through_a_reload(chat, alice):
     chat.box.blur()
     chat.page.keyboard.type("!")
     expect(chat.box).to_have_value("For a new chat!")
+
+
+def test_a_draft_leaves_the_page_only_while_the_chat_is_remembered(chat):
+    sent = []
+    chat.page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(json.loads(frame))))
+    chat.visit().ask("Hello")
+    with chat.page.expect_response("**/api/conversations/*/"):
+        chat.press("Memory")
+    chat.box.fill("Between us.")
+    with chat.page.expect_response("**/api/conversations/*/"):
+        chat.press("Memory off")
+    chat.box.fill("Where do I live")
+    eventually(lambda: chat.box.is_visible() and sent[-1].get("content") == "Where do I live")
+    assert [each["content"] for each in sent if each["type"] == "draft"] == ["Where do I live"]
 
 
 def test_only_a_plain_enter_sends(chat):

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from conversations.models import Citation
+from conversations.models import Citation, Message
 from memory.index import ScopeIndex
 from memory.source import RecallSource
 from memory.warmup import warmer
@@ -12,6 +12,7 @@ from providers.tokens import estimate_tokens
 from retrieval import queries
 from runtime import threads
 from tests.memory.asking import chatter, last_prompt, notes_for, recalled, searched, tell
+from tests.support.clients import eventually
 from tests.support.fake_provider import Reply
 
 DOG = "My dog is a beagle called Biscuit."
@@ -190,6 +191,39 @@ def test_each_question_is_embedded_once_and_before_recall_asks_for_it(site, alic
         socket.until("done")
     assert embedded == ["Where does my sister live?", "Where does my sister live?\nWhat about her job?"]
     assert begun_before_recall == [1, 2]
+
+
+def test_a_turn_uses_the_vector_of_its_draft_which_is_not_stored(alice, provider, real_embedder, monkeypatch):
+    alice.store("old", "My sister lives in Lyon")
+    embedded, embed, socket = [], real_embedder.embed_query, alice.socket()
+    monkeypatch.setattr(real_embedder, "embed_query", lambda text: embedded.append(text) or embed(text))
+    for number, question in enumerate(("Where does my sister live?", "What about her job?"), 1):
+        socket.send("draft", conversation="chat", content=question)
+        eventually(lambda: len(embedded) == number)  # noqa: B023
+        assert not Message.objects.filter(content=question).exists()
+        socket.say("chat", question)
+        socket.until("done")
+        assert len(embedded) == number
+        assert "Lyon" in last_prompt(provider)
+
+
+def test_a_draft_is_not_embedded_with_memory_off(alice, real_embedder):
+    alice.post("/api/conversations/", {"id": "private", "remember": False})
+    socket = alice.socket()
+    socket.send("draft", conversation="private", content="Where does my sister live?")
+    socket.settle()
+    alice.patch("/api/auth/me/", {"memory_enabled": False})
+    socket.send("draft", conversation="new", content="Where does my sister live?")
+    socket.settle()
+    assert not queries._recent
+
+
+def test_a_draft_never_goes_to_a_remote_embedder(alice, provider, word_embedder):
+    socket = alice.socket()
+    socket.send("draft", conversation="chat", content="Unsent words")
+    socket.say("chat", "Sent words")
+    socket.until("done")
+    assert "Unsent" not in str(provider.embedding_requests)
 
 
 def test_a_turn_does_not_index_its_own_question_but_a_search_meanwhile_finds_it(site, alice, provider, monkeypatch):

@@ -36,6 +36,9 @@ async def _frames(visitor: Visitor, chat: str) -> None:
             with visitor.timing(f"socket: {kind}"):
                 await socket.send(kind, conversation=chat)
                 await _round_trip(socket)
+        with visitor.timing("socket: draft"):
+            await socket.send("draft", conversation=chat, content=visitor.question())
+            await _round_trip(socket)
         for note, conversation in (("new conversation", fresh := uuid.uuid4().hex), ("longest conversation", chat)):
             with visitor.timing(f"socket: send, to first token ({note})"):
                 await socket.ask(conversation, visitor.question())

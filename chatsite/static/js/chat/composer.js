@@ -2,7 +2,7 @@ import { ErrorNotice, Icon, IconButton } from "../lib/controls.js";
 import { _ } from "../lib/i18n.js";
 import { menuTrigger } from "../lib/menu.js";
 import { reporting } from "../lib/toast.js";
-import { boot, html } from "../lib/view.js";
+import { boot, html, useEffect } from "../lib/view.js";
 import { changeSettings } from "./conversations.js";
 import { changeDraft, draftKey, hasFiles, useDraft } from "./drafts.js";
 import { EffortSwitch } from "./effort.js";
@@ -12,9 +12,26 @@ import { ModelPicker } from "./models.js";
 import { sendDraft } from "./outbox.js";
 import { PromptList } from "./prompt-list.js";
 import { focusComposer, stopReply } from "./shortcuts.js";
+import { sendFrame } from "./socket.js";
 import { isTouchScreen, TextBox } from "./text-box.js";
 import { isReplying, thread } from "./thread.js";
 import { addFiles, attachFiles, removeDocument, uploads } from "./uploads.js";
+
+const PAUSE_MS = 300;
+const LONGEST_DRAFT = 2000;
+const SENTENCE_END = /[.?!。？！]$/;
+
+/** In a pause, or at the end of a sentence, the server reads the draft, so that recall is ready when it is sent. */
+function useHeadStart(text) {
+  useEffect(() => {
+    const timer = setTimeout(() => {
+      const { id, loading, settings: { temporary, remember = true } } = thread.state;
+      const remembers = boot.me.memory_enabled && remember && !temporary && !loading;
+      if (remembers && text.trim() && text.length <= LONGEST_DRAFT) sendFrame({ type: "draft", conversation: id, content: text });
+    }, SENTENCE_END.test(text) ? 0 : PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [text]);
+}
 
 function editLastMessage() {
   const { messages, hasNewer } = thread.state;
@@ -80,6 +97,7 @@ export function Composer() {
   const files = uploads.use().files.filter(({ chat }) => chat === thread.state.id);
   const hasContent = text.trim() !== "" || hasFiles(draft);
   const canSend = hasContent && !loading && !files.length;
+  useHeadStart(text);
 
   function submit(event) {
     event.preventDefault();
