@@ -15,7 +15,6 @@ from conversations.actions.forgetting import Loss
 from conversations.actions.locks import changing_if_there, lock_scope
 from conversations.embedding import query_vector
 from conversations.models import RUNNING, Citation, Conversation, Forgetting, Message, Role, Scope, Span
-from conversations.turn_priority import give_way
 from conversations.visibility import Visibility
 from forgetting import steps, words
 from forgetting.remaining_mentions import Witness, holding
@@ -27,6 +26,7 @@ from retrieval.fusion import top
 from retrieval.vectors.configured import vector_store
 from runtime.database import batches, scrub_after_commit, writing
 from runtime.prepared import insert_rows
+from runtime.turn_priority import give_way
 
 logger = logging.getLogger(__name__)
 

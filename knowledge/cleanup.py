@@ -7,7 +7,6 @@ from django.dispatch import receiver
 
 from accounts import deletion
 from accounts.models import User
-from conversations.turn_priority import give_way
 from jobs import files
 from knowledge import forgetting
 from knowledge.index import mark_changed
@@ -15,6 +14,7 @@ from knowledge.models import Collection, Document, partition_of
 from knowledge.warmup import warmer
 from retrieval.vectors.configured import vector_store
 from runtime.database import scrub_after_commit, writing
+from runtime.turn_priority import give_way
 
 
 def delete_collection(collection: Collection) -> None:

@@ -17,8 +17,8 @@ from conversations.actions import attachments, branches, forgetting, invalidatio
 from conversations.actions.locks import changing, changing_if_there, lock_scope
 from conversations.models import RUNNING, ActiveReply, Conversation, Forgetting, Message, Scope, Status
 from conversations.models.conversation import DELETED
-from conversations.turn_priority import give_way
 from runtime.database import after_writing, batches, scrub_after_commit, writing
+from runtime.turn_priority import give_way
 
 # Each part holds the lock for a few hundredths of a second.
 CONVERSATIONS_AT_ONCE = 50

@@ -14,6 +14,7 @@ from memory.ranking.wording import name_told, wording
 from retrieval.index import Arrays, Index
 from retrieval.passages import PASSAGE_BYTES, split
 from retrieval.tokens import STOP_WORDS, UNSPACED_RUN, WORD, fold
+from runtime.turn_priority import giving_way
 
 _ROLE_NAMES = frozenset({"user", "assistant", "human", "ai", "bot", "system", "用户", "助手"})
 
@@ -73,7 +74,7 @@ class History(Index):
             *messages, strict=True
         )
         named = {name: _speaker(name) for name in set(names)}
-        by_user, passages = [role == "user" for role in roles], list(map(passages_of, contents))
+        by_user, passages = [role == "user" for role in roles], list(map(passages_of, giving_way(contents)))
         told, is_own = zip(*map(name_told, contents), strict=True)
         traits = {
             "conversation": conversations,
@@ -89,7 +90,7 @@ class History(Index):
             "bytes": [len(text.encode("utf-8", "replace")) for texts in passages for text in texts],
             "preference": [
                 is_user and preference_in(text)
-                for is_user, texts in zip(by_user, passages, strict=True)
+                for is_user, texts in zip(by_user, giving_way(passages), strict=True)
                 for text in texts
             ],
         }

@@ -9,6 +9,7 @@ import numpy as np
 from memory.ranking.dates import MONTHS, WEEKDAYS
 from retrieval.followups import clip
 from retrieval.words import alphabet, words_in
+from runtime.turn_priority import giving_way
 
 _FIRST_PERSON = frozenset({"i", "my", "me", "we", "our", "mine"})
 _SECOND_PERSON = frozenset({"you", "your"})
@@ -47,7 +48,7 @@ def wording(contents: Sequence[str]) -> dict[str, np.ndarray]:
         counts[:, wide] += np.transpose([_chinese_cues(texts[number]) for number in wide])
     mine, yours, times = counts
     return {
-        "asks": np.array([_asks(content) for content in contents]),
+        "asks": np.array([_asks(content) for content in giving_way(contents)]),
         "about_self": mine > 0,
         "about_listener": yours / (mine + yours + 1),
         "tells_time": times > 0,

@@ -3,7 +3,8 @@ from types import SimpleNamespace
 import pytest
 from django.db import connection
 
-from conversations import turn_priority
+from retrieval.postings import Postings
+from runtime import turn_priority
 from tests.transfer.samples import bring, chatgpt
 
 
@@ -32,6 +33,14 @@ def test_imports_and_exports_pause_only_for_a_turn_and_hold_no_lock_meanwhile(al
     outsider.ask("mine", "Hello")
     alice.request("GET", "/api/export/", expect=200)
     assert clock.pauses == [False, False]
+
+
+def test_building_an_index_pauses_for_a_turn_unless_it_is_for_that_turn(alice, clock):
+    alice.post("/api/conversations/old/messages/", [{"role": "user", "content": "a few words"}] * 300)
+    alice.ask("mine", "Which words?")
+    assert clock.pauses == []
+    Postings.of(["a few words"] * 300)
+    assert clock.pauses == [False]
 
 
 def test_endless_turns_leave_time_to_work(alice, clock):

@@ -11,9 +11,9 @@ from django.db.models import Model, QuerySet
 
 from conversations.actions.history.trees import key_of
 from conversations.models import Attachment, Conversation, Message, Scope
-from conversations.turn_priority import give_way
 from runtime.database import batches
 from runtime.prepared import Prepared
+from runtime.turn_priority import give_way
 from transfer.formats import longthread_fields as fields
 from transfer.formats import longthread_steps
 from transfer.formats.longthread import VERSION

@@ -7,8 +7,8 @@ from django.db import DataError, IntegrityError, OperationalError
 
 from conversations.actions.history import bulk_insert, tree_merge
 from conversations.models import Scope
-from conversations.turn_priority import give_way
 from runtime.errors import Refusal
+from runtime.turn_priority import give_way
 from transfer.importing.report import Report
 from transfer.problems import Skipped
 

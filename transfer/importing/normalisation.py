@@ -11,7 +11,7 @@ from conversations.context import importance
 from conversations.context.text import one_line
 from conversations.limits import MESSAGE_BYTES
 from conversations.models import Role, TitleState
-from conversations.turn_priority import give_way
+from runtime.turn_priority import give_way
 from transfer.chats import Chat
 from transfer.formats.tree import fingerprint
 

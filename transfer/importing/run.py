@@ -12,8 +12,8 @@ from rest_framework.exceptions import ValidationError
 from conversations import events
 from conversations.actions import projects
 from conversations.models import Scope, ScopeKind
-from conversations.turn_priority import give_way
 from runtime.database import writing
+from runtime.turn_priority import give_way
 from transfer import layout
 from transfer.chats import Chat
 from transfer.formats.longthread import check_version

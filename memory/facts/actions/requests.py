@@ -8,7 +8,6 @@ from conversations import events
 from conversations.actions.locks import changing_if_there
 from conversations.context.text import one_line
 from conversations.models import Conversation, Message, Role
-from conversations.turn_priority import give_way
 from memory.facts.actions import learning, reach
 from memory.facts.claims import Claim
 from memory.facts.models import MOST_CHARACTERS, Fact, Kind, Origin, Source
@@ -16,6 +15,7 @@ from memory.facts.rules import cues, requests, statements
 from retrieval.tokens import terms
 from runtime.database import after_writing, batches
 from runtime.errors import Refusal
+from runtime.turn_priority import give_way
 
 MOST_PER_CALL = 1000
 # So that other writers never wait long.
