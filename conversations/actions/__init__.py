@@ -1,1 +1,1 @@
-"""The only code that writes conversations. Every door parses its input and calls these."""
+"""The changes that callers make to conversations. REST, the socket, /v1 and the admin all call these."""

@@ -38,7 +38,7 @@ LOOK_SECONDS = 0.005
 # A reply that was given elsewhere may retell a message that was not. This much of a deleted chat's end is looked for.
 UNCITED_CHARACTERS = 4_000_000
 
-# How readily a sentence counts as retelling it: see docs/users/forgetting.md.
+# How readily a sentence counts as retelling it: see docs/developers/forgetting.md.
 Weight = Literal["private", "chat", "reply", "background"]
 
 
