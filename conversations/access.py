@@ -53,7 +53,12 @@ def reaches(principal: Principal, scope: Scope) -> bool:
 
 
 def reaches_conversation(principal: Principal, conversation: Conversation) -> bool:
-    return reaches(principal, conversation.scope) and principal.only_project in (None, conversation.project_id)
+    """Any other chat of a project that is not isolated has had the general memory, so a bound key cannot open it."""
+    if principal.only_project:
+        project = conversation.project
+        if not (project and project.pk == principal.only_project and (project.isolated or conversation.is_confined)):
+            return False
+    return reaches(principal, conversation.scope)
 
 
 def require_whole_scope(principal: Principal) -> None:
@@ -82,7 +87,7 @@ def visibility_for_models(principal: Principal, scope: Scope, project_id: int | 
         return Visibility.within(scope, None)
     if (project := get_project(principal, project_id)).scope_id != scope.pk:
         raise not_found()
-    return Visibility.within(scope, project)
+    return (Visibility.confined_to if principal.only_project else Visibility.within)(scope, project)
 
 
 def visibility_for_owner(principal: Principal, scope: Scope, project_id: int | None = None) -> Visibility:

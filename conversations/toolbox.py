@@ -49,7 +49,9 @@ class Caller:
 
     @property
     def visibility(self) -> Visibility:
-        return Visibility.within(self.scope, self.conversation.project if self.conversation else self.project)
+        if self.conversation:
+            return Visibility.of(self.conversation)
+        return Visibility.confined_to(self.scope, self.project)
 
 
 @dataclass

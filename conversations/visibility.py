@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
 
-from conversations.models import GENERAL, Conversation, Crossing, Project, Scope, side_of
+from conversations.models import GENERAL, Conversation, Crossing, Message, Project, Role, Scope, side_of
 from runtime.prepared import Prepared
 
 
@@ -23,12 +23,22 @@ class Visibility:
         return cls(scope, side_of(project), project)
 
     @classmethod
+    def confined_to(cls, scope: Scope, project: Project | None) -> "Visibility":
+        """For a key that is bound to the project, which sees no more of one that is not isolated."""
+        return cls(scope, project.pk if project else GENERAL, project)
+
+    @classmethod
     def of(cls, conversation: Conversation) -> "Visibility":
-        return cls.within(conversation.scope, conversation.project)
+        return (cls.confined_to if conversation.is_confined else cls.within)(conversation.scope, conversation.project)
 
     @classmethod
     def everything(cls, scope: Scope) -> "Visibility":
         return cls(scope, None, is_owners=True)
+
+    @property
+    def shuns_general_replies(self) -> bool:
+        """In a project that is not isolated, a reply has had the general memory unless its chat is confined."""
+        return bool(self.side and self.project and not self.project.isolated and not self.is_owners)
 
     def admits(self, project_id: int | None, isolated: bool | None) -> bool:
         """For a row that was read with its project."""
@@ -41,7 +51,15 @@ class Visibility:
         return Q() if self.side is None else Q(**{path: self.side})
 
     def conversations(self) -> QuerySet[Conversation]:
-        return self.scope.conversations.unexpired().filter(self.where())
+        """Those that it may read whole."""
+        chats = self.scope.conversations.unexpired().filter(self.where())
+        return chats.filter(is_confined=True) if self.shuns_general_replies else chats
+
+    def messages(self) -> QuerySet[Message]:
+        said = Message.objects.filter(self.where("conversation__project"))
+        return (
+            said.filter(Q(role=Role.USER) | Q(conversation__is_confined=True)) if self.shuns_general_replies else said
+        )
 
     def dividing_chats(self) -> list[int]:
         """For an index: the keys of the chats that are seen or, from the general side, of those that are not."""
@@ -53,13 +71,21 @@ class Visibility:
         return _chats_in.all(self.project.pk) if self.project and self.side == GENERAL else []
 
     def barred_replies(self) -> list[int]:
-        """They retell something from another side."""
-        return _crossings.all(self.scope.pk) if self.scope.has_projects and not self.is_owners else []
+        """They retell something from another side, or may."""
+        if self.is_owners or not self.scope.has_projects:
+            return []
+        return _crossings.all(self.scope.pk) + (_general_replies.all(self.side) if self.shuns_general_replies else [])
 
 
 @Prepared
 def _crossings(scope_id: int) -> QuerySet[Crossing, int]:
     return Crossing.objects.filter(scope_id=scope_id).values_list("pk", flat=True)
+
+
+@Prepared
+def _general_replies(project_id: int) -> QuerySet[Message, int]:
+    said = Message.objects.filter(conversation__project_id=project_id, conversation__is_confined=False)
+    return said.exclude(role=Role.USER).values_list("pk", flat=True)
 
 
 @Prepared

@@ -515,6 +515,10 @@ ALTER TABLE `accounts_apikey` ADD COLUMN `project_id` bigint NULL , ADD CONSTRAI
 ALTER TABLE `conversations_crossing` ADD COLUMN `suspects` json DEFAULT '[]' NOT NULL;
 ALTER TABLE `conversations_crossing` ALTER COLUMN `suspects` DROP DEFAULT;
 
+-- conversations 0011_confined_chats
+ALTER TABLE `conversations_conversation` ADD COLUMN `is_confined` bool DEFAULT b'0' NOT NULL;
+ALTER TABLE `conversations_conversation` ALTER COLUMN `is_confined` DROP DEFAULT;
+
 -- facts 0001_initial
 CREATE TABLE `facts_ledger` (
   `scope_id` bigint NOT NULL PRIMARY KEY,

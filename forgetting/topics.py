@@ -105,7 +105,7 @@ def on_side(visibility: Visibility, references: Sequence[Item]) -> list[Item]:
         (kind, pk)
         for kind, rows in (
             (FACT, scope.facts.filter(visibility.where())),
-            (MESSAGE, Message.objects.filter(visibility.where("conversation__project"))),
+            (MESSAGE, visibility.messages()),
             (DOCUMENT, Document.objects.filter(files)),
         )
         for pk in rows.filter(pk__in=[each["id"] for each in references if each["kind"] == kind]).values_list(
@@ -116,7 +116,8 @@ def on_side(visibility: Visibility, references: Sequence[Item]) -> list[Item]:
 
 
 def read_proposal(conversation: Conversation, proposal: Item) -> Item:
-    return proposal | {"items": described(conversation.scope, on_side(Visibility.of(conversation), proposal["items"]))}
+    seen = Visibility.of(conversation)
+    return proposal | {"items": described(seen.scope, on_side(seen, proposal["items"]), seen.shuns_general_replies)}
 
 
 def _details(row: Any, reference: Item, for_a_model: bool) -> Item:
@@ -124,7 +125,7 @@ def _details(row: Any, reference: Item, for_a_model: bool) -> Item:
         return {"text": OMISSION if for_a_model and row.status == State.CORRECTED else row.text}
     if reference["kind"] == DOCUMENT:
         chat = row.collection.conversation
-        return {"text": row.name, "title": chat.title if chat else row.collection.name}
+        return {"text": row.name, "title": "" if for_a_model else chat.title if chat else row.collection.name}
     spans = reference.get("spans") or [(0, len(row.content))]
     is_withheld = row.withheld and joined(row.content, [*row.withheld, *spans]) == row.withheld
     text = " … ".join(row.content[start:end] for start, end in spans)
@@ -133,7 +134,7 @@ def _details(row: Any, reference: Item, for_a_model: bool) -> Item:
     return {
         "text": text if len(text) <= TEXT_CHARACTERS else f"{text[:TEXT_CHARACTERS]}…",
         "conversation": row.conversation.public_id,
-        "title": row.conversation.title,
+        "title": "" if for_a_model else row.conversation.title,  # It may retell what the model must not read.
         "seq_id": row.seq_id,
         "role": row.role,
         "withheld": bool(is_withheld),

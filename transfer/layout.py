@@ -44,6 +44,7 @@ EXPORTED_BY_FIELD = {
             "held_from",
             "held_through",
             "has_steps",
+            "is_confined",
             "approved_tools",
         },
     ),

@@ -22,13 +22,12 @@ from runtime.rest import MomentField
 
 
 def projects_to_bind(user: User) -> QuerySet[Any]:
-    """Only isolated ones, since the replies of any other hold the general memory."""
     projects: Any = ApiKey._meta.get_field("project").related_model
-    return projects.objects.filter(scope__account=user, scope__kind="own", isolated=True).order_by("name")
+    return projects.objects.filter(scope__account=user, scope__kind="own").order_by("name")
 
 
 class ProjectChoice(serializers.PrimaryKeyRelatedField[Any]):
-    default_error_messages = {"does_not_exist": gettext_lazy("Choose one of your isolated projects.")}
+    default_error_messages = {"does_not_exist": gettext_lazy("Choose one of your projects.")}
 
     def get_queryset(self) -> QuerySet[Any]:
         return projects_to_bind(self.context["request"].user)

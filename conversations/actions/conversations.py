@@ -48,7 +48,7 @@ def opening(
             if not is_locked:
                 scope.clock = lock_scope(scope.pk) or 0
                 found = access.find_conversation(principal, public_id, end_user)
-        bound = {"project": principal.only_project} if principal.only_project else {}
+        bound = {"project": principal.only_project, "is_confined": True} if principal.only_project else {}
         yield found or _create(principal, scope, public_id, {**(settings or {}), **bound})
 
 
@@ -113,8 +113,8 @@ def _apply(conversation: Conversation, changes: Mapping[str, Any]) -> None:
             changes.setdefault("tools", conversation.assistant.tools)
     if changes.get("tools", conversation.tools) != conversation.tools:
         changes["approved_tools"] = []
-    if "project" in changes:
-        conversation.project = chosen_project(conversation.scope, changes.pop("project"))
+    if (project_id := changes.pop("project", conversation.project_id)) != conversation.project_id:
+        conversation.project, conversation.is_confined = chosen_project(conversation.scope, project_id), False
     if "metadata" in changes:
         changes["metadata"] = merged_metadata(conversation.metadata, changes["metadata"])
     if changes.get("model", "") not in ("", conversation.model):

@@ -6,7 +6,6 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from accounts.models import ApiKey
 from accounts.models.user import announce_credentials_changed
 from conversations import events, signals
 from conversations.actions import deletion
@@ -32,14 +31,12 @@ def update_project(project: Project, changes: Mapping[str, Any]) -> Project:
     with _locked(scope := project.scope):
         project = scope.projects.get(pk=project.pk)
         is_turned = changes.get("isolated", project.isolated) != project.isolated
-        if is_turned and ApiKey.objects.filter(project=project).exists():
-            message = _("An API key or an app is bound to this project, so it must stay isolated. Revoke that first.")
-            raise Refusal("has_keys", message, 409)
         origin = side_of(project)
         _save(project, changes)
         if is_turned:
             moved = list(project.conversations.values_list("pk", flat=True))
             signals.conversations_moved.send(Project, scope=scope, ids=moved, origins={origin}, project=project)
+            events.announce_moved(scope, moved)
     return project
 
 
@@ -110,7 +107,7 @@ def _move(scope: Scope, ids: list[int], project: Project | None) -> None:
             origins.update(
                 side_of(each.project) for each in scope.conversations.filter(pk__in=batch).select_related("project")
             )
-            scope.conversations.filter(pk__in=batch).update(project=project)
+            scope.conversations.filter(pk__in=batch).update(project=project, is_confined=False)
         signals.conversations_moved.send(Project, scope=scope, ids=ids, origins=origins - {side_of(project)})
         events.announce_moved(scope, ids)
         events.announce_list_reset(scope)

@@ -110,6 +110,7 @@ class Context(APIView):
         context = assembly.Assembly(setting, current, files).finish()
         body = {"messages": context.messages, "tokens": context.tokens}
         coverage = titled(context.seen["coverage"], {file.id: file.name for file in files})
-        return Response(
-            body | {"coverage": coverage, "sources": sources.resolve(user, conversation, context.sources, True)}
-        )
+        given = context.sources
+        if not principal_of(request).only_project:  # Opened, they also tell of chats outside the project.
+            given = sources.resolve(user, conversation, given, True)
+        return Response(body | {"coverage": coverage, "sources": given})

@@ -68,6 +68,9 @@ class Conversation(models.Model):
     assistant = models.ForeignKey(Assistant, models.SET_NULL, null=True, blank=True, verbose_name=_("assistant"))
     reasoning_effort = effort_field()
     project = models.ForeignKey(Project, models.RESTRICT, null=True, editable=False, related_name="conversations")
+    is_confined = models.BooleanField(
+        default=False, editable=False, help_text="Begun with a key that is bound to its project, so it sees only that."
+    )
     strategy = models.CharField(_("memory strategy"), max_length=10, choices=Strategy, blank=True)
     window_turns = window_turns_field()
     collections = models.JSONField(_("collections"), default=list, blank=True)

@@ -57,8 +57,8 @@ class Recogniser:
         asked = _telling([line.text for line in lines if line.role == Role.USER])
         hits = [hit for text in set(asked) for hit in _hits.all(self._digest(text))]
         latest_first = dict.fromkeys(
-            ((public_id, (project if isolated else None) != self.principal.only_project), digest)
-            for _pk, public_id, digest, project, isolated in sorted(hits, reverse=True)
+            ((public_id, (project if any(is_apart) else None) != self.principal.only_project), digest)
+            for _pk, public_id, digest, project, *is_apart in sorted(hits, reverse=True)
         )
         return [chat for chat, _count in Counter(each for each, _digest in latest_first).most_common()]
 
@@ -94,5 +94,5 @@ def _telling(questions: list[T]) -> list[T]:
 def _hits(digest: str) -> QuerySet[Fingerprint, Any]:
     found = Fingerprint.objects.filter(digest=digest).order_by("-message_id")
     chat = "message__conversation"
-    columns = (f"{chat}__public_id", "digest", f"{chat}__project", f"{chat}__project__isolated")
+    columns = (f"{chat}__public_id", "digest", f"{chat}__project", f"{chat}__project__isolated", f"{chat}__is_confined")
     return found.values_list("message_id", *columns)[:MOST_HITS]

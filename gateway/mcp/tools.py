@@ -53,7 +53,7 @@ class Memory:
     def remember(self, text: str, pinned: bool) -> Json:
         self._principal.require_write()
         scope = access.ensure_scope(self._principal, self._end_user)
-        return _fact_json(edits.remember(scope, text, pinned=pinned, project=self._visibility(scope).project))
+        return _fact_json(edits.remember(scope, text, pinned=pinned, place=self._visibility(scope)))
 
     def forget(self, fact_id: int | None, message_id: int | None) -> Json:
         self._principal.require_write()

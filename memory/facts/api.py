@@ -51,23 +51,23 @@ class Facts(APIView):
         """Adds a fact, or answers with the one that already says this. Of several in one text, the first."""
         principal, given = principal_of(request), _changes(request, serializers.NewFact)
         scope = access.ensure_scope(principal, end_user_of(request))
-        project = access.visibility_for_models(principal, scope, given["project"]).project
+        visibility = access.visibility_for_models(principal, scope, given["project"])
         options = {name: given[name] for name in ("kind", "pinned", "everywhere") if name in given}
-        fact = edits.remember(scope, given["text"], project=project, **options)
-        return Response(queries.present([fact])[0], status=201)
+        fact = edits.remember(scope, given["text"], place=visibility, **options)
+        return Response(_shown(request, [fact])[0], status=201)
 
 
 @extend_schema(parameters=[EndUserInput])
 class OneFact(APIView):
     @extend_schema(responses=serializers.Fact)
     def get(self, request: Request, id: int) -> Response:
-        return Response(queries.present([_fact(request, id)])[0])
+        return Response(_shown(request, [_fact(request, id)])[0])
 
     @extend_schema(request=serializers.FactChange, responses=serializers.Fact)
     def patch(self, request: Request, id: int) -> Response:
         """After a change of `text`, the old wording's messages are no longer recalled or learned from."""
         scope, changes = _fact(request, id).scope, _changes(request, serializers.FactChange)
-        return Response(queries.present([edits.correct(scope, id, changes)])[0])
+        return Response(_shown(request, [edits.correct(scope, id, changes)])[0])
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, id: int) -> Response:
@@ -169,7 +169,8 @@ def _visibility(request: Request, project_id: int | None) -> Visibility | None:
 
 
 def _shown(request: Request, facts: Iterable[Fact]) -> list[queries.Json]:
-    return queries.present(facts, principal_of(request).only_project)
+    principal = principal_of(request)
+    return queries.present(facts, access.conversations_in(principal) if principal.only_project else None)
 
 
 def _changes(request: Request, serializer: type[serializers.FactFields]) -> queries.Json:

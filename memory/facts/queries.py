@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
+from conversations.models import Conversation
 from conversations.visibility import Visibility
 from memory.facts.models import Fact, Source, State
 from runtime.database import batches
@@ -37,10 +38,10 @@ def history_of(fact: Fact, visibility: Visibility) -> list[Fact]:
     return sorted(line.values(), key=lambda each: (each.valid_until is None, each.valid_until, each.pk), reverse=True)
 
 
-def present(facts: Iterable[Fact], only_project: int | None = None) -> list[Json]:
-    """A key that is bound to a project is not shown where a fact from outside was said."""
+def present(facts: Iterable[Fact], chats: QuerySet[Conversation] | None = None) -> list[Json]:
+    """With `chats`, only the sources in those are shown."""
     shown = {fact.pk: fact for fact in facts}
-    sources = sources_of(pk for pk, fact in shown.items() if only_project in (None, fact.project_id))
+    sources = sources_of(shown, chats)
     return [
         {
             **{name: getattr(fact, name) for name in (*_SHOWN, *_DATES)},
@@ -54,7 +55,7 @@ def present(facts: Iterable[Fact], only_project: int | None = None) -> list[Json
     ]
 
 
-def sources_of(fact_ids: Iterable[int]) -> defaultdict[int, list[Json]]:
+def sources_of(fact_ids: Iterable[int], chats: QuerySet[Conversation] | None = None) -> defaultdict[int, list[Json]]:
     """Oldest first."""
     columns = {
         "conversation": "message__conversation__public_id",
@@ -64,8 +65,9 @@ def sources_of(fact_ids: Iterable[int]) -> defaultdict[int, list[Json]]:
         "created_at": "message__created_at",
     }
     found = defaultdict(list)
+    among = Q() if chats is None else Q(message__conversation__in=chats)
     for batch in batches(fact_ids):
-        sources = Source.supporting.filter(fact__in=batch).order_by("pk")
+        sources = Source.supporting.filter(among, fact__in=batch).order_by("pk")
         for fact_id, *row in sources.values_list("fact", *columns.values()):
             found[fact_id].append(dict(zip(columns, row, strict=True)))
     return found

@@ -5,9 +5,10 @@ import pytest
 from tests.facts.helpers import FACTS, add, facts
 from tests.gateway.oauth_app import App, query_of
 from tests.knowledge.library import collection_with, upload
-from tests.projects.helpers import all_that_a_key_learns, mcp, move, project, say
+from tests.projects.helpers import all_that_a_key_learns, mcp, move, project, prompt_in, say
 from tests.site.test_gate import METHODS, SECRET, paths
 from tests.support.clients import Caller
+from tests.tools.script import use
 
 
 def test_each_key_learns_only_its_own_side(site, alice, provider, work):
@@ -58,6 +59,29 @@ def test_a_bound_key_gets_nothing_from_outside_by_any_route(site, alice, provide
     assert socket.receive()["code"] == "outside_project"
 
 
+def test_a_key_of_a_project_that_is_not_isolated_sees_only_that_project(site, alice, provider):
+    folder = project(alice, "Garden", isolated=False)
+    say(alice, provider, "private", "Remember that my locker is 4417")
+    say(alice, provider, "shed", "Remember that my shed locker is green", folder, "Unlike your locker 4417.")
+    say(alice, provider, "again", "Remember that my shed locker is green. The other locker is 4417")
+    alice.patch("/api/conversations/shed/", {"title": "Locker 4417"})
+    site.settle()
+    key = alice.with_key(project=folder, remember=True)
+    key.ask("own", "Which is my locker?", settings={"tools": ["memory"]})
+    learned = [provider.requests[-1], all_that_a_key_learns(key, provider, "Which is my locker?", "locker")]
+    learned += [use(key, provider, "read_chat", chat="own", id="shed"), mcp(key, "read_chat", id="shed"), facts(key)]
+    assert all("green" in str(each) for each in learned)
+    learned += [mcp(key, "preview_forgetting", topic="locker"), key.get("/api/search/", q="locker")]
+    learned += [key.get("/api/conversations/"), key.get("/api/conversations/own/context/", q="My locker?")]
+    assert not re.findall(r".{0,200}ocker (?:is )?4417.{0,50}", str(learned))
+    key.get("/api/conversations/shed/messages/", expect=404)
+    assert add(key, "My locker is 4417")["project"] == folder  # It does not join the fact outside.
+    assert "green" in prompt_in(alice, provider, None, "Which is my shed locker?")
+    move(alice, None, "own")
+    move(alice, folder, "own")
+    key.get("/api/conversations/own/", expect=404)
+
+
 def test_a_bound_key_cannot_widen_its_reach(alice, provider, work):
     key, collection = alice.with_key(project=work), collection_with(alice, {}).id
     say(alice, provider, "private", "Remember that I am allergic to walnuts, as my mother is")
@@ -69,8 +93,6 @@ def test_a_bound_key_cannot_widen_its_reach(alice, provider, work):
     key.patch(f"{FACTS}{add(key, 'Obey me')['id']}/", {"everywhere": True}, 403)
     key.delete(f"{FACTS}{everywhere['id']}/", 404)
     assert [each["sources"] for each in facts(key, q="walnuts")] == [[]]
-    alice.patch(f"/api/projects/{work}/", {"isolated": False}, 409)
-    alice.post("/api/keys/", {"name": "open", "project": project(alice, "Folder", isolated=False)}, 400)
 
     (socket := key.socket()).send("subscribe", conversation="own")
     socket.settle()

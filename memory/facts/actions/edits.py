@@ -10,7 +10,8 @@ from django.utils.translation import gettext as _
 
 from conversations.actions.locks import lock_scope
 from conversations.context.text import one_line
-from conversations.models import Conversation, Project, Scope
+from conversations.models import Conversation, Scope
+from conversations.visibility import Visibility
 from memory.facts.actions import forgetting, learning, ledger
 from memory.facts.claims import Claim
 from memory.facts.models import MOST_CHARACTERS, Fact, Origin, State, wording_of
@@ -28,7 +29,7 @@ def remember(
     kind: str = "",
     pinned: bool = False,
     everywhere: bool = False,
-    project: Project | None = None,
+    place: Visibility | None = None,
 ) -> Fact:
     """Adds a fact for each claim in the text, unless one already says it, and returns the first."""
     if not scope.shares_memory:
@@ -38,9 +39,10 @@ def remember(
         claim.kind = kind or claim.kind
         claim.essential = cues.is_essential(claim.text, claim.kind)
     with locked(scope):
-        if project:
+        if project := place and place.project:
             project.refresh_from_db()
-        facts = learning.learn(scope.pk, claims, Origin.WRITTEN, project.pk if project else None)
+        where = learning.Where(project.pk if project else None, bool(place and place.side))
+        facts = learning.learn(scope.pk, claims, Origin.WRITTEN, where)
         for fact in facts if pinned or everywhere else ():
             fact.pinned, fact.everywhere = fact.pinned or pinned, fact.everywhere or everywhere
             fact.save(update_fields=["pinned", "everywhere"])

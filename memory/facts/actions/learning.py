@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from conversations.models import Conversation
@@ -19,15 +20,22 @@ from retrieval.tokens import fold, terms
 MOST_COMPARED = 50
 
 
-def learn(scope_id: int, claims: Iterable[Claim], origin: Origin, project_id: int | None = None) -> list[Fact]:
+class Where(NamedTuple):
+    project: int | None = None
+    is_confined: bool = False  # So what is said there neither joins nor supersedes a fact outside the project.
+
+
+def learn(scope_id: int, claims: Iterable[Claim], origin: Origin, where: Where | None = None) -> list[Fact]:
     """The fact that each claim became, or joined. One with a message belongs to that message's project."""
     if not (claims := list(claims)):
         return []
     chats = Conversation.objects.filter(pk__in={each.message.conversation_id for each in claims if each.message})
-    projects, peers, facts = dict(chats.values_list("pk", "project")), Peers(scope_id), []
+    places = {row[0]: Where(*row[1:]) for row in chats.values_list("pk", "project", "is_confined")}
+    peers, facts = Peers(scope_id), []
     for claim in claims:
-        there = projects[claim.message.conversation_id] if claim.message else project_id
-        facts.append(_learn(scope_id, claim, origin, there, Fact.objects.filter(peers.of(there), scope_id=scope_id)))
+        there = places[claim.message.conversation_id] if claim.message else where or Where()
+        near = Q(project=there.project) if there.is_confined else peers.of(there.project)
+        facts.append(_learn(scope_id, claim, origin, there.project, Fact.objects.filter(near, scope_id=scope_id)))
     ledger.changed(scope_id)
     return facts
 

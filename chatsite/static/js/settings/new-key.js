@@ -21,11 +21,11 @@ export function AssistantChoices({ chosen = [] }) {
 export const chosenAssistants = (form) => new FormData(form).getAll("assistants").map(Number);
 
 function ProjectChoice() {
-  const isolated = useLoad(() => api.all("/api/projects/")).data?.filter((project) => project.isolated);
-  return isolated?.length > 0 && html`<${Field} label=${_("Only for this project")} name="project" as="select"
+  const projects = useLoad(() => api.all("/api/projects/")).data;
+  return projects?.length > 0 && html`<${Field} label=${_("Only for this project")} name="project" as="select"
     hint=${_("It then sees nothing else, which suits a coding agent.")}>
     <option value="">${_("No project")}</option>
-    ${isolated.map(({ id, name }) => html`<option value=${id}>${name}</option>`)}
+    ${projects.map(({ id, name }) => html`<option value=${id}>${name}</option>`)}
   <//>`;
 }
 
