@@ -135,7 +135,7 @@ class _Narrowing:
         """By their words, and by their meaning."""
         if len(ids) <= FEW:
             return ids, ids
-        compared = self._retellings.meaning
+        compared = self._retellings.paraphrases
         with open_index(self._scope_id) as index:
             held = index.items["id"]
             is_wanted = np.isin(held, list(ids)) & index.items["alive"]
@@ -202,9 +202,7 @@ def _release(record: Forgetting, loss: Loss, unfinished: dict[int, tuple[int, in
         loss.running, loss.is_remainder = list(unfinished), True
         row.update(sealed=loss.seal(), reach=dict(unfinished.values()))
         forgetting.hold(record.scope_id, list(map(int, record.reach)))
-    replies = Citation.objects.filter(kind=loss.kind, reply__scope=record.scope_id).values_list("reply", flat=True)
-    citing = {reply for ids in batches(loss.ids) for reply in replies.filter(target__in=ids)}
-    for batch in batches(citing, ROWS_AT_ONCE):
+    for batch in batches(citations.citing(loss.kind, loss.ids, record.scope_id), ROWS_AT_ONCE):
         with writing():
             lock_scope(record.scope_id)
             citations.withdraw(loss.kind, loss.ids, batch)

@@ -34,15 +34,15 @@ class Retellings:
         self.excused: set[tuple[int, Witness]] = set()
 
     @cached_property
-    def meaning(self) -> Paraphrases | None:
+    def paraphrases(self) -> Paraphrases | None:
         return Paraphrases(embedder, self.claims, self._loss.kept) if (embedder := local_embedder()) else None
 
     def stated_in(self, message: Message, by_meaning: bool) -> list[Span]:
         sentences = self._open_sentences(message)
         found = [each for each in sentences if self.claims.is_stated_in(each)]
-        if by_meaning and self.meaning:
+        if by_meaning and self.paraphrases:
             rest = self._affordable(each for each in sentences if each not in found and not each.is_impersonal_request)
-            found += [each for each, claim in zip(rest, self.meaning.stated(rest), strict=True) if claim]
+            found += [each for each, claim in zip(rest, self.paraphrases.stated(rest), strict=True) if claim]
         return [each[:2] for each in found]
 
     def retold_in(self, reply: Message, by_meaning: bool) -> list[Span]:
@@ -85,8 +85,8 @@ class Retellings:
     def _by_words(self, sentence: Sentence, reply: Message, question: Message | None) -> bool:
         for claim, groups in self.claims.matches(sentence):
             if not all([self._is_excused(group, reply, question) for group in groups]):  # noqa: C419  Notes each witness.
-                if self.meaning:
-                    self.meaning.note(sentence, claim)
+                if self.paraphrases:
+                    self.paraphrases.note(sentence, claim)
                 return True
         for word in self.claims.passed_on(sentence):
             self._is_excused(frozenset([word]), reply, question)
@@ -96,13 +96,13 @@ class Retellings:
         asked = question.for_models[:1000] if question else ""
         before = self._found.get((reply.conversation_id, question.parent_seq)) if question else None
         is_translation = before is not None and _ASKS_TO_TRANSLATE.search(asked[-200:])
-        if is_translation and (before or not self.meaning):
+        if is_translation and (before or not self.paraphrases):
             return sentences
-        if not self.meaning:
+        if not self.paraphrases:
             return [each for each in self._may_be_translations(reply, asked) if each in sentences]
         is_likely = is_translation or len(sentences) <= 3 or self._embedded < ANY_SENTENCES
         tested = self._affordable(each for each in sentences if is_likely or each.addresses_the_user)
-        claims = zip(tested, self.meaning.retold(tested, asked), strict=True)
+        claims = zip(tested, self.paraphrases.retold(tested, asked), strict=True)
         return [each for each, claim in claims if claim and not self._is_restated(claim, reply, question)]
 
     def _may_be_translations(self, reply: Message, asked: str) -> list[Sentence]:
