@@ -79,7 +79,7 @@ class _Narrowing:
             found = self._withhold(set(said), self._retellings.stated_in, NEAR_STATEMENT)
         while audience := self._with_later_readers((audience | self._given(found)) - self._done):
             self._done |= audience
-            found = self._withhold(audience, self._retellings.retold_in, NEAR_REPLY)
+            found = self._withhold(audience, self._retellings.retold_in, NEAR_REPLY) + self._changed(audience)
         if not loss.is_remainder:
             self._drop_facts()
         self._replace_titles()
@@ -100,6 +100,12 @@ class _Narrowing:
         for conversation, seq_id in firsts.items():
             given |= forgetting.given_the_title(conversation, seq_id)
         return given | set(self._onward([(chat.pk, seq_id) for chat, seq_id in firsts.items()]))
+
+    def _changed(self, ids: set[int]) -> list[Message]:
+        """Their readers may have been given a retelling that has since been withheld or erased for another reason."""
+        changed = Message.objects.exclude(withheld_at=None, edited_at=None).select_related("conversation")
+        are_all_tested = self._loss.since is not None
+        return [each for batch in batches(() if are_all_tested else ids) for each in changed.filter(pk__in=batch)]
 
     def _with_later_readers(self, ids: set[int]) -> set[int]:
         """What a tool found stays in the next prompts, whether or not its own reply retold it."""

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from django.conf import settings
 
+from forgetting import words
 from forgetting.claims import Claim, Claims, Level, Sentence, sentences_of
 from providers.embeddings import Embedder, current_embedder, prepare_embedder
 
@@ -18,6 +19,8 @@ logger = logging.getLogger(__name__)
 # Cosines, chosen on half of benchmarks/forgetting/retellings.txt.
 THE_SAME = 0.88
 TRANSLATION = 0.75
+# The model knows few rare words in both languages, so a true translation is often this far.
+IN_ANOTHER_ALPHABET = 0.5
 RETELLING = 0.45
 RETELLING_TO_THE_USER = 0.3
 # A sentence that is this much nearer to the question that it answers is about that.
@@ -68,8 +71,14 @@ class Paraphrases:
         for (number, part), vector in zip(parts, vectors, strict=True):
             least = RETELLING_TO_THE_USER if part.addresses_the_user else RETELLING
             least = max(least, min(float(vector @ asked) - QUESTIONS_LEAD, TRANSLATION))
-            found[number] = found[number] or self._nearest(vector, least) or self._translated(vector)
+            found[number] = found[number] or self._nearest(vector, least) or self._translated(part.text, vector)
         return found
+
+    def translating(self, sentences: Sequence[Sentence], gone: list[str], spared: list[str]) -> list[Sentence]:
+        """In a translation of both kinds of sentence, each goes the way of the one that it is nearest to."""
+        sources = self._embed([*gone, *spared])
+        nearest = (self._embed([each.text for each in sentences]) @ sources.T).argmax(axis=1)
+        return [each for each, source in zip(sentences, nearest, strict=True) if source < len(gone)]
 
     def stated(self, sentences: Sequence[Sentence]) -> list[Claim | None]:
         """For the user's own words."""
@@ -83,14 +92,16 @@ class Paraphrases:
         rival = (self._kept @ vector).max(initial=0) + 0.02
         return self.claims[int(cosines.argmax())] if cosines.max() >= max(least, rival) else None
 
-    def _translated(self, vector: np.ndarray) -> Claim | None:
+    def _translated(self, sentence: str, vector: np.ndarray) -> Claim | None:
         new = [text for text, (_claim, known) in self._retellings.items() if known is None]
         for text, made in zip(new, self._embed(new), strict=True):
             self._retellings[text] = self._retellings[text][0], made
-        rival = (self._kept @ vector).max(initial=0)
-        return next(
-            (claim for claim, known in self._retellings.values() if known @ vector > max(TRANSLATION, rival)), None
-        )
+        rival, alphabet = (self._kept @ vector).max(initial=0), words.alphabet_of(sentence)
+        abroad = min(IN_ANOTHER_ALPHABET + PER_DOUBLING * np.log2(len(self._retellings) or 1), TRANSLATION)
+        for text, (claim, known) in self._retellings.items():
+            if known @ vector > max(rival, TRANSLATION if words.alphabet_of(text) == alphabet else abroad):
+                return claim
+        return None
 
     def _embed(self, texts: list[str]) -> np.ndarray:
         return embed_now(self.embedder, texts)

@@ -29,7 +29,8 @@ class Retellings:
     def __init__(self, scope_id: int, loss: Loss) -> None:
         self.claims, self._loss, self._witnesses = Claims(loss), loss, Witnesses(scope_id)
         self._embedded = 0
-        self._found: dict[tuple[int, int | None], bool] = {}  # By conversation and number: whether all of it went.
+        # By conversation and number: a reply's sentences that went, and those that were spared.
+        self._found: dict[tuple[int, int | None], tuple[list[str], list[str]]] = {}
         # A reply that is spared depends on its witness from now on, and is tested again when that goes.
         self.excused: set[tuple[int, Witness]] = set()
 
@@ -58,7 +59,8 @@ class Retellings:
             found += self._by_meaning([each for each in sentences if each not in found], reply, question)
         spans: list[Span] = [each[:2] for each in found]
         if spans:
-            self._found[reply.conversation_id, reply.seq_id] = len(found) == len(sentences)
+            spared = [each.text for each in sentences if each not in found]
+            self._found[reply.conversation_id, reply.seq_id] = [each.text for each in found], spared
         elif any(self._by_words(each, reply, question) for each in sentences_of(beside)) or (
             by_meaning and taken.own and self._by_meaning(list(sentences_of(taken.own)), reply, question)
         ):
@@ -95,12 +97,14 @@ class Retellings:
     def _by_meaning(self, sentences: list[Sentence], reply: Message, question: Message | None) -> list[Sentence]:
         asked = question.for_models[:1000] if question else ""
         before = self._found.get((reply.conversation_id, question.parent_seq)) if question else None
-        is_translation = before is not None and _ASKS_TO_TRANSLATE.search(asked[-200:])
-        if is_translation and (before or not self.paraphrases):
-            return sentences
+        if before and _ASKS_TO_TRANSLATE.search(asked[-200:]):
+            gone, spared = before
+            if not (self.paraphrases and spared) or len(gone) + len(spared) + len(sentences) > MOST_SENTENCES:
+                return sentences
+            return self.paraphrases.translating(sentences, gone, spared)
         if not self.paraphrases:
             return [each for each in self._may_be_translations(reply, asked) if each in sentences]
-        is_likely = is_translation or len(sentences) <= 3 or self._embedded < ANY_SENTENCES
+        is_likely = len(sentences) <= 3 or self._embedded < ANY_SENTENCES
         tested = self._affordable(each for each in sentences if is_likely or each.addresses_the_user)
         claims = zip(tested, self.paraphrases.retold(tested, asked), strict=True)
         return [each for each, claim in claims if claim and not self._is_restated(claim, reply, question)]

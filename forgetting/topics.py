@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 
 from conversations.actions.citations import MESSAGE
 from conversations.actions.withheld_spans import joined
-from conversations.embedding import query_vector
+from conversations.embedding.query_vector import QueryVector
 from conversations.models import GENERAL, OMISSION, RUNNING, Conversation, Message, Role, Scope, ScopeKind, Span
 from conversations.visibility import Visibility
 from forgetting import words
@@ -32,6 +32,9 @@ MOST_MESSAGES = 300
 MOST_FACTS = 100
 MOST_PASSAGES = 30
 MOST_BY_MEANING = 30
+MOST_UNEMBEDDED = 10
+# A short list would pass for a whole one, so this waits longer for the embedder than a turn does.
+PATIENCE_SECONDS = 10
 SENTENCES_BY_MEANING = 150
 NEAR_PASSAGE = 0.3
 NEAR_SENTENCE = 0.42
@@ -47,9 +50,8 @@ def find(scope: Scope, topic: str) -> tuple[list[Item], bool]:
     facts = relevance.search(everything, topic, MOST_FACTS, facts_in(everything, "")) if scope.facts_version else []
     messages, has_more = _messages(scope, topic)
     items = [{"kind": FACT, "id": fact.pk} for fact in facts] + messages
-    return items + [{"kind": DOCUMENT, "id": pk} for pk in _documents(scope, topic)], has_more or len(
-        facts
-    ) == MOST_FACTS
+    items += [{"kind": DOCUMENT, "id": pk} for pk in _documents(scope, topic)]
+    return items, has_more or len(facts) == MOST_FACTS
 
 
 def documents_of(scope: Scope) -> QuerySet[Document]:
@@ -175,9 +177,11 @@ def _candidates(scope: Scope, topic: str, sought: Collection[str]) -> tuple[list
             matches = index.keywords.match([term for word in sought for term in words.in_the_index(word)])
             scores = index.per_item(matches.scores())
             by_words = ids[top(scores * (1 + index.items["by_user"]), MOST_MESSAGES + 1)].tolist()
-        if compared := query_vector.compare(index, [topic]):
-            closeness = index.per_item(np.nan_to_num(compared.closeness))
+        if compared := QueryVector([topic], PATIENCE_SECONDS).compare(index):
+            closeness = index.per_item(np.nan_to_num(compared.closeness, nan=-1))
             by_meaning = ids[top(closeness * (closeness >= NEAR_PASSAGE), MOST_BY_MEANING)].tolist()
+            if local_embedder():  # What was just said is the likeliest to be meant, and may have no vector yet.
+                by_meaning += np.sort(ids[index.items["alive"] & (closeness <= -1)])[-MOST_UNEMBEDDED:].tolist()
     return by_words, by_meaning
 
 

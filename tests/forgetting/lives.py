@@ -4,10 +4,13 @@ import json
 import random
 import re
 from collections import Counter
+from contextlib import contextmanager
 from dataclasses import dataclass
 
+import pytest
 from django.core.cache import cache
 
+from forgetting import tasks
 from retrieval.cache import indexes
 from tests.facts.helpers import FACTS, Distiller, facts
 from tests.forgetting.helpers import attach, import_file
@@ -71,6 +74,7 @@ class Life:
         self.secrets = [self._secret(each) for each in self.random.sample(SECRETS, 2)]
         self.chats, self.deleted, self.links, self.export = ["c0"], set(), [], None
         self.summarises = self.random.random() < 0.25
+        self.narrows_late = seed % 7 == 3
         settings.LONGTHREAD_HISTORY_TOKENS = 0 if self.summarises else 32_000
         provider.respond, provider.respond_as_utility = self._reply, self._note
         self.model_random, self.distiller = random.Random(seed), Distiller(site, provider)
@@ -79,6 +83,7 @@ class Life:
                 self.distiller.teach(quote, self.random.choice([secret.en, secret.zh]))
 
     def live(self):
+        self.user.post("/api/conversations/", {"id": self.chats[0]})
         for secret in self.secrets:
             self._do_something()
             self._tell(secret)
@@ -91,9 +96,26 @@ class Life:
                 self.user.post(f"/api/conversations/{chat}/messages/", message)
         for secret in self.secrets:
             self.site.run_delayed_jobs()
-            self._forget(secret)
+            if self.narrows_late:
+                with self._narrowing_held_up():
+                    self._forget(secret)
+                    self._go_on(secret, expects_the_rest=False)
+            else:
+                self._forget(secret)
             self._go_on(secret)
         return self
+
+    @contextmanager
+    def _narrowing_held_up(self):
+        """As on a busy server, where the user goes on before the job has run."""
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("forgetting.narrowing.narrow", lambda record: None)
+            patch.setattr("forgetting.actions.RECEIPT_SECONDS", 0)
+            patch.setattr("conversations.actions.forgetting.PATIENCE_SECONDS", 0)
+            patch.setattr("conversations.turn.prepare.LOOKS_WHILE_HELD", 1)
+            yield
+        tasks.resume()
+        self.site.settle()
 
     def _secret(self, parts):
         number = self.random.randint(30_000, 99_999)
@@ -207,7 +229,7 @@ class Life:
             items = user.post("/api/memory/forget/preview/", {"q": sign})["items"]
             user.post("/api/memory/forget/", {"items": items, "erase": secret.way == "erase"})
 
-    def _go_on(self, secret):
+    def _go_on(self, secret, expects_the_rest=True):
         provider, user = self.provider, self.user
         records = (provider.requests, provider.utility_requests, provider.embedding_requests)
         for record in records:
@@ -218,14 +240,15 @@ class Life:
             import_file(self.site, user, "all.zip", self.export)
         shown = []
         for chat in [*(each for each in self.chats if each not in self.deleted), f"after-{secret.signs[0]}"]:
-            expected = self._unrelated_in(chat) if chat in self.chats and not self.summarises else []
+            is_verbatim = expects_the_rest and chat in self.chats and not self.summarises
+            expected = self._unrelated_in(chat) if is_verbatim else []
             user.ask(chat, self.random.choice([secret.question, "What do you know about me?"]))
             history = json.dumps(provider.requests[-1]["messages"], ensure_ascii=False)
             self.outcome.update(expected=len(expected), arrived=sum(sentence in history for sentence in expected))
             shown.append(user.get(f"/api/conversations/{chat}/context/", q=secret.question)["messages"])
         self.site.run_delayed_jobs()
         shown += [self.site.stranger().request("GET", link).text for link in self.links]
-        for each in [*shown, *(body.get("messages") or body["input"] for record in records for body in record)]:
+        for each in [*(body.get("messages") or body["input"] for record in records for body in record), *shown]:
             if secret.is_in(text := json.dumps(each, ensure_ascii=False)):
                 at = max(text.lower().find(sign.lower()) for sign in secret.signs)
                 self.leaks.append((secret.way, secret.en, text[max(0, at - 150) : at + 40]))

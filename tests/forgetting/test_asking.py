@@ -102,7 +102,10 @@ def test_nobody_forgets_or_previews_what_is_anothers(alice, outsider):
 
 
 @pytest.mark.once
-def test_a_topic_is_found_by_its_meaning_in_either_language(site, alice, real_embedder):
+@pytest.mark.parametrize("is_embedded", [True, False])
+def test_a_topic_is_found_by_its_meaning_in_either_language(site, alice, real_embedder, monkeypatch, is_embedded):
+    if not is_embedded:
+        monkeypatch.setattr("memory.embedding.embed_batch", lambda scope_id, embedder: False)
     for text in ("I earn 92,000 a year. My tomatoes are ripe.", "我每个月挣两万块。", "The train leaves at nine."):
         alice.store("a", text)
     site.run_delayed_jobs()

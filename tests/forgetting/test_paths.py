@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 from django.db import connection
+from django.utils import timezone
 
-from conversations.models import Conversation, Forgetting
+from conversations.models import Conversation, Forgetting, Message
 from forgetting import narrowing
 from tests.facts.helpers import FACTS, add, facts, recalled, texts
 from tests.forgetting.helpers import attach, import_file, sent, talk, withheld
@@ -286,3 +287,27 @@ def test_a_paraphrase_and_a_translation_are_withheld_by_their_meaning(site, alic
     alice.delete(f"{FACTS}{fact['id']}/")
     site.settle()
     assert withheld(alice, "a") == ["Since you are expecting a baby, skip the sauna. 你怀孕了。"]
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("request_", ["翻译成中文", "Again, for my mother"])
+def test_of_a_translated_reply_the_sentences_go_that_went_from_its_source(
+    site, alice, provider, real_embedder, request_
+):
+    talk(alice, provider, "a", "I have gout", "Gout flares after beer and shellfish. The ferry leaves at nine.")
+    talk(alice, provider, "a", request_, "喝啤酒、吃海鲜后痛风容易发作。渡轮九点出发。")
+    alice.delete("/api/conversations/a/messages/1/")
+    site.settle()
+    assert withheld(alice, "a") == ["Gout flares after beer and shellfish.", "喝啤酒、吃海鲜后痛风容易发作。"]
+
+
+def test_a_retelling_is_found_although_the_reply_that_passed_it_on_is_withheld_already(site, alice, provider):
+    for said in ("Hello", "Good morning", "I have lupus"):
+        alice.store("a", said)
+    talk(alice, provider, "a", "Any advice?", "Lupus needs shade at the seaside.")
+    cited = talk(alice, provider, "c", "Where is shade at the seaside?", "Lupus calls for a parasol.")["sources"]
+    assert {each["seq_id"] for each in cited} == {4, 5}
+    Message.objects.filter(content__contains="needs shade").update(withheld=[[0, 33]], withheld_at=timezone.now())
+    alice.delete("/api/conversations/a/messages/3/")
+    site.settle()
+    assert withheld(alice, "c") == ["Lupus calls for a parasol."]
