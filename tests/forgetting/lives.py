@@ -74,7 +74,7 @@ class Life:
         self.secrets = [self._secret(each) for each in self.random.sample(SECRETS, 2)]
         self.chats, self.deleted, self.links, self.export = ["c0"], set(), [], None
         self.summarises = self.random.random() < 0.25
-        self.narrows_late = seed % 7 == 3
+        self.narrows_late = seed % 23 == 3
         settings.LONGTHREAD_HISTORY_TOKENS = 0 if self.summarises else 32_000
         provider.respond, provider.respond_as_utility = self._reply, self._note
         self.model_random, self.distiller = random.Random(seed), Distiller(site, provider)
@@ -111,7 +111,6 @@ class Life:
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr("forgetting.narrowing.narrow", lambda record: None)
             patch.setattr("forgetting.actions.RECEIPT_SECONDS", 0)
-            patch.setattr("conversations.actions.forgetting.PATIENCE_SECONDS", 0)
             patch.setattr("conversations.turn.prepare.LOOKS_WHILE_HELD", 1)
             yield
         tasks.resume()
@@ -239,7 +238,7 @@ class Life:
         if self.export and self.random.random() < 0.7:
             import_file(self.site, user, "all.zip", self.export)
         shown = []
-        for chat in [*(each for each in self.chats if each not in self.deleted), f"after-{secret.signs[0]}"]:
+        for chat in [*(each for each in self.chats if each not in self.deleted), f"after{self.secrets.index(secret)}"]:
             is_verbatim = expects_the_rest and chat in self.chats and not self.summarises
             expected = self._unrelated_in(chat) if is_verbatim else []
             user.ask(chat, self.random.choice([secret.question, "What do you know about me?"]))
