@@ -81,6 +81,24 @@ def test_claude_keeps_pasted_text_artifacts_and_thinking():
     assert chat.messages[1].reasoning == "Check the loop."
 
 
+def test_claude_keeps_what_edits_of_artifacts_and_files_wrote():
+    calls = [
+        ("artifacts", {"id": "a", "command": "create", "title": "fix", "language": "py", "content": "i += 1"}),
+        ("artifacts", {"id": "a", "command": "update", "old_str": "i += 1", "new_str": "i += 2"}),
+        ("create_file", {"path": "/outputs/plan.md", "file_text": "Go by bus."}),
+        ("str_replace", {"path": "/outputs/plan.md", "old_str": "bus", "new_str": "train"}),
+    ]
+    replies = [
+        {"sender": "assistant", "content": [{"type": "tool_use", "name": name, "input": call}]} for name, call in calls
+    ]
+    assert branch(read_one([samples.claude() | {"chat_messages": replies}])) == [
+        "fix\n```py\ni += 1\n```",
+        "fix\n```py\ni += 2\n```",
+        "plan.md\n```\nGo by bus.\n```",
+        "plan.md\n```\ntrain\n```",
+    ]
+
+
 def test_claude_retries_are_branches_when_messages_name_their_parents():
     entry = samples.claude()
     retry = {"sender": "assistant", "text": "Again", "parent_message_uuid": "m1", "created_at": "2025-03-02T00:00:00Z"}

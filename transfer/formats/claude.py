@@ -19,6 +19,11 @@ from transfer.formats.values import (
     text,
 )
 
+# The name and language of each so far, which its edits do not repeat.
+Artifacts = dict[str, tuple[str, str]]
+
+_WRITING_TOOLS = {"artifacts", "create_file", "str_replace"}
+
 
 def recognises(entry: dict[str, Any]) -> bool:
     return "chat_messages" in entry
@@ -35,10 +40,10 @@ def read(entry: dict[str, Any]) -> Chat:
     )
     named = record(entry.get("project"))
     chat.project = project("Claude", entry.get("project_uuid") or named.get("uuid"), named.get("name"), isolated=True)
-    nodes, previous = [], ""
+    nodes, previous, artifacts = [], "", Artifacts()
     for position, raw in enumerate(nodes_in(entry["chat_messages"], list, chat)):
         key = identifier(raw.get("uuid")) or f"#{position}"
-        nodes.append(Node(key, identifier(raw.get("parent_message_uuid")) or previous, _message(raw, chat)))
+        nodes.append(Node(key, identifier(raw.get("parent_message_uuid")) or previous, _message(raw, artifacts, chat)))
         previous = key
     return grow(chat, nodes, identifier(entry.get("current_leaf_message_uuid")))
 
@@ -58,13 +63,13 @@ def project_files(entry: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield name if name.endswith((".md", ".txt")) else f"{name}.txt", text(file.get("content"))
 
 
-def _message(raw: dict[str, Any], chat: Chat) -> PastMessage | None:
+def _message(raw: dict[str, Any], artifacts: Artifacts, chat: Chat) -> PastMessage | None:
     role = role_named(raw.get("sender"))
     if not role:
         chat.warnings.add("unreadable_message")
         return None
     blocks, attachments = records(raw.get("content")), records(raw.get("attachments"))
-    words = paragraphs(map(_shown_text, blocks)) or text(raw.get("text"))
+    words = paragraphs(_shown_text(block, artifacts) for block in blocks) or text(raw.get("text"))
     # Claude turns a long paste into an attachment, so this text is often the question itself.
     pasted = (document(text(file.get("file_name")), text(file.get("extracted_content"))) for file in attachments)
     message = PastMessage(
@@ -76,8 +81,12 @@ def _message(raw: dict[str, Any], chat: Chat) -> PastMessage | None:
     return with_files(message, file_names(raw.get("files"), "file_name"))
 
 
-def _shown_text(block: dict[str, Any]) -> str:
-    if block.get("type") == "tool_use" and block.get("name") == "artifacts":
-        artifact = record(block.get("input"))
-        return document(text(artifact.get("title")), text(artifact.get("content")), text(artifact.get("language")))
-    return text(block.get("text"))
+def _shown_text(block: dict[str, Any], artifacts: Artifacts) -> str:
+    """Of an artifact or a file: its whole text, or what an edit wrote."""
+    if block.get("type") != "tool_use" or text(block.get("name")) not in _WRITING_TOOLS:
+        return text(block.get("text"))
+    call = record(block.get("input"))
+    path = text(call.get("path"))
+    name, language = artifacts.get(key := text(call.get("id")) or path, (path.rpartition("/")[2], ""))
+    name, language = artifacts[key] = text(call.get("title")) or name, text(call.get("language")) or language
+    return document(name, text(call.get("content") or call.get("file_text") or call.get("new_str")), language)
