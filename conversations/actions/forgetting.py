@@ -165,9 +165,9 @@ def is_under_way(scope_id: int) -> bool:
 
 def wait(forgettings: QuerySet[Any], seconds: float) -> bool:
     """Returns whether they were narrowed in time. Not for a transaction."""
-    deadline = time.monotonic() + (seconds if registry.queue else 0)
-    while (is_pending := forgettings.exists()) and time.monotonic() < deadline:
-        time.sleep(LOOK_SECONDS)
+    began, seconds = time.monotonic(), seconds if registry.queue else 0
+    while (is_pending := forgettings.exists()) and (waited := time.monotonic() - began) < seconds:
+        time.sleep(max(LOOK_SECONDS, waited / 20))
     return not is_pending
 
 

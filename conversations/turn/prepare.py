@@ -1,10 +1,10 @@
 """From a reply's claim to the request for the model."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from itertools import count
 from typing import Any
 
 import orjson
@@ -30,9 +30,9 @@ from runtime import threads
 from runtime.errors import Refusal
 
 LOOK_SECONDS = 0.03
-LOOKS_PER_FRAME = 15
-# After this many, a reply goes on without the messages that are withheld whole.
-LOOKS_WHILE_HELD = 600
+FRAME_SECONDS = 0.5
+# After this long, a reply goes on without the messages that are withheld whole.
+HELD_SECONDS = 20
 # Of the room. A smaller model could not also read their results.
 MOST_FOR_TOOLS = 1 / 3
 MOST_TOOLS = 128  # OpenAI's limit.
@@ -81,24 +81,25 @@ async def prepare(claim: ReplyClaim, refused_tokens: int = 0, kept_free: int = 0
 
 async def _after_waiting(claim: ReplyClaim) -> ReplyClaim:
     """For its files to be read, and for forgetting to be narrowed. The reader has limits of its own."""
-    looks = count()
-    while not (ready := await threads.prompts.run(_if_ready, claim, next(looks))):  # noqa: ASYNC110  SQL tells.
-        await asyncio.sleep(LOOK_SECONDS)
+    began = told_at = time.monotonic()
+    waited, tells_watchers = 0.0, True
+    while not (ready := await threads.prompts.run(_if_ready, claim, waited, tells_watchers)):
+        # Ever less often, or many replies that wait would keep the processor from what they wait for.
+        await asyncio.sleep(min(FRAME_SECONDS, max(LOOK_SECONDS, waited / 20)))
+        waited = (now := time.monotonic()) - began
+        if tells_watchers := now - told_at >= FRAME_SECONDS:
+            told_at = now
     return ready
 
 
-def _if_ready(claim: ReplyClaim, look: int) -> ReplyClaim | None:
-    if look or claim.conversation.held_from is not None:
+def _if_ready(claim: ReplyClaim, waited: float, tells_watchers: bool) -> ReplyClaim | None:
+    if waited or claim.conversation.held_from is not None:
         conversation = copy(claim.conversation)
         conversation.refresh_from_db(fields=["revision", "held_from", "held_through"])
         claim = replace(claim, conversation=conversation, window=None)
-        if (
-            look < LOOKS_WHILE_HELD
-            and conversation.held_from is not None
-            and conversation.held_from < claim.reply.seq_id
-        ):
+        if waited < HELD_SECONDS and conversation.held_from is not None and conversation.held_from < claim.reply.seq_id:
             return None
-    return None if claim.conversation.has_documents and _is_reading(claim, look % LOOKS_PER_FRAME == 0) else claim
+    return None if claim.conversation.has_documents and _is_reading(claim, tells_watchers) else claim
 
 
 def _is_reading(claim: ReplyClaim, tells_watchers: bool) -> bool:

@@ -147,7 +147,7 @@ def test_until_it_is_narrowed_all_in_reach_is_withheld_and_the_job_survives_a_cr
     talk(alice, provider, "a", "I have lupus", ADVICE)
     with monkeypatch.context() as patch:
         patch.setattr(narrowing, "narrow", lambda record: None)
-        patch.setattr("conversations.turn.prepare.LOOKS_WHILE_HELD", 1)
+        patch.setattr("conversations.turn.prepare.HELD_SECONDS", 0)
         alice.delete("/api/conversations/a/messages/1/")
         assert withheld(alice, "a") == [ADVICE]
         assert "Porto" not in str([sent(alice, provider, "a", "And in May?"), sent(alice, provider, "b", "In May?")])
