@@ -1,4 +1,4 @@
-"""What other packages can hear of. All but the last two are sent inside the transaction, with the scope locked.
+"""What other packages can hear of. All but the last three are sent inside the transaction, with the scope locked.
 
 Each change also stamps the messages that it touches with the scope's clock.
 """
@@ -29,6 +29,8 @@ project_deleting = Signal()
 conversations_deleting = Signal()
 # scope: an end user or an account is going, after all of its conversations.
 scope_deleting = Signal()
+# conversation, texts: of a running reply's earlier rounds, after a forgetting. A receiver returns those that retell it.
+rounds_resending = Signal()
 # principal: a turn is likely soon. Sent on a thread that turns need, so a receiver only queues work.
 socket_opened = Signal()
 # principal, text: a turn is about to be stored, or refused. Work that needs only its text can start beside the commit.

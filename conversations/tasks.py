@@ -11,6 +11,7 @@ from conversations.models import Attachment, Conversation, Role, Strategy, Title
 from conversations.upkeep import digests, summary, titles
 from jobs import job, sweep
 from providers import catalog
+from providers.freshness import Outdated
 from providers.types import ModelSpec, UnknownModel
 from runtime.database import writing
 from runtime.errors import Refusal
@@ -30,14 +31,15 @@ def keep_up(conversation_id: int) -> None:
     started = timezone.now()
     chosen = Conversation.objects.filter(pk=conversation_id, account__is_active=True).unexpired()
     loaded = chosen.filter(held_from=None).select_related("scope", "assistant", "project", "account")
-    if (conversation := loaded.first()) and conversation.title_state == TitleState.EXCERPT:
-        titles.make(conversation)
     try:
+        if (conversation := loaded.first()) and conversation.title_state == TitleState.EXCERPT:
+            titles.make(conversation)
         while (conversation := loaded.first()) and _compress(conversation):
             pass
     except summary.TryLater:
-        keep_up.enqueue(conversation_id, delay=RETRY_SECONDS)
-        return
+        return keep_up.enqueue(conversation_id, delay=RETRY_SECONDS)
+    except Outdated:
+        return keep_up.enqueue(conversation_id)
     if chosen.exclude(held_from=None).exists():
         return keep_up.enqueue(conversation_id, delay=HELD_SECONDS)
     with writing():

@@ -4,9 +4,11 @@ from typing import Any
 from django.dispatch import receiver
 
 from conversations import signals
-from conversations.models import Conversation, Message, Role, Scope
+from conversations.actions.forgetting import Loss
+from conversations.models import Conversation, Forgetting, Message, Role, Scope
 from forgetting import project_boundaries
 from forgetting.requests import topic_in
+from forgetting.retelling import Retellings
 from memory.facts.signals import sides_changed
 
 
@@ -17,6 +19,14 @@ def keep_requests_out_of_memory(messages: Sequence[Message], backlog: bool = Fal
         if message.role == Role.USER and message.recallable and topic_in(message.for_models) is not None:
             message.recallable = False
             message.save(update_fields=["recallable"])
+
+
+@receiver(signals.rounds_resending)
+def find_retellings(conversation: Conversation, texts: Sequence[str], **kwargs: Any) -> list[str]:
+    """A forgetting keeps its text for as long as a reply that it may have reached is running."""
+    sealed = Forgetting.objects.filter(scope=conversation.scope_id).values_list("sealed", flat=True)
+    tests = [Retellings(conversation.scope_id, Loss.unseal(each)) for each in sealed]
+    return [text for text in texts if any(test.is_retold_by(text, conversation) for test in tests)]
 
 
 @receiver(sides_changed)

@@ -6,6 +6,7 @@ from conversations.embedding import pipeline
 from knowledge.index import ITEM_FIELDS, as_item, mark_changed
 from knowledge.ingestion import unchanged
 from knowledge.models import SEARCHABLE, Document, Status, partition_of
+from providers import freshness
 from providers.embeddings import Embedder
 from retrieval.vectors.configured import vector_store
 from runtime.database import writing
@@ -49,5 +50,6 @@ def embed_batch(document: Document, embedder: Embedder) -> bool:
 
     if not items:
         return False
-    pipeline.store(partition_of(document.collection_id), owner, embedder, items, confirm)
+    with freshness.only_while(Document.objects.filter(pk=document.pk, revision=document.revision).exists):
+        pipeline.store(partition_of(document.collection_id), owner, embedder, items, confirm)
     return not status

@@ -11,6 +11,7 @@ from conversations.models import RUNNING, Message, Scope
 from memory.index import RECALLABLE, indexed_text
 from memory.models import IndexState, hold_scope, partition_of, save_state
 from memory.ranking.history import passages_of
+from providers import freshness
 from providers.embeddings import Embedder, current_embedder
 from retrieval import snapshots
 from retrieval.index import Item
@@ -85,8 +86,12 @@ def _store(scope: Scope, embedder: Embedder, texts: dict[int, str], following: t
             return []
         place = {"space": store.space(embedder), "next_clock": following[0], "next_message": following[1]}
         save_state(scope.pk, **place, error="", retry_at=None)
+        return unchanged()
+
+    def unchanged() -> list[int]:
         current = Message.objects.filter(pk__in=texts).values_list("pk", "content", "withheld")
         return [pk for pk, content, withheld in current if indexed_text(content, withheld) == texts[pk]]
 
     items = store.outdated(partition, embedder, [Item(pk, passages_of(content)) for pk, content in texts.items()])
-    pipeline.store(partition, scope.account, embedder, items, confirm)
+    with freshness.only_while(lambda: not forgetting.is_under_way(scope.pk) and len(unchanged()) == len(texts)):
+        pipeline.store(partition, scope.account, embedder, items, confirm)

@@ -8,7 +8,7 @@ from contextlib import aclosing, nullcontext
 
 import orjson
 
-from providers import catalog, priority, starter
+from providers import catalog, freshness, priority, starter
 from providers.completion import Completion
 from providers.errors import PASSING, failure, is_error, refusal
 from providers.formats.reader import FAILED, Reader
@@ -67,6 +67,8 @@ async def _stream(
     model: ModelSpec, messages: list[Json], params: Json, pause: Pause | None, is_awaited: bool
 ) -> AsyncGenerator[Event, None]:
     request, pauses = Request(model, messages, params), list(RETRY_SECONDS)
+    if not is_awaited:
+        await freshness.require_current()
     with priority.replying(model) if is_awaited else nullcontext():
         while True:
             reader = request.format.reader(request.plain)
@@ -92,6 +94,7 @@ async def _stream(
                             yield event
                         raise
                     await _prepare_retry(model, request, error, pauses)
+                    await freshness.require_current()
                     continue
             request.succeeded()
             for event in reader.finish():

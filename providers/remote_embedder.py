@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
+from providers import freshness
 from providers.errors import failure
 from providers.tokens import estimate_tokens
 from providers.transport import fetch_json
@@ -39,6 +40,7 @@ class RemoteEmbedder(Embedder):
     def embed_whole(self, texts: Sequence[str]) -> np.ndarray:
         vectors = np.empty((len(texts), self.dimensions), np.float32)
         for start in range(0, len(texts), BATCH_TEXTS):
+            run_blocking(freshness.require_current())
             vectors[start : start + BATCH_TEXTS] = self._embed(texts[start : start + BATCH_TEXTS], PASSAGE_SECONDS)
         return vectors
 

@@ -44,7 +44,7 @@ def store_title(conversation: Conversation, title: str, made_from_seq: int) -> N
 
 
 def is_unchanged(conversation: Conversation) -> bool:
-    return Conversation.objects.filter(pk=conversation.pk, revision=conversation.revision).exists()
+    return Conversation.objects.filter(pk=conversation.pk, revision=conversation.revision).unexpired().exists()
 
 
 def note_progress(conversation: Conversation, **values: object) -> None:

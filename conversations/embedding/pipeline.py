@@ -11,6 +11,7 @@ from accounts import quotas
 from accounts.metering import Usage, record_usage
 from accounts.models import User
 from providers.embeddings import Embedder, current_embedder, embedder_status, metered, prepare_embedder
+from providers.freshness import Outdated
 from providers.local.store import InstallError
 from providers.types import ProviderError
 from retrieval.index import Item
@@ -48,6 +49,9 @@ def work(
             if time.monotonic() > until:
                 come_back()
                 return True
+    except Outdated:
+        come_back()
+        return True
     except FAILURES as error:
         code = getattr(error, "code", "store_unavailable" if isinstance(error, StoreUnavailable) else "no_embedder")
         logger.warning("Embedding is put off: %s", code)

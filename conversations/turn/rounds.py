@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from accounts import quotas
-from conversations import toolbox
+from conversations import signals, toolbox
 from conversations.context.steps import left_out
 from conversations.context.text import prompt_text
 from conversations.context.window import revision_of
@@ -52,6 +52,7 @@ class Rounds:
                 if is_obeyed
                 else without(parameters, "tools", "parallel_tool_calls")
             )
+        if is_last and messages:
             note = prompt_text(__file__, "last_round")
             messages[-1] = messages[-1] | {"content": f"{messages[-1]['content']}\n\n{note}"}
         return replace(base, messages=base.messages + messages, parameters=parameters, tokens=base.tokens + self._cost)
@@ -92,12 +93,24 @@ class Rounds:
         self._base = await prepare(self._claim, kept_free=self._kept_free)
         return self._base.setting.caller
 
+    def is_current(self) -> bool:
+        known = self._base.setting.conversation
+        return revision_of.first(known.pk) == known.revision
+
+    def drop_retellings(self) -> None:
+        """The model's own words and calls, too, may repeat what has been forgotten since. Call it on a thread."""
+        conversation = self._claim.conversation
+        if self._rounds and conversation.held_from is not None:
+            texts = ["\n".join(_text_of(message) for message, _cost in each) for each in self._rounds]
+            answers = signals.rounds_resending.send(Conversation, conversation=conversation, texts=texts)
+            retold = {text for _receiver, found in answers for text in found or ()}
+            self._rounds = [each for each, text in zip(self._rounds, texts, strict=True) if text not in retold]
+
     def _checked(self) -> Conversation | None:
         quotas.check_tokens(self._claim.user, self._claim.key)
-        known = self._base.setting.conversation
-        if revision_of.first(known.pk) == known.revision:
+        if self.is_current():
             return None
-        return Conversation.objects.select_related("scope", "assistant", "project").get(pk=known.pk)
+        return Conversation.objects.select_related("scope", "assistant", "project").get(pk=self._claim.conversation.pk)
 
     @property
     def _cost(self) -> int:
@@ -118,6 +131,12 @@ class Rounds:
     def _count(self, message: Json) -> int:
         rates = self._base.setting.budget.rates
         return rates.count_prompt([message]) + rates.count(message.get("reasoning_content", ""))
+
+
+def _text_of(message: Json) -> str:
+    calls = (toolbox.parsed(call["function"]["arguments"]) or {} for call in message.get("tool_calls", ()))
+    arguments = (str(value) for call in calls for value in call.values())
+    return "\n".join([message["content"] or "", message.get("reasoning_content", ""), *arguments])
 
 
 def _asking(completion: Completion) -> Json:

@@ -21,7 +21,7 @@ from conversations.turn.prepare import prepare
 from conversations.turn.rounds import Rounds
 from conversations.turn.steps import Steps
 from jobs.threads import busy_signs
-from providers import chat
+from providers import chat, freshness
 from providers.completion import Completion
 from providers.types import Finished, ProviderError, Reasoning, Rethought, Text
 from runtime import bus, loops
@@ -68,8 +68,12 @@ class Run:
             room = await rounds.room_for_results(call.completion)
             finish.account_for(self._reply, call)
             rounds.add(call.completion, await self._steps.take(call, room, self._reply.sources or ()))
-            if caller := await rounds.catch_up():
-                await in_thread(self._steps.quote_again, caller)
+            await self._catch_up(rounds)
+
+    async def _catch_up(self, rounds: Rounds) -> None:
+        if caller := await rounds.catch_up():
+            await in_thread(self._steps.quote_again, caller)
+            await in_thread(rounds.drop_retellings)
 
     async def _call_model(self, rounds: Rounds) -> ModelCall:
         while True:
@@ -80,7 +84,10 @@ class Run:
             else:
                 self._started = time.monotonic()
             try:
-                await self._stream(call, begins_paragraph=not rounds.is_first)
+                with freshness.only_while(rounds.is_current):
+                    await self._stream(call, begins_paragraph=not rounds.is_first)
+            except freshness.Outdated:
+                await self._catch_up(rounds)
             except ProviderError as error:
                 if call.usage.first_token_ms is not None or not await rounds.avoid(error):
                     raise

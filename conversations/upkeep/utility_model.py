@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from operator import truediv
 
 from accounts.metering import ask_model
+from conversations.actions import summaries
 from conversations.context.budget import Budget, model_of
 from conversations.context.text import one_line, prompt_text, section, shorten
 from conversations.context.window import Entry
 from conversations.models import Conversation
-from providers import catalog
+from providers import catalog, freshness
 from providers.tokens import Rates, estimate_tokens
 from providers.types import ModelSpec
 
@@ -49,7 +50,8 @@ def transcript(entries: Sequence[Entry], tokens: int) -> str:
 
 
 def ask(conversation: Conversation, model: ModelSpec, purpose: str, material: str, **blanks: int) -> str:
-    """Raises Refusal over quota, and ProviderError."""
+    """Raises Refusal over quota, ProviderError and Outdated."""
     instructions = prompt_text(__file__, purpose).format_map(blanks)
     messages = [{"role": "system", "content": instructions}, {"role": "user", "content": material}]
-    return ask_model(conversation.account, purpose, model, messages, LIMITS.get(purpose), SCHEMAS.get(purpose))
+    with freshness.only_while(lambda: summaries.is_unchanged(conversation)):
+        return ask_model(conversation.account, purpose, model, messages, LIMITS.get(purpose), SCHEMAS.get(purpose))

@@ -4,6 +4,7 @@ from conversations.embedding import pipeline
 from conversations.models import Scope
 from memory.facts.index import passages_of
 from memory.facts.models import Fact, Ledger, State, partition_of
+from providers import freshness
 from providers.embeddings import Embedder
 from retrieval.index import Item
 from retrieval.vectors.configured import vector_store
@@ -26,9 +27,11 @@ def embed_batch(scope: Scope, embedder: Embedder) -> bool:
         return False
 
     def confirm() -> list[int]:
-        if not locked.exists():
-            return []
+        return unchanged() if locked.exists() else []
+
+    def unchanged() -> list[int]:
         return [row[0] for row in facts.filter(pk__in=passages) if passages_of(*row[1:]) == passages[row[0]]]
 
-    pipeline.store(partition, scope.account, embedder, [Item(*each) for each in passages.items()], confirm)
+    with freshness.only_while(lambda: len(unchanged()) == len(passages)):
+        pipeline.store(partition, scope.account, embedder, [Item(*each) for each in passages.items()], confirm)
     return True

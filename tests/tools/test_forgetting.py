@@ -37,3 +37,16 @@ def test_what_is_deleted_while_a_step_waits_is_not_sent_again(site, alice, provi
     alice.post(step["url"], {"approve": True})
     site.settle()
     assert "Filed as" in results(provider)[-1] and "48213" not in json.dumps(provider.requests[-1])
+
+
+def test_a_round_whose_own_call_repeats_what_is_deleted_meanwhile_is_not_sent_again(site, alice, provider, tickets):
+    alice.store("gym", SECRET)
+    repeating, other = calling("run_python", code="print('Code 48213')"), calling("run_python", code="print('Otters')")
+    provider.queue(repeating, other, calling("desk__file_ticket", title="Hinge"), "Filed.")
+    alice.socket().say("chat", "Please have that repaired")
+    step = step_in(alice, "waiting")
+    alice.delete("/api/conversations/gym/")
+    alice.post(step["url"], {"approve": True})
+    site.settle()
+    last = json.dumps(provider.requests[-1])
+    assert "Filed as" in last and "Otters" in last and "48213" not in last

@@ -19,6 +19,7 @@ from memory.facts.index import FactIndex, Known, open_facts
 from memory.facts.models import Fact, Origin, State
 from memory.facts.rules import cues
 from memory.ranking.relevance import is_pleasantry
+from providers import freshness
 from providers.tokens import estimate_tokens
 from providers.types import ModelSpec
 from retrieval.followups import clip
@@ -39,6 +40,7 @@ class Distillation:
     known: Sequence[Known] = ()
     claims: list[Claim] = field(default_factory=list)
     side: Q = field(default_factory=Q)  # Where the messages were.
+    is_outdated: bool = False  # So the model was not asked.
 
 
 def instructions() -> str:
@@ -70,29 +72,37 @@ def read(visibility: Visibility, model: ModelSpec, messages: Sequence[Message]) 
     transcript = _transcript(scope, messages, room - estimate_tokens(facts))
     material = f"{section('known_facts', facts)}\n\n{section('transcript', transcript)}"
     prompt = [{"role": "system", "content": instructions()}, {"role": "user", "content": material}]
-    answer = ask_model(scope.account, "facts", model, prompt, schema=answers.SCHEMA)
-    claims = answers.claims_in(answer, messages, {each.id for each in known}, graph)
-    for claim in claims:
+    reading = Distillation(messages, known, side=visibility.where("conversation__project"))
+    try:
+        with freshness.only_while(lambda: _is_current(reading)):
+            answer = ask_model(scope.account, "facts", model, prompt, schema=answers.SCHEMA)
+    except freshness.Outdated:
+        return Distillation([], is_outdated=True)
+    reading.claims = answers.claims_in(answer, messages, {each.id for each in known}, graph)
+    for claim in reading.claims:
         if claim.message and not claim.local:
             words = cues.sentence_around(claim.message.for_models, claim.quote)
             claim.local = reach.is_local(claim.message, words, claim.kind)
-    return Distillation(messages, known, claims, visibility.where("conversation__project"))
+    return reading
 
 
 def store(scope: Scope, reading: Distillation) -> bool:
     """Call it with the scope locked. Stores nothing if anything that the model saw has gone, changed or moved."""
     if not reading.claims:
-        return True
-    messages = Message.objects.filter(READABLE, reading.side, scope__account__memory_enabled=True)
-    texts = {each.pk: each.for_models for each in reading.messages}
-    revisions = {each.id: each.revision for each in reading.known}
-    if {
-        each.pk: each.for_models for each in messages.filter(pk__in=texts, conversation__held_from=None)
-    } != texts or dict(Fact.objects.filter(pk__in=revisions).values_list("pk", "revision")) != revisions:
+        return not reading.is_outdated
+    if not _is_current(reading):
         return False
     for fact, claim in zip(learning.learn(scope.pk, reading.claims, Origin.DISTILLED), reading.claims, strict=True):
         pronouns.tie(fact, claim, reading.messages)
     return True
+
+
+def _is_current(reading: Distillation) -> bool:
+    messages = Message.objects.filter(READABLE, reading.side, scope__account__memory_enabled=True)
+    texts = {each.pk: each.for_models for each in reading.messages}
+    revisions = {each.id: each.revision for each in reading.known}
+    now = {each.pk: each.for_models for each in messages.filter(pk__in=texts, conversation__held_from=None)}
+    return now == texts and dict(Fact.objects.filter(pk__in=revisions).values_list("pk", "revision")) == revisions
 
 
 def _room(model: ModelSpec) -> int:
