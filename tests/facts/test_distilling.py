@@ -28,6 +28,15 @@ def test_twenty_replies_that_repeat_a_fact_leave_one_and_are_never_read(alice, p
     assert not any("here goes" in call for call in distiller.calls)
 
 
+def test_what_the_user_says_in_the_middle_of_a_long_message_is_read_but_not_what_is_pasted(alice, distiller):
+    distiller.teach("I use Vim", "Uses Vim")
+    pasted = "The river rose again that spring. " * 500
+    alice.store("a", f"{pasted}By the way, I use Vim. {pasted}")
+    distiller.run()
+    assert texts(alice) == ["Uses Vim"]
+    assert len(distiller.calls[0]) < 2000
+
+
 def test_a_duplicate_joins_the_fact_as_another_source(alice, distiller):
     distiller.teach("I use Vim", "Uses Vim")
     distiller.teach("Vim is my editor", "Edits in Vim", same_as="Uses Vim")

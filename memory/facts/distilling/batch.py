@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 
 import numpy as np
 import orjson
 from django.db.models import Q
 
 from accounts.metering import ask_model
-from conversations.context.text import one_line, prompt_text, section, shorten
+from conversations.context.text import GAP, one_line, prompt_text, section, shorten
 from conversations.models import Message, Role, Scope
 from conversations.visibility import Visibility
 from memory.facts import relevance
@@ -23,12 +24,13 @@ from providers import freshness
 from providers.tokens import estimate_tokens
 from providers.types import ModelSpec
 from retrieval.followups import clip
+from retrieval.sentences import sentences
 from retrieval.tokens import fold
 
 READABLE = Q(role=Role.USER, on_branch=True, recallable=True, conversation__remember=True)
 MOST_MESSAGES = 40
-# What a user says of themselves stands at the start or the end of a long message; the middle is what was pasted.
-MESSAGE_TOKENS = 400
+MESSAGE_TOKENS = 2000
+EDGE_CHARACTERS = 600
 LINE_TOKENS = 12
 MOST_KNOWN_TOKENS = 1500
 MOST_KNOWN = 50
@@ -53,6 +55,15 @@ def is_worth_reading(content: str) -> bool:
 
 
 def line_of(content: str, tokens: int = MESSAGE_TOKENS) -> str:
+    """The middle of a long message is mostly pasted, so there only sentences in the first person are kept."""
+
+    def is_kept(span: tuple[int, int]) -> bool:
+        is_at_edge = span[0] < EDGE_CHARACTERS or span[1] > len(content) - EDGE_CHARACTERS
+        return is_at_edge or cues.speaks_of_self(content[slice(*span)])
+
+    if len(content) > 3 * EDGE_CHARACTERS:
+        runs = [list(run) for kept, run in groupby(sentences(content), is_kept) if kept]
+        content = GAP.join(content[run[0][0] : run[-1][1]] for run in runs)
     return shorten(one_line(content), tokens)
 
 
