@@ -22,7 +22,8 @@ _REPLY = re.compile(
 )
 _ASKER = re.compile(r"\b(?:i|my|we|our|mine|(?:for|to|about|of) me)\b|(?<![帮给诉])我")
 _OWN_AFFAIRS = re.compile(
-    r"\b(?:my|our|mine|myself|about me|remember|remind me|last time|earlier)\b"
+    r"\b(?:my|our|mine|myself|about me|remind me|last time|earlier)\b"
+    r"|\byou remember\b|\bremember\b(?![,:]| that | to )"
     r"|\b(?:did|have|had|was|were|am|(?<!how )do) (?:i|we)\b"
     r"|\b(?:i|we)(?:'ve| have| had| was| were| said| told| went| bought| got| made| took| met| \w{2,}[^e\W]ed)\b"
     r"|(?<![帮给诉教请问替为])我(?!想[问知]|[该要]?怎么|如何)|我的|之前|以前|上次|记得|来着"

@@ -39,6 +39,7 @@ STRENGTH_OF_A_PAIR = 0.55
 # In a short history, everything is a candidate.
 SHORT_HISTORY = 100
 BAR_FOR_COMPANY_IN_SHORT_HISTORY = 0.3
+SHARE_OF_BEST = 0.5
 SHARE_OF_LEANED_ON = 0.8
 _MOST_NAMES = 4
 
@@ -66,7 +67,9 @@ class Relevance:
         own -= DISCOUNT_FOR_LONG_REPLIES * evidence.is_long_reply
         own = np.maximum.reduce([own, evidence.in_period, evidence.linked, evidence.is_exact])
         bar, best = _bar(evidence), own.max()
-        self.is_relevant = self.clears_bar = own >= bar
+        self.is_relevant = own >= bar
+        # Only these make it worth telling the model that there is more: a low bar lets much through by chance.
+        self.clears_bar = own >= max(bar, SHARE_OF_BEST * min(best, strengths.max()))
         self.fills_room = evidence.question.intent.asks_for_all
         if best >= bar and _is_about_someone(evidence) and len(evidence.history.reading.slots) > SHORT_HISTORY:
             # What is known of a person is spread thin, in words that the question does not have.

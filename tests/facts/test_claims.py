@@ -138,6 +138,14 @@ def test_the_user_merges_and_splits_and_that_holds_for_later_facts(alice, outsid
     assert names(alice) == ["Ana (friend)", "Annie", "Acme", "Ana (choir)", "Porto"]
 
 
+def test_splitting_what_was_merged_gives_the_one_who_stays_their_own_tie_back(alice):
+    add(alice, "My sister is Ana")
+    colleague = add(alice, "My colleague is Ana")
+    alice.post(f"{GRAPH}merge/", {"entity": "Ana (sister)", "into": "Ana (colleague)"}, expect=204)
+    alice.post(f"{GRAPH}split/", {"entity": "Ana", "facts": [colleague["id"]], "which": "colleague"}, expect=204)
+    assert names(alice) == ["Ana (sister)", "Ana (colleague)"]
+
+
 @pytest.mark.once
 @pytest.mark.parametrize(
     ("new", "relations"),

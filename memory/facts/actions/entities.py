@@ -37,7 +37,9 @@ def split(visibility: Visibility, label: str, fact_ids: Collection[int], which: 
         _require_one_side(entity.facts)
         staying = set(entity.facts).difference(fact_ids)
         remains = Graph(Fact.objects.filter(pk__in=sorted(staying)[-500:]).order_by("pk"))
-        own = _find(remains, entity.name).which or "1"
+        stays = _find(remains, entity.name)
+        # After a merge, both bear the tie of one, which may be the one that leaves.
+        own = min(stays.ties, default="1") if stays.which in {"", *entity.ties - stays.ties} else stays.which
         if fold(own) == fold(which):
             raise Refusal("invalid", _("That describes the one who stays. Choose other words."))
         _rewrite(entity, staying, entity.name, own)
