@@ -50,10 +50,10 @@ class _Quote(NamedTuple):
     tokens: int
 
 
-def lay_out(recalled: Recollection, room: int, count: Count, zone: tzinfo) -> list[Note]:
+def lay_out(recalled: Recollection, count: Count, zone: tzinfo) -> list[Note]:
     """`count` gives a text's tokens. Each note is taken to end with a line break."""
     more = prompt_text(__file__, "more")
-    left, has_more = room - count(f"{more}\n"), recalled.has_more
+    left, has_more = recalled.tokens - count(f"{more}\n"), recalled.has_more
     lateness = {each.message.conversation: each.lateness for each in recalled.passages if each.lateness}
     chats: dict[str, list[_Quote]] = {}
     days: set[tuple[str, date]] = set()
@@ -63,7 +63,7 @@ def lay_out(recalled: Recollection, room: int, count: Count, zone: tzinfo) -> li
         headings = 0 if (chat, day) in days else count(f"{day}\n")
         if chat not in chats:
             headings += count(f"{_heading(passage.message.title, lateness.get(chat, 0))}\n")
-        quote = _quote(passage, day, recalled, count, room, left - headings)
+        quote = _quote(passage, day, recalled, count, left - headings)
         if quote is None or quote.text in said:
             continue
         if headings + quote.tokens > left:
@@ -78,7 +78,7 @@ def lay_out(recalled: Recollection, room: int, count: Count, zone: tzinfo) -> li
     return [*notes, Note(more)] if notes and has_more else notes
 
 
-def _quote(passage: Passage, day: date, recalled: Recollection, count: Count, room: int, left: int) -> _Quote | None:
+def _quote(passage: Passage, day: date, recalled: Recollection, count: Count, left: int) -> _Quote | None:
     """The widest excerpt within the message's share of the room, or else the narrowest."""
     message, quote = passage.message, None
     shares = (
@@ -87,7 +87,7 @@ def _quote(passage: Passage, day: date, recalled: Recollection, count: Count, ro
         else (SHARE_FOR_LEADING, SHARE_FOR_LEADING_CODE)
     )
     for number, span in enumerate(excerpts.spans(message.content, passage.number, passage.is_leading, recalled.names)):
-        most = shares[number > 0] * left if passage.is_leading else SHARE_FOR_OTHERS * room
+        most = shares[number > 0] * left if passage.is_leading else SHARE_FOR_OTHERS * recalled.tokens
         if text := message.content[slice(*span)].strip("\n").rstrip():
             line = _line(message, text, span)
             quote = _Quote(message, passage.number, span, day, text, line, count(f"{line}\n"))

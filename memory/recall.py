@@ -29,6 +29,7 @@ class Place:
     conversation_id: int
     seq_id: int
     shown: Collection[int] = ()
+    opens_chat: bool = True
 
 
 class Recalled(NamedTuple):
@@ -87,9 +88,8 @@ def recall_for_turn(
     question = _question(visibility, text, context, zone)
     with open_index(visibility.scope.pk, wait, (place.conversation_id, place.seq_id)) as index:
         allowed, compare = _allowed(index, visibility, place), partial(query_vector.compare, index)
-        return recollect(
-            index, question, compare, allowed, place.conversation_id, tokens, partial(index.read, visibility)
-        )
+        chat, read = place.conversation_id, partial(index.read, visibility)
+        return recollect(index, question, compare, allowed, chat, tokens, read, opens_chat=place.opens_chat)
 
 
 def recallable_in(visibility: Visibility, conversation_id: int, place: Place | None, first_seq: int) -> list[int]:

@@ -13,6 +13,9 @@ from memory.ranking.history import History
 from memory.ranking.question import Question
 from memory.ranking.ranker import WEIGHTS
 
+# Recall changes with each turn, so no provider's cache holds it, and a chat would pay for it again and again.
+TOKENS_IN_PASSING = 400
+
 
 class Passage(NamedTuple):
     """`picks.Pick` explains the last three."""
@@ -30,6 +33,7 @@ class Recollection(NamedTuple):
     has_more: bool = False
     names: Sequence[str] = ()  # Names in code that the question asks about.
     wants_text: bool = False  # It asks for what was written, not for something that was said in it.
+    tokens: int = 0  # The room that they may take.
 
 
 def recollect(
@@ -41,8 +45,12 @@ def recollect(
     tokens: int,
     read: Callable[[np.ndarray], Sequence[Hit | None]],
     weights: Mapping[str, float] = WEIGHTS,
+    *,
+    opens_chat: bool,
 ) -> Recollection:
     """The question is asked in `conversation_id`. `read` gives the messages in these slots."""
+    if not (opens_chat or question.turns_on_memory or question.named(history.reading.speakers)):
+        tokens = min(TOKENS_IN_PASSING, tokens // 3)
     wanted: Iterable[picks.Pick] = ()
     if allowed.any() and question.intent.has_subject:
         wanted = picks.relevant(Evidence(history, question, compare, allowed), weights)
@@ -59,4 +67,5 @@ def recollect(
         if message
     ]
     names = question.exact_names
-    return Recollection(question.text, passages, has_more, names, bool(names) or question.intent.asks_for_reply)
+    wants_text = bool(names) or question.intent.asks_for_reply
+    return Recollection(question.text, passages, has_more, names, wants_text, tokens)

@@ -28,13 +28,13 @@ class RecallSource:
         recalled = recall_for_turn(
             question.visibility,
             question.text,
-            Place(conversation.pk, question.seq_id, question.shown),
+            Place(conversation.pk, question.seq_id, question.shown, opens_chat=not question.earlier),
             zone=zone,
             tokens=room,
             context=question.context,
             wait=DEADLINE_SECONDS,
         )
-        notes = lay_out(recalled, room, question.budget.count, zone)
+        notes = lay_out(recalled, question.budget.count, zone)
         return [Found("recalled_memory", note.text, _reference(note)) for note in notes]
 
     def resolve(self, user: User, conversation: Conversation, references: list[Reference]) -> list[Reference]:

@@ -67,10 +67,10 @@ def fit(examples: list[Example]) -> dict[str, float]:
     return {name: round(fitted[name], 2) for name in examples[0].features}
 
 
-def scores(memory: Memory, example: Example, weights: Weights) -> tuple[float, float, float]:
+def scores(memory: Memory, example: Example, weights: Weights, opens_chat: bool) -> tuple[float, float, float]:
     """The share of the evidence that is ranked within the budget and that is in the prompt, and the notes' tokens."""
     by_weights = np.sum([weights[name] * values for name, values in example.features.items()], axis=0)
-    notes = memory.notes(example.query.text, weights)
+    notes = memory.notes(example.query.text, weights, opens_chat)
     return (
         100 * memory.user.score(example.query, example.positions[np.argsort(-by_weights)]),
         100 * example.query.share_in(note.message.id for note in notes if note.message),
@@ -99,10 +99,12 @@ def main() -> None:
     print(json.dumps(weights), "\nRanked, in the prompt, and tokens of notes:")
     _row("", list(columns))
 
-    def score_without(label: str, group: Callable[[Example], Hashable]) -> None:
+    def score_without(label: str, group: Callable[[Example], Hashable], opens_chat: bool = True) -> None:
         groups = {group(example) for *_, example in asked}
         fitted = {left: fit([each for each in fitted_on if group(each) != left] or fitted_on) for left in groups}
-        scored = [(column, scores(memory, example, fitted[group(example)])) for column, memory, example in asked]
+        scored = [
+            (column, scores(memory, example, fitted[group(example)], opens_chat)) for column, memory, example in asked
+        ]
         means = (np.mean([each for column, each in scored if column == wanted], axis=0) for wanted in columns)
         _row(label, ["{:.1f}  {:.1f}  {:4.0f}".format(*each) for each in means])
 
@@ -114,6 +116,7 @@ def main() -> None:
 
     score_without("fitted on all", lambda example: None)
     score_without("on other users", lambda example: example.fold)
+    score_without("  in a running chat", lambda example: example.fold, opens_chat=False)
     score_without("on other sets", lambda example: example.set_name)
     given_notes("unrelated, given notes", lambda memory: memory.user.unrelated)
     given_notes("general, given notes", lambda memory: general_questions())

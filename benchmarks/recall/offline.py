@@ -73,14 +73,12 @@ class Memory:
         evidence = Evidence(self._history, Question(text, datetime.now(UTC)), self._compare, items["alive"])
         return items["id"][evidence.slots], evidence.features()
 
-    def notes(self, text: str, weights: Mapping[str, float]) -> list[Note]:
+    def notes(self, text: str, weights: Mapping[str, float], opens_chat: bool = True) -> list[Note]:
         question, history = Question(text, datetime.now(UTC)), self._history
         if is_pleasantry(question.folded):
             return []
-        found = recollect(
-            history, question, self._compare, history.items["alive"], -1, MOST_TOKENS, self._read, weights
-        )
-        return lay_out(found, MOST_TOKENS, estimate_tokens, UTC)
+        arguments = (history, question, self._compare, history.items["alive"], -1, MOST_TOKENS, self._read, weights)
+        return lay_out(recollect(*arguments, opens_chat=opens_chat), estimate_tokens, UTC)
 
     def _read(self, slots: np.ndarray) -> list[Hit]:
         return [self._hits[position] for position in self._history.items["id"][slots]]

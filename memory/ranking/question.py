@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
+from memory.ranking.dates import periods
 from memory.ranking.history import speaker_id
 from memory.ranking.intent import Intent
 from retrieval.followups import clip, in_context
@@ -19,6 +20,11 @@ _END_CHARACTERS = 600
 _MOST_EXACT_NAMES = 3
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")
+_ASKING = re.compile(
+    r"^\W*(?:please )?(?:wh(?:at|en|ere|ich|o|y)|how|list|show|tell|remind|summari[sz]e|recap)\b"
+    r"|[?？吗]|什么|[哪谁几]|多[少久大]|列[出一]|总结",
+    re.IGNORECASE,
+)
 _PROPER_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+\b")
 _PERSON = re.compile(r"\b(?!(?:an?|the|in|into|from|on|at) )[a-z]+,? [A-Z][a-z]+\b")
 # These say that something is to be recalled, and not what.
@@ -69,6 +75,25 @@ class Question:
     @property
     def may_name_a_person(self) -> bool:
         return bool(self.proper_names and _PERSON.search(self.text))
+
+    @property
+    def turns_on_memory(self) -> bool:
+        """Whether it asks about the past or for a choice. "Why does my app crash?" counts; "My app crashes" not."""
+        sentences = _SENTENCE_END.split(clip(self.text, _END_CHARACTERS))
+        asked = Question(" ".join(each for each in sentences if _ASKING.search(each)), self.now)
+        intent, today = asked.intent, self.now.date()
+        if self.intent.asks_for_last_chats or self.intent.asks_for_reply or self.intent.asks_for_choice:
+            return True
+        return not intent.asks_advice and any(
+            (
+                intent.is_about_own_affairs,
+                intent.is_about_asker and intent.asks_for_all,
+                intent.points_to_something,
+                asked.exact_names,
+                asked.may_name_a_person,
+                list(periods(asked.folded, today, today)),
+            )
+        )
 
     def named(self, speakers: Collection[int]) -> list[str]:
         """The names of those of `speakers` that it mentions."""

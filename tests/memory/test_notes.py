@@ -52,6 +52,15 @@ def test_a_list_is_whole_if_it_fits_and_else_the_model_is_told(alice, provider, 
     assert "only some" in notes
 
 
+def test_a_running_chat_pays_for_much_recall_only_when_it_asks_about_the_past(alice, provider):
+    said = [{"role": "user", "content": f"My Flask app got the route /page{number} that day."} for number in range(90)]
+    alice.post("/api/conversations/old/messages/", said)
+    task = "I am adding a route to my Flask app. How do I handle errors?"
+    asked = (task, task, "Which routes did I add to my Flask app?")
+    first, in_passing, asked_for = (notes_for(alice, provider, text, "chat").count("/page") for text in asked)
+    assert 0 < in_passing < 30 < first <= asked_for == 90
+
+
 @pytest.mark.parametrize("question", ["What did we discuss last time?", "接着上次的聊", "What were we working on?"])
 def test_the_recent_chats_are_known_by_title_date_and_gist(alice, provider, question):
     chat(alice, "b", "Taxes", "06-01", "Can a bicycle be deducted?", "Only for work.", "And a desk?", "Yes, in part.")
