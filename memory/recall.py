@@ -56,6 +56,7 @@ def recall(
     """
     if not text.strip():
         return []
+    query_vector.anticipate(text, context)
     question = _question(visibility, text, context, zone)
     with open_index(visibility.scope.pk) as index:
         allowed = _allowed(index, visibility, place)

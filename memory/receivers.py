@@ -15,7 +15,7 @@ from memory.tasks import embed_scope, save_snapshots
 from memory.warmup import warmer
 from retrieval import snapshots
 from retrieval.cache import indexes
-from retrieval.followups import is_follow_up
+from retrieval.followups import context_of, is_follow_up
 from retrieval.vectors.configured import vector_store
 
 # Lets a reply start first, and gathers a quick exchange into one batch.
@@ -47,7 +47,7 @@ def save_index(conversation: Conversation, messages: Sequence[Message], backlog:
 def anticipate_question(principal: Principal, text: str, earlier: Sequence[str] | None = None, **kwargs: Any) -> None:
     """A follow-up is embedded with the questions before it, so it waits until those are known."""
     if principal.user.memory_enabled and (earlier is not None or not is_follow_up(text)):
-        query_vector.anticipate(text, earlier or ())
+        query_vector.anticipate(text, context_of(text, earlier or ()))
 
 
 @receiver([signals.messages_edited, signals.messages_withheld])

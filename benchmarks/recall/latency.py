@@ -23,6 +23,7 @@ REALLY_STORED = 20_000
 CONVERSATION_LENGTH = 100
 REQUESTS = 100
 TURNS = 20
+OFF, ON, DRAFTED = "memory off", "memory on", "after a pause in typing"
 
 
 def store(client: Client, writer: Writer, start: int, end: int) -> None:
@@ -47,21 +48,23 @@ def show(label: str, times: list[float]) -> None:
     print(f"  {label:44}p50 {np.median(times):7.1f} ms   p95 {np.percentile(times, 95):7.1f} ms", flush=True)
 
 
-async def first_tokens(server: Server, client: Client, writer: Writer) -> dict[bool, list[float]]:
-    """Real turns on the socket, by turns in a conversation with memory and in one without."""
-    times: dict[bool, list[float]] = {True: [], False: []}
-    chats = {each: client.post("/api/conversations/", json={"remember": each}).json()["id"] for each in times}
+async def first_tokens(server: Server, client: Client, writer: Writer) -> dict[str, list[float]]:
+    """Real turns on the socket, each kind in a conversation of its own."""
+    times: dict[str, list[float]] = {OFF: [], ON: [], DRAFTED: []}
+    chats = {kind: client.post("/api/conversations/", json={"remember": kind != OFF}).json()["id"] for kind in times}
     async with aiohttp.ClientSession() as session:
         socket = await ChatSocket.open(session, server.url, client.key)
         for _ in range(TURNS):
-            for remember, taken in times.items():
-                client.patch("/api/auth/me/", json={"memory_enabled": remember})
-                await asyncio.sleep(0.1)
-                question, began = writer.question(writer.is_chinese()), time.perf_counter()
-                await socket.ask(chats[remember], question)
+            for kind, taken in times.items():
+                client.patch("/api/auth/me/", json={"memory_enabled": kind != OFF})
+                question = writer.question(writer.is_chinese())
+                if kind == DRAFTED:
+                    await socket.send("draft", conversation=chats[kind], content=question)
+                await asyncio.sleep(0.15)
+                began = time.perf_counter()
+                await socket.ask(chats[kind], question)
                 arrivals = [time.perf_counter() async for _text in socket.reply()]
                 taken.append(1000 * (arrivals[0] - began))
-    client.patch("/api/auth/me/", json={"memory_enabled": True})
     return times
 
 
@@ -74,6 +77,7 @@ def measure(server: Server, client: Client, writer: Writer) -> None:
         words = " ".join(writer.topic(chinese) for _ in range(writer.random.choice((1, 1, 2))))
         client.get("/api/search/", params={"q": words, "limit": 30})
 
+    client.patch("/api/auth/me/", json={"memory_enabled": True})  # A kept scope's last run may have broken off.
     server.stop()
     server.start()
     server.settle()  # The embedder loads.
@@ -84,9 +88,9 @@ def measure(server: Server, client: Client, writer: Writer) -> None:
     show("search, 30 results", [milliseconds(search) for _ in range(REQUESTS)])
 
     times = asyncio.run(first_tokens(server, client, writer))
-    show("first token, memory off", times[False])
-    show("first token, memory on", times[True])
-    print(f"  {'added to a turn by memory':44}p50 {np.median(times[True]) - np.median(times[False]):7.1f} ms")
+    for kind, taken in times.items():
+        show(f"first token, {kind}", taken)
+    print(f"  {'added to a turn by memory':44}p50 {np.median(times[ON]) - np.median(times[OFF]):7.1f} ms")
     print(f"  {'memory of the server':44}{server.memory_mib():11.0f} MiB")
     index_mib = float(server.evaluate("from benchmarks.recall.large_scope import print_index_size; print_index_size()"))
     print(f"  {'size of the index':44}{index_mib:11.0f} MiB")

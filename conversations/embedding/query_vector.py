@@ -9,7 +9,7 @@ import numpy as np
 
 from providers.embeddings import Embedder, current_embedder
 from providers.types import ProviderError
-from retrieval.followups import context_of, in_context
+from retrieval.followups import in_context
 from retrieval.index import Index
 from retrieval.queries import start_query, under_way
 from retrieval.vectors.configured import vector_store
@@ -34,11 +34,11 @@ _floors: dict[str, float] = {}
 _resting_until: dict[str, float] = {}
 
 
-def anticipate(text: str, earlier: Sequence[str], is_draft: bool = False) -> None:
+def anticipate(text: str, context: str, is_draft: bool = False) -> None:
     """Lets the local model work on a question before it is needed. In a rush it waits to be asked."""
     # Drafts leave one of the model's two workers to the questions that have been sent.
     if (embedder := current_embedder()) and embedder.is_local and under_way() < MOST_AHEAD - is_draft:
-        start_query(embedder, in_context(text, context_of(text, earlier)))
+        start_query(embedder, in_context(text, context))
 
 
 class QueryVector:

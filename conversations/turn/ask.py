@@ -23,7 +23,7 @@ from conversations.models import ActiveReply, Conversation, Message, Role, Statu
 from conversations.turn import prepare, runner
 from conversations.turn.claim import ReplyClaim, ReplyOptions
 from providers.types import ModelSpec
-from retrieval.followups import is_follow_up
+from retrieval.followups import context_of, is_follow_up
 from runtime import loops
 from runtime.errors import Refusal
 from runtime.prepared import Prepared
@@ -78,7 +78,7 @@ def expect_question(principal: Principal, public_id: str, draft: str, end_user: 
     earlier: Sequence[Entry] = ()
     if conversation and is_follow_up(draft):
         earlier = window.load(conversation, conversation.leaf_seq, window.Reach.of(conversation)).entries
-    query_vector.anticipate(draft, window.questions_in(earlier), is_draft=True)
+    query_vector.anticipate(draft, context_of(draft, window.questions_in(earlier)), is_draft=True)
 
 
 def regenerate(asker: Asker, conversation: Conversation, seq_id: int, client_id: str | None = None) -> Turn:
