@@ -7,14 +7,26 @@ import platform
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 import psutil
 
-from benchmarks.compare import chart, table
-from benchmarks.compare.measures import first_token, footprint, memory, pages, stored, streams
+from benchmarks.compare import chart, dialogues, table
+from benchmarks.compare.measures import (
+    billing,
+    first_token,
+    footprint,
+    local_model,
+    memory,
+    pages,
+    pdf,
+    stored,
+    streams,
+    tool_round,
+)
 from benchmarks.compare.products.base import Product, Streamer
 from benchmarks.compare.products.longthread import Longthread
 from benchmarks.compare.products.open_webui import OpenWebUI
@@ -25,28 +37,42 @@ from benchmarks.harness.service import CACHE
 from benchmarks.harness.timing import progress
 
 PROGRAMS: dict[str, type[Streamer]] = {"longthread": Longthread, "open-webui": OpenWebUI, "relay": Relay}
-# Each measure, and the programs that it applies to. Those that leave much background work behind come last.
-MEASURES: dict[str, tuple[Callable[[Any], dict[str, float]], type]] = {
-    "size": (footprint.installed_size, Product),
-    "start": (footprint.starting, Product),
-    "memory": (footprint.idle_memory, Product),
-    "open": (stored.opening, Product),
-    "browser": (pages.in_browser, Product),
-    "turn": (first_token.over_socket, Streamer),
-    "completion": (first_token.over_completions, Product),
-    "search": (stored.searching, Product),
-    "recall": (memory.recalling, Longthread),
-    "window": (memory.window_hits, Longthread),
-    "streams": (streams.capacity, Streamer),
-    "import": (stored.importing, Product),
-}
+Measure = tuple[Callable[[Any], dict[str, float]], type]
 # These swing with the machine from one minute to the next.
-REPEATED = ("open", "browser", "turn", "completion", "streams", "import")
+REPEATED = ("open", "browser", "turn", "completion", "round", "streams", "import")
+
+
+def measures(options: argparse.Namespace) -> dict[str, Measure]:
+    """Each with the programs that it applies to. Those that leave much background work behind come last."""
+    texts = dialogues.of_each_kind(options.text)
+    return {
+        "size": (footprint.installed_size, Product),
+        "start": (footprint.starting, Product),
+        "memory": (footprint.idle_memory, Product),
+        "open": (stored.opening, Product),
+        "browser": (pages.in_browser, Product),
+        "turn": (first_token.over_socket, Streamer),
+        "completion": (first_token.over_completions, Product),
+        "round": (tool_round.rounds_of_tools, Product),
+        "search": (stored.searching, Product),
+        "recall": (memory.recalling, Longthread),
+        "window": (memory.window_hits, Longthread),
+        "billed": (partial(billing.long_chat, texts), Product),
+        "llama": (partial(local_model.first_token, texts, options.llama_server, options.gguf), Product),
+        "pdf": (partial(pdf.drop_to_first_token, options.pdf), Product),
+        "streams": (streams.capacity, Streamer),
+        "import": (stored.importing, Product),
+    }
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.compare", description=__doc__)
-    parser.add_argument("--rows", nargs="*", choices=MEASURES, default=list(MEASURES), help="default: all")
+    parser.add_argument("--text", type=Path, help="real conversations, in the format of benchmarks.recall's data")
+    parser.add_argument("--llama-server", default="llama-server", help="the program (default: %(default)s)")
+    parser.add_argument("--gguf", type=Path, help=f"its model (default: {local_model.SOURCE}, converted)")
+    parser.add_argument("--pdf", type=Path, default=pdf.MANUAL, help="made up to 300 pages (default: %(default)s)")
+    rows = list(measures(parser.parse_args([])))
+    parser.add_argument("--rows", nargs="*", choices=rows, default=rows, help="in this order (default: all)")
     parser.add_argument("--programs", nargs="+", choices=PROGRAMS, default=list(PROGRAMS), help="default: all")
     parser.add_argument("--repeats", type=int, default=3, help="of the rows that swing (default: %(default)s)")
     parser.add_argument("--prepare", action="store_true", help="only install and seed what is missing or out of date")
@@ -56,11 +82,13 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def measure(row: str, programs: list[Streamer], repeats: int, figures: Figures, failures: list[str]) -> None:
+def measure(
+    row: str, programs: list[Streamer], options: argparse.Namespace, figures: Figures, failures: list[str]
+) -> None:
     """The programs take turns, so that a slow minute of the machine falls on all. A failure costs only its own row."""
-    take, kind = MEASURES[row]
+    take, kind = measures(options)[row]
     taken: dict[Streamer, list[dict[str, float]]] = {each: [] for each in programs if isinstance(each, kind)}
-    for done in range(repeats if row in REPEATED else 1):
+    for done in range(options.repeats if row in REPEATED else 1):
         for program in [each for each in taken if not done or isinstance(each, Product)]:
             try:
                 for each in programs:
@@ -95,12 +123,12 @@ def main() -> None:
             try:
                 program.prepare()
                 if options.prepare and isinstance(program, Product):
-                    program.install()
+                    footprint.installed_size(program)
                 programs.append(program)
             except Exception as error:
                 failures.append(f"{program.name} could not be prepared: {error}")
-        for row in [] if options.prepare else [row for row in MEASURES if row in options.rows]:
-            measure(row, programs, options.repeats, figures, failures)
+        for row in [] if options.prepare else options.rows:
+            measure(row, programs, options, figures, failures)
             if options.json:
                 options.json.write_text(json.dumps({"machine": machine, "figures": figures}, indent=2) + "\n")
     if not options.prepare:

@@ -28,24 +28,36 @@ class Row:
 
 # The target is the least ratio to Open WebUI.
 COMPARED = (
+    Row("billed-generated", "Input billed for 300 turns, generated words", "M chars", 8),
+    Row("billed-real", "Input billed for 300 turns, real text", "M chars", 8),
+    Row("llama-generated", "First token on llama-server, generated words", "s", 5),
+    Row("llama-real", "First token on llama-server, real text", "s", 5),
+    Row("round", "A round of memory search", "ms", 5),
+    Row("pdf", "300-page PDF, from drop to first token", "s", 5),
     Row("turn-10", "Added time to first token, 10 messages", "ms", 10),
-    Row("turn-2000", "Added time to first token, 2,000 messages", "ms", 20),
+    Row("turn-2000", "Added time to first token, 2,000 messages", "ms", 25),
     Row("turn-10000", "Added time to first token, 10,000 messages", "ms", 0),
-    Row("streams", "Replies streaming at once", "", 5, more_is_better=True),
+    Row("streams", "Replies streaming at once", "", 6, more_is_better=True),
     Row("completion", "Added time on /v1, memory off", "ms", 4),
     Row("completion-memory", "Added time on /v1, memory on", "ms", 6),
     Row("open-api", "Open 10,000 messages, API", "ms", 100),
     Row("open-browser", "Open 10,000 messages, browser", "ms", 10),
-    Row("search", "Search 100,000 messages", "ms", 20),
+    Row("search", "Search 100,000 messages", "ms", 80),
     Row("import", "Import, CPU per message", "ms", 20),
-    Row("start", "Start to first 200", "s", 5),
+    Row("start", "Start to first 200", "s", 10),
     Row("memory", "Idle memory", "MiB", 2),
     Row("javascript", "JavaScript on first load, compressed", "kB", 15),
-    Row("size", "Installed size", "MiB", 5),
+    Row("size", "Installed size", "MiB", 3),
+    Row("size-plain", "Installed size, without our OCR", "MiB", 5),
 )
 # The target is a limit on Longthread's own figure.
 OWN = (
+    Row("read-generated", "Turns read on average, generated words", "", 50, more_is_better=True),
+    Row("read-real", "Turns read on average, real text", "", 50, more_is_better=True),
+    Row("definitions", "Tool definitions in each prompt", "kB", 5),
+    Row("round-idle", "A round beyond the tool's own time", "ms", 15),
     Row("growth", "First token at 10,000 messages against 10", "×", 1.5),
     Row("window-hits", "Window cache hits in running conversations", "%", 95, more_is_better=True),
     Row("recall", "Recall over 100,000 messages, p95", "ms", 100),
+    Row("recall-first", "The first such recall after a restart", "ms", 500),
 )

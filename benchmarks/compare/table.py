@@ -14,7 +14,7 @@ def render(figures: Figures) -> str:
             lines.append([row.label, *cells, f"{number(ratio)}×" if ratio else "", target, verdict])
     for row in OWN:
         if (value := figures.get(OURS, {}).get(row.key)) is not None:
-            target = f"{'≥' if row.more_is_better else '≤'} {row.target:g} {row.unit}"
+            target = f"{'≥' if row.more_is_better else '≤'} {row.target:g} {row.unit}".strip()
             lines.append([row.label, *_cells(row, figures), "", target, _verdict(row.meets(value))])
     return markdown(lines)
 

@@ -35,5 +35,5 @@ class ChatSocket:
         # The last chunks may come only with the finished message.
         yield frame["message"]["content"][received:]
 
-    async def ask(self, conversation: str, content: str) -> None:
-        await self.send("send", conversation=conversation, content=content, client_id=uuid.uuid4().hex)
+    async def ask(self, conversation: str, content: str, **fields: object) -> None:
+        await self.send("send", conversation=conversation, content=content, client_id=uuid.uuid4().hex, **fields)

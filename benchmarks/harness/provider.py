@@ -33,6 +33,7 @@ ASKS_FOR_FACTS = rb"{\"facts\": []}"
 
 class Provider(Service):
     health_path = "/v1/models"
+    context_tokens = 128_000  # What the comparison tells Longthread that the model has.
 
     def command(self) -> list[str]:
         return [sys.executable, "-m", __name__, str(self.port)]
@@ -51,12 +52,16 @@ class Provider(Service):
         script = {"name": name, "arguments": orjson.dumps(arguments).decode(), "rounds": rounds}
         httpx2.post(f"{self.url}/call-tool", json=script, trust_env=False).raise_for_status()
 
+    def answer_with(self, reply: str) -> None:
+        """The next request that offers tools, as no background call does, gets this reply in one piece."""
+        httpx2.post(f"{self.url}/answer-with", json=reply, trust_env=False).raise_for_status()
+
     def take_rounds(self) -> list[float]:
-        """For each of those calls, the milliseconds until the request with its result arrived."""
+        """For each call of a tool, the milliseconds until the request with its result arrived."""
         return httpx2.post(f"{self.url}/take-rounds", trust_env=False).json()
 
     def take_prompts(self) -> list[str]:
-        """The bodies of the latest streamed requests since this was last called, background jobs' among them."""
+        """The bodies of the latest requests since this was last called, background jobs' among them."""
         return httpx2.post(f"{self.url}/take-prompts", trust_env=False).json()
 
 
@@ -115,6 +120,11 @@ class _Handlers:
         self.prompts: deque[bytes] = deque(maxlen=20)
         self.calls: list[dict[str, str]] = []
         self.called_at, self.rounds = 0.0, list[float]()
+        self.answer = ""
+
+    async def answer_with(self, request: web.Request) -> web.Response:
+        self.answer = await request.json()
+        return web.Response()
 
     async def call_tool(self, request: web.Request) -> web.Response:
         script = await request.json()
@@ -138,12 +148,11 @@ class _Handlers:
         return web.json_response([self.prompts.popleft().decode() for _ in range(len(self.prompts))])
 
     async def chat(self, request: web.Request) -> web.StreamResponse:
-        body = await request.read()
+        self.prompts.append(body := await request.read())
         if not re.search(rb'"stream": ?true', body):
             message = {"role": "assistant", "content": self.writer.reply()}
             choice = {"index": 0, "message": message, "finish_reason": "stop"}
             return web.json_response(HEAD | {"object": "chat.completion", "choices": [choice], "usage": _usage(body)})
-        self.prompts.append(body)
         if self.called_at and b'"tool_call_id"' in body:
             self.rounds.append((time.perf_counter() - self.called_at) * 1000)
             self.called_at = 0
@@ -160,6 +169,9 @@ class _Handlers:
                 return response
             if ASKS_FOR_FACTS in body:
                 await response.write(_chunk({"role": "assistant", "content": '{"facts": []}'}))
+            elif self.answer and b'"tools":' in body:
+                answer, self.answer = self.answer, ""
+                await response.write(_chunk({"role": "assistant", "content": answer}))
             elif self.pacing and self.pacing.awaits(body):
                 await response.write(_chunk({"role": "assistant", "content": "Counting:"}))
                 await self.pacing.join(response)
@@ -184,6 +196,7 @@ if __name__ == "__main__":
     app.router.add_post("/v1/chat/completions", handlers.chat)
     app.router.add_post("/pace", handlers.pace)
     app.router.add_post("/call-tool", handlers.call_tool)
+    app.router.add_post("/answer-with", handlers.answer_with)
     app.router.add_post("/take-rounds", handlers.take_rounds)
     app.router.add_post("/take-prompts", handlers.take_prompts)
     options = {"backlog": 4096, "access_log": None, "shutdown_timeout": 0.1, "loop": uvloop.new_event_loop()}

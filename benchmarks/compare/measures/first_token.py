@@ -30,7 +30,7 @@ def over_socket(program: Streamer) -> dict[str, float]:
                 }
             else:
                 tab = await program.open_tab(session, history.NEWCOMER)
-                times = {"turn-10": [await _turn(program, tab, None, _question()) for _ in range(9)]}
+                times = {"turn-10": [await time_turn(program, tab, None, _question()) for _ in range(9)]}
             own = await _provider_time(program, session)
         return {row: median(samples) - own for row, samples in times.items()}
 
@@ -71,20 +71,20 @@ async def _long_conversation(product: Product, session: aiohttp.ClientSession, a
 async def _remembering_tab(product: Product, session: aiohttp.ClientSession, account: str) -> Tab:
     """The first turn loads whatever the account's memory needs. `benchmarks.routes` times that."""
     tab = await product.open_tab(session, account)
-    await _turn(product, tab, None, _question())
+    await time_turn(product, tab, None, _question())
     with _checking_memory(product, True):
-        await _turn(product, tab, None, history.NOTE_QUESTION)
+        await time_turn(product, tab, None, history.NOTE_QUESTION)
     return tab
 
 
 async def _series(product: Product, tab: Tab, conversation: str, turns: Iterable[int]) -> list[float]:
     """An untimed turn comes first: these rows are about a running conversation."""
     await tab.enter(conversation)
-    await _turn(product, tab, conversation, _question())
-    return [await _turn(product, tab, conversation, _question()) for _ in turns]
+    await time_turn(product, tab, conversation, _question())
+    return [await time_turn(product, tab, conversation, _question()) for _ in turns]
 
 
-async def _turn(program: Streamer, tab: Tab, conversation: str | None, content: str) -> float:
+async def time_turn(program: Streamer, tab: Tab, conversation: str | None, content: str) -> float:
     program.service.settle()
     began = time.perf_counter()
     arrivals = [time.perf_counter() async for text in tab.turn(conversation, content) if text]

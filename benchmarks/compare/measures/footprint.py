@@ -35,4 +35,4 @@ def idle_memory(product: Product) -> dict[str, float]:
 
 
 def installed_size(product: Product) -> dict[str, float]:
-    return {"size": environments.size_mib(product.install())}
+    return {row: environments.size_mib(product.install(ocr)) for row, ocr in (("size", True), ("size-plain", False))}

@@ -22,9 +22,12 @@ def recalling(product: Longthread) -> dict[str, float]:
         if not client.get("/api/memory/recall/", params={"q": question}).json()["results"]:
             raise RuntimeError("nothing was recalled")
 
-    recall(writer.question())
+    product.service.stop()
+    product.service.start()
+    product.service.settle()
+    first = milliseconds(recall, writer.question())
     times = [milliseconds(recall, writer.question(writer.is_chinese())) for _ in rounds(100, 10, least=20)]
-    return {"recall": percentile(times, 0.95)}
+    return {"recall": percentile(times, 0.95), "recall-first": first}
 
 
 def window_hits(product: Longthread) -> dict[str, float]:

@@ -22,9 +22,20 @@ from benchmarks.harness.service import Service
 class Tab(ABC):
     """One user's open socket."""
 
+    conversation = ""  # That of the last turn.
+    # Open WebUI's page asks for a title, tags and follow-ups. They come after the reply, so most rows omit them.
+    asks_for_background_calls = False
+
     @abstractmethod
     def turn(self, conversation: str | None, content: str, memory: bool = True) -> AsyncIterator[str]:
         """Sends a message, to a new conversation if none is named, and yields the reply's text as it arrives."""
+
+    async def attach(self, conversation: str, name: str, data: bytes) -> None:
+        """Drops a file on the page, and returns as soon as the page would send a message with it."""
+        raise NotImplementedError
+
+    async def await_background_calls(self) -> None:
+        """Those that the last turn asked for."""
 
     async def enter(self, conversation: str) -> None:
         """Does what the page does on opening a conversation."""
@@ -63,6 +74,9 @@ class Product(Streamer):
 
     # A selector for the box that a user types in.
     composer: str
+    # The tool that searches memory, and a call of the one with the least to do.
+    memory_tool: str
+    idle_call: tuple[str, dict[str, object]]
     seed_folder: Path
 
     @property
@@ -90,8 +104,12 @@ class Product(Streamer):
         return Client(self.service.url, self.accounts[account]["key"])
 
     @abstractmethod
-    def install(self) -> Path:
+    def install(self, ocr: bool = True) -> Path:
         """Returns a virtual environment that holds the product and nothing else."""
+
+    @abstractmethod
+    def add_account(self, notes: list[str]) -> str:
+        """Returns its name in `accounts`. It has the notes in its memory."""
 
     @abstractmethod
     def seed(self) -> dict[str, dict[str, str]]:

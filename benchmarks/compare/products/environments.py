@@ -9,7 +9,11 @@ def create(folder: Path, *requirements: str) -> None:
     """Installs the requirements one after the other, so that an earlier one can pin what a later one needs."""
     venv.create(folder, clear=True, with_pip=True, symlinks=True)
     for requirement in requirements:
-        subprocess.run([folder / "bin/python", "-m", "pip", "install", "--quiet", requirement], check=True)
+        install(folder, requirement)
+
+
+def install(folder: Path, *arguments: str) -> None:
+    subprocess.run([folder / "bin/python", "-m", "pip", "install", "--quiet", *arguments], check=True)
 
 
 def size_mib(folder: Path) -> float:

@@ -61,6 +61,7 @@ class _Tab(Tab):
         self.session, self.url, self.key = session, url, key
         self.headers = {"Authorization": f"Bearer {key}"}
         self.last_message: str | None = None
+        self.files: list[dict[str, Any]] = []
 
     async def connect(self) -> None:
         self.socket = await self.session.ws_connect(f"{self.url}/ws/socket.io/?EIO=4&transport=websocket")
@@ -75,6 +76,20 @@ class _Tab(Tab):
         async with self.session.get(f"{self.url}/api/v1/chats/{conversation}", headers=self.headers) as response:
             self.last_message = (await response.json())["chat"]["history"]["currentId"]
 
+    async def attach(self, conversation: str, name: str, data: bytes) -> None:
+        form, files = aiohttp.FormData(), f"{self.url}/api/v1/files/"
+        form.add_field("file", data, filename=name)
+        async with self.session.post(files, data=form, headers=self.headers) as response:
+            file = await response.json()
+        async with self.session.get(f"{files}{file['id']}/process/status?stream=true", headers=self.headers) as news:
+            if "completed" not in (statuses := await news.text()):
+                raise RuntimeError(statuses[-300:])
+        self.files.append({"type": "file", "file": file, "id": file["id"], "url": file["id"], "name": name})
+
+    async def await_background_calls(self) -> None:
+        while self.last_message and (await self._event(self.last_message))[0] != "chat:active":
+            pass
+
     async def turn(self, conversation: str | None, content: str, memory: bool = True) -> AsyncIterator[str]:
         parent, reply = self.last_message if conversation else None, str(uuid.uuid4())
         message = {"id": str(uuid.uuid4()), "parentId": parent, "role": "user", "content": content, "models": [MODEL]}
@@ -88,8 +103,13 @@ class _Tab(Tab):
             "user_message": message,
             "features": {"memory": memory},
         }
+        if self.files:
+            body |= {"files": self.files, "user_message": message | {"files": self.files}}
+        if self.asks_for_background_calls:
+            tasks = ["follow_up_generation", *(() if conversation else ("title_generation", "tags_generation"))]
+            body["background_tasks"] = dict.fromkeys(tasks, True)
         async with self.session.post(f"{self.url}/api/chat/completions", json=body, headers=self.headers) as response:
-            await response.read()
+            self.conversation = (await response.json())["chat_id"]
         self.last_message = reply
         while True:
             kind, data = await self._event(reply)
@@ -115,6 +135,7 @@ class OpenWebUI(Product):
     name = "Open WebUI"
     likely_streams, most_streams = 100, 200
     composer = "#chat-input"
+    memory_tool, idle_call = "search_memories", ("get_current_timestamp", {})
 
     def __init__(self, provider: Provider, cache: Path) -> None:
         super().__init__(provider, cache)
@@ -125,10 +146,21 @@ class OpenWebUI(Product):
         self.install()
         super().prepare()
 
-    def install(self) -> Path:
+    def install(self, ocr: bool = True) -> Path:
+        """It always comes with OCR."""
         if not (self.environment / "bin/open-webui").exists():
             environments.create(self.environment, "torch==2.13.0", f"open-webui=={VERSION}")
         return self.environment
+
+    def add_account(self, notes: list[str]) -> str:
+        admin, name = (
+            Client(self.service.url).post("/api/v1/auths/signin", json=_credentials("admin")),
+            uuid.uuid4().hex,
+        )
+        added = Client(self.service.url, admin.json()["token"]).post("/api/v1/auths/add", json=_credentials(name))
+        self.accounts[name] = {"key": added.json()["token"]}
+        self._remember(self.client(name), notes)
+        return name
 
     def seed(self) -> dict[str, dict[str, str]]:
         subprocess.run([self.environment / "bin/python", "-c", FETCH_EMBEDDER], check=True)
@@ -139,8 +171,7 @@ class OpenWebUI(Product):
             accounts[name] = {"key": admin.post("/api/v1/auths/add", json=_credentials(name)).json()["token"]}
         for name in history.SHAPES:
             client, chats = Client(self.service.url, accounts[name]["key"]), history.conversations(name)
-            for note in history.notes() if name in history.WITH_NOTES else []:
-                client.post("/api/v1/memories/add", json={"content": note, "type": "context"})
+            self._remember(client, history.notes() if name in history.WITH_NOTES else [])
             while batch := [history.as_export(messages) for messages in itertools.islice(chats, 20)]:
                 accounts[name]["conversation"] = self._import(client, batch)
         self.service.stop()
@@ -170,6 +201,10 @@ class OpenWebUI(Product):
         key = self.accounts[account]["key"]
         browser.add_cookies([{"name": "token", "value": key, "url": self.service.url}])
         browser.add_init_script(f"localStorage.token = {json.dumps(key)}")
+
+    def _remember(self, client: Client, notes: list[str]) -> None:
+        for note in notes:
+            client.post("/api/v1/memories/add", json={"content": note, "type": "context"})
 
     def _import(self, client: Client, chats: list[dict[str, Any]]) -> str:
         return client.post("/api/v1/chats/import", json={"chats": chats}).json()[-1]["id"]

@@ -1,0 +1,79 @@
+"""The first token from a real llama-server, where the wait is the part of the prompt that it has not read before."""
+
+import os
+import re
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+from statistics import mean
+
+import aiohttp
+import uvloop
+
+from benchmarks.compare.dialogues import Dialogue
+from benchmarks.compare.measures.first_token import time_turn
+from benchmarks.compare.products.base import Product
+from benchmarks.harness.provider import MODEL, Provider
+from benchmarks.harness.service import CACHE, ROOT
+from benchmarks.harness.timing import progress
+
+SOURCE = "HuggingFaceTB/SmolLM2-135M-Instruct"
+CONTEXT_TOKENS, REPLY_TOKENS = 8192, 150
+# Earlier turns are stored without a model. The next fills the server's cache, and the rest up to the last are timed.
+STORED_TURNS, LAST_TURN = 16, 20
+PATIENCE_SECONDS = 300
+
+
+class LlamaServer(Provider):
+    health_path = "/health"
+    context_tokens = CONTEXT_TOKENS
+
+    def __init__(self, program: str, weights: Path) -> None:
+        super().__init__()
+        self.program, self.weights = program, weights
+
+    def command(self) -> list[str]:
+        options = {"model": self.weights, "alias": MODEL, "host": "127.0.0.1", "port": self.port, "temp": 0}
+        options |= {"ctx-size": CONTEXT_TOKENS, "predict": REPLY_TOKENS, "threads": os.cpu_count()}
+        return [self.program, *(str(part) for name, value in options.items() for part in (f"--{name}", value))]
+
+    def tokens_read(self) -> list[int]:
+        """For each request so far, those of its prompt that were not in the cache."""
+        return list(map(int, re.findall(r"prompt eval time =.*?(\d+) tokens", self.log.read_text(errors="replace"))))
+
+
+def first_token(dialogues: dict[str, Dialogue], program: str, gguf: Path | None, idle: Product) -> dict[str, float]:
+    """Starts the product once more, with this server as its provider."""
+    with LlamaServer(program, gguf or _converted()) as llama:
+        product = type(idle)(llama, idle.cache.parent)
+        with closing(product.service):
+            product.make_idle()
+            return {f"llama-{kind}": uvloop.run(_talk(product, llama, each)) for kind, each in dialogues.items()}
+
+
+async def _talk(product: Product, llama: LlamaServer, dialogue: Dialogue) -> float:
+    """The mean, since one turn may find its prefix kept and the next not."""
+    account, seconds = product.add_account(dialogue.notes), []
+    conversation = product.add_conversation(product.client(account), dialogue.opening(STORED_TURNS))
+    async with aiohttp.ClientSession(raise_for_status=True) as session:
+        for number, (question, _reply) in enumerate(dialogue.exchanges[STORED_TURNS:LAST_TURN], STORED_TURNS + 1):
+            # A new socket each time, as Open WebUI drops one that leaves its pings unanswered.
+            tab = await product.open_tab(session, account)
+            await tab.enter(conversation)
+            tab.asks_for_background_calls = number < LAST_TURN
+            earlier = len(llama.tokens_read())
+            seconds.append(await time_turn(product, tab, conversation, question) / 1000)
+            await tab.await_background_calls()
+            product.service.settle()
+            llama.settle(PATIENCE_SECONDS)
+            progress(f"  turn {number}: {seconds[-1]:.2f} s; new tokens in its calls: {llama.tokens_read()[earlier:]}")
+    return mean(seconds[1:])
+
+
+def _converted() -> Path:
+    if not (weights := CACHE / "smol-135m.gguf").exists():
+        partial = weights.with_suffix(".part")
+        subprocess.run([sys.executable, "-m", "tests.llama.smol_gguf", partial, SOURCE], cwd=ROOT, check=True)
+        partial.rename(weights)
+    return weights
