@@ -1,12 +1,13 @@
 """What is said in the rows whose result depends on the text, since that decides what each product recalls."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
 import orjson
 
 from benchmarks.compare import history
-from benchmarks.harness.texts import Writer
+from benchmarks.harness.texts import QUESTION_CHARACTERS, REPLY_CHARACTERS, Writer
 
 TURNS, NOTES = 300, 50
 
@@ -36,7 +37,7 @@ def _generated() -> Dialogue:
 def _real(path: Path) -> Dialogue:
     """The file's exchanges in their order, without repeats. The first questions are the notes."""
     exchanges = {
-        asked["content"].strip(): answer["content"].strip()
+        _cut(asked["content"], QUESTION_CHARACTERS): _cut(answer["content"], REPLY_CHARACTERS)
         for user in orjson.loads(path.read_bytes())["users"]
         for chat in user["conversations"]
         for asked, answer in zip(chat["messages"], chat["messages"][1:], strict=False)
@@ -46,3 +47,9 @@ def _real(path: Path) -> Dialogue:
     if len(spoken) < NOTES + TURNS:
         raise SystemExit(f"{path} has {len(spoken)} exchanges, and {NOTES + TURNS} are needed")
     return Dialogue([asked for asked, _answer in spoken[:NOTES]], spoken[NOTES : NOTES + TURNS])
+
+
+def _cut(text: str, characters: int) -> str:
+    """To about the size of a generated text, at the end of a word."""
+    word = re.match(r"[A-Za-z]*", text[characters:])
+    return (text[:characters] + (word[0] if word else "")).strip()

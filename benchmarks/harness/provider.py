@@ -11,6 +11,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import httpx2
 import orjson
@@ -42,27 +43,32 @@ class Provider(Service):
     def base_url(self) -> str:
         return f"{self.url}/v1"
 
+    @cached_property
+    def _control(self) -> httpx2.Client:
+        """Making a client costs more than a turn."""
+        return httpx2.Client(base_url=self.url, trust_env=False, timeout=60, headers={"Connection": "close"})
+
     def pace(self, marker: str, streams: int, chunks: int) -> None:
         """Holds each streamed message that ends in `marker` until there are `streams`, then sends each `chunks`."""
         pacing = {"marker": marker, "streams": streams, "chunks": chunks}
-        httpx2.post(f"{self.url}/pace", json=pacing, trust_env=False).raise_for_status()
+        self._control.post("/pace", json=pacing).raise_for_status()
 
     def call_tool(self, name: str, arguments: dict[str, object], rounds: int = 1) -> None:
         """The next requests that offer the tool are answered with a call of it."""
         script = {"name": name, "arguments": orjson.dumps(arguments).decode(), "rounds": rounds}
-        httpx2.post(f"{self.url}/call-tool", json=script, trust_env=False).raise_for_status()
+        self._control.post("/call-tool", json=script).raise_for_status()
 
     def answer_with(self, reply: str) -> None:
         """The next request that offers tools, as no background call does, gets this reply in one piece."""
-        httpx2.post(f"{self.url}/answer-with", json=reply, trust_env=False).raise_for_status()
+        self._control.post("/answer-with", json=reply).raise_for_status()
 
     def take_rounds(self) -> list[float]:
         """For each call of a tool, the milliseconds until the request with its result arrived."""
-        return httpx2.post(f"{self.url}/take-rounds", trust_env=False).json()
+        return self._control.post("/take-rounds").json()
 
     def take_prompts(self) -> list[str]:
         """The bodies of the latest requests since this was last called, background jobs' among them."""
-        return httpx2.post(f"{self.url}/take-prompts", trust_env=False).json()
+        return self._control.post("/take-prompts").json()
 
 
 def lags(text: str) -> Iterator[int]:
