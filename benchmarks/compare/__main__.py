@@ -38,8 +38,8 @@ from benchmarks.harness.timing import progress
 
 PROGRAMS: dict[str, type[Streamer]] = {"longthread": Longthread, "open-webui": OpenWebUI, "relay": Relay}
 Measure = tuple[Callable[[Any], dict[str, float]], type]
-# These swing with the machine from one minute to the next.
-REPEATED = ("open", "browser", "turn", "completion", "round", "streams", "import")
+# These swing with the machine from one minute to the next. The search for streams is many trials in itself.
+REPEATED = ("open", "browser", "turn", "completion", "round", "import")
 
 
 def measures(options: argparse.Namespace) -> dict[str, Measure]:

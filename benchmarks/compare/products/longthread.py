@@ -52,7 +52,7 @@ class _Tab(Tab):
 
 class Longthread(Product):
     name = "Longthread"
-    likely_streams, most_streams = 500, 1000
+    likely_streams, most_streams = 650, 1000
     composer = "#composer"
     memory_tool, idle_call = "search_memory", ("search_documents", {"query": "anything"})
     service: Server

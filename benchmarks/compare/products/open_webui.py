@@ -87,8 +87,10 @@ class _Tab(Tab):
         self.files.append({"type": "file", "file": file, "id": file["id"], "url": file["id"], "name": name})
 
     async def await_background_calls(self) -> None:
-        while self.last_message and (await self._event(self.last_message))[0] != "chat:active":
-            pass
+        is_active = True
+        while is_active:
+            _kind, data = await self._event(self.last_message or "")
+            is_active = data.get("active", True)
 
     async def turn(self, conversation: str | None, content: str, memory: bool = True) -> AsyncIterator[str]:
         parent, reply = self.last_message if conversation else None, str(uuid.uuid4())
@@ -128,7 +130,8 @@ class _Tab(Tab):
             elif packet.startswith(f'{EVENT}["events"'):
                 event = orjson.loads(packet.removeprefix(EVENT))[1]
                 if event["message_id"] == reply:
-                    return event["data"]["type"], event["data"].get("data") or {}
+                    data = event["data"].get("data")  # A title and tags come as they are.
+                    return event["data"]["type"], data if isinstance(data, dict) else {}
 
 
 class OpenWebUI(Product):
