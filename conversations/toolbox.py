@@ -71,6 +71,7 @@ class Tool(Protocol):
     name: str
     is_foreign: bool  # Its results are text that anyone may have written.
     has_effect: bool  # So a reply never runs the same call twice.
+    only_reads: bool  # The site's own data, with no approval. So it may start before its step is stored.
 
     @property
     def definition(self) -> Json:

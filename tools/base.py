@@ -28,6 +28,7 @@ class BuiltIn:
     arguments: ClassVar[type[Arguments]] = QueryArguments
     is_foreign = False
     has_effect = False
+    only_reads = False
 
     @cached_property
     def definition(self) -> Json:

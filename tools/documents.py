@@ -26,7 +26,7 @@ _numbering = threading.Lock()
 
 class SearchDocuments(BuiltIn):
     name = "search_documents"
-    is_foreign = True
+    is_foreign = only_reads = True
 
     def run_on_thread(self, caller: Caller, arguments: Json) -> Result:
         documents = list(_documents(caller).order_by("pk").values_list("pk", "collection", "name"))
@@ -50,7 +50,7 @@ class ReadArguments(Arguments):
 class ReadDocument(BuiltIn):
     name = "read_document"
     arguments = ReadArguments
-    is_foreign = True
+    is_foreign = only_reads = True
 
     def run_on_thread(self, caller: Caller, arguments: Json) -> Result:
         named = arguments["id"]

@@ -9,6 +9,7 @@ from rest_framework import serializers
 from conversations.actions.citations import MESSAGE
 from conversations.actions.locks import changing
 from conversations.context.text import head_of, one_line
+from conversations.embedding import query_vector
 from conversations.models import Citation, Conversation, Message, Role, Step, StepStatus
 from conversations.toolbox import Caller, Json, Result, ToolError
 from forgetting.source import notice, propose
@@ -42,14 +43,14 @@ class SearchArguments(QueryArguments):
 class SearchMemory(BuiltIn):
     name = "search_memory"
     arguments = SearchArguments
+    only_reads = True
 
     def run_on_thread(self, caller: Caller, arguments: Json) -> Result:
         query, zone = arguments["query"], caller.user.zone
+        query_vector.anticipate(query, ())
         first, last = (min(max(arguments[name], FIRST_DAY), LAST_DAY) for name in ("after", "before"))
         start, end = (datetime.combine(day, time(), zone) for day in (first, last + timedelta(days=1)))
-        here = Q(conversation=None) | Q(conversation=caller.conversation)
-        among = facts_in(caller.visibility).filter(here, stated_at__gte=start, valid_from__lt=end)
-        facts = relevance.search(caller.visibility, query, MOST_FACTS, among) if caller.scope.facts_version else []
+        facts = _facts_about(caller, query, start, end) if caller.scope.facts_version else []
         found = [(_fact_reference(fact), _fact_line(fact, caller)) for fact in facts]
         period = start.timestamp(), end.timestamp()
         for each in recall(
@@ -76,6 +77,7 @@ class ReadArguments(Arguments):
 class ReadChat(BuiltIn):
     name = "read_chat"
     arguments = ReadArguments
+    only_reads = True
 
     def run_on_thread(self, caller: Caller, arguments: Json) -> Result:
         chat = caller.scope.conversations.filter(public_id=arguments["id"]).values_list("pk", flat=True).first()
@@ -161,6 +163,12 @@ def quote(caller: Caller, references: Sequence[Json]) -> list[str]:
             lines.append(_message_lines(hit, each.get("span", (0, 0)), caller, last))
             last = hit
     return lines
+
+
+def _facts_about(caller: Caller, query: str, start: datetime, end: datetime) -> list[Fact]:
+    here = Q(conversation=None) | Q(conversation=caller.conversation)
+    among = facts_in(caller.visibility).filter(here, stated_at__gte=start, valid_from__lt=end)
+    return relevance.search(caller.visibility, query, MOST_FACTS, among)
 
 
 def _question(caller: Caller) -> Message:

@@ -28,6 +28,11 @@ class ModelCall:
     usage: Usage
     is_recorded: bool = False  # With the steps that it asked for.
 
+    @property
+    def asks_for_tools(self) -> bool:
+        has_calls = self.completion.tool_calls and self.completion.finished.reason in ("tool_calls", "stop")
+        return bool(has_calls) and self.request.offers_tools
+
 
 def conclude(reply: Message, completion: Completion, error: BaseException | None) -> None:
     """Gives a reply that was not stopped the ending of its last model call."""

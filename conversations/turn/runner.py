@@ -60,15 +60,16 @@ class Run:
 
     async def _take_rounds(self) -> None:
         rounds = Rounds(self.claim, await prepare(self.claim))
-        while True:
-            call = await self._call_model(rounds)
-            asks_for_tools = call.completion.tool_calls and call.completion.finished.reason in ("tool_calls", "stop")
-            if not (asks_for_tools and call.request.offers_tools):
-                return
-            room = await rounds.room_for_results(call.completion)
-            finish.account_for(self._reply, call)
-            rounds.add(call.completion, await self._steps.take(call, room, self._reply.sources or ()))
-            await self._catch_up(rounds)
+        try:
+            while (call := await self._call_model(rounds)).asks_for_tools:
+                await self._steps.wait_until_stored()
+                room = await rounds.room_for_results(call.completion)
+                calls = await in_thread(self._steps.calls_in, call)
+                finish.account_for(self._reply, call)
+                rounds.add(call.completion, await self._steps.take(call, calls, room, self._reply.sources or ()))
+                await self._catch_up(rounds)
+        finally:
+            await self._steps.wait_until_stored()
 
     async def _catch_up(self, rounds: Rounds) -> None:
         if caller := await rounds.catch_up():

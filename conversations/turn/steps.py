@@ -41,12 +41,13 @@ _waiting: dict[int, asyncio.Event] = {}
 
 
 @dataclass
-class _Call:
+class ToolCall:
     id: str
     step: Step
     tool: Tool | None = None  # None if it is not to run.
     arguments: Json | None = None
     rest: str = ""  # Of an earlier call's result, which is this one's.
+    head_start: asyncio.Task[tuple[Result, StepStatus]] | None = None
 
 
 class Steps:
@@ -63,21 +64,32 @@ class Steps:
         self._kept: Json = {}
         self._proposal: Json | None = None
         self._quoting: list[tuple[Json, Step]] = []  # The messages for the model that hold memories or documents.
+        self._endings: list[asyncio.Task[None]] = []  # They are stored while the model reads their results.
 
-    async def take(self, call: ModelCall, room: int, sources: Sequence[Json]) -> list[Json]:
+    async def take(self, call: ModelCall, calls: list[ToolCall], room: int, sources: Sequence[Json]) -> list[Json]:
         """Returns a message for each of the call's tool calls."""
         self._number_from(call.request.context, sources)
         caller = replace(call.request.setting.caller, reply=self._claim.reply, room=room, kept=self._kept)
         caller = replace(caller, numbering=self._numbering, sources=[*sources, *self._sources])
-        call.is_recorded = True
-        calls = await asyncio.shield(in_thread(self._begin, call, caller))
-        if calls is None:  # It has ended or been deleted, or another process has taken it for dead.
-            raise asyncio.CancelledError
-        async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(self._take(each, replace(caller, step_id=each.step.pk))) for each in calls]
+        for each in calls:
+            if each.tool and each.tool.only_reads:
+                each.head_start = asyncio.create_task(_run(each, caller))
+        try:
+            call.is_recorded = True
+            if not await asyncio.shield(in_thread(self._begin, call, calls, caller)):
+                raise asyncio.CancelledError
+            async with asyncio.TaskGroup() as group:
+                tasks = [group.create_task(self._take(each, replace(caller, step_id=each.step.pk))) for each in calls]
+        finally:
+            for task in filter(None, (each.head_start for each in calls)):
+                task.cancel()
         told = [result_message(each.id, each.step, task.result()) for each, task in zip(calls, tasks, strict=True)]
         self._quoting += [(message, each.step) for message, each in zip(told, calls, strict=True) if each.step.quoted]
         return told
+
+    async def wait_until_stored(self) -> None:
+        await asyncio.shield(asyncio.gather(*self._endings))
+        self._endings.clear()
 
     def quote_again(self, caller: Caller) -> None:
         """Without whatever has been forgotten since. Call it on a thread."""
@@ -100,28 +112,33 @@ class Steps:
         numbering.given |= {each["id"]: each["number"] for each in sources if "number" in each}
         numbering.last = max([numbering.last, *numbering.given.values(), *(f.numbers.stop - 1 for f in context.files)])
 
-    def _begin(self, call: ModelCall, caller: Caller) -> list[_Call] | None:
+    def calls_in(self, call: ModelCall) -> list[ToolCall]:
+        """Checks each. Call it on a thread."""
         reply, tools = self._claim.reply, {tool.name: tool for tool in call.request.setting.tools}
         if self._number and not self._round:
             self._round = reply.steps.aggregate(last=Max("round", default=0))["last"]
         self._round += 1
-        calls = [self._checked(each, at, tools, caller) for at, each in enumerate(call.completion.tool_calls)]
+        return [self._checked(each, at, tools) for at, each in enumerate(call.completion.tool_calls)]
+
+    def _begin(self, call: ModelCall, calls: list[ToolCall], caller: Caller) -> bool:
+        """False if the reply has ended or been deleted, or another process has taken it for dead."""
+        reply = self._claim.reply
         with changing_if_there(self._claim.conversation) as conversation:
             finish.record(self._claim, call)
             if not (conversation and replies.owns(reply)):
-                return None
+                return False
             for each in calls:
                 if each.tool and each.tool.needs_approval(replace(caller, conversation=conversation)):
                     each.step.status = StepStatus.WAITING
             steps.begin(conversation, reply, [each.step for each in calls[: MOST_CALLS + 1]])
-        return calls
+        return True
 
-    def _checked(self, asked: Json, position: int, tools: dict[str, Tool], caller: Caller) -> _Call:
+    def _checked(self, asked: Json, position: int, tools: dict[str, Tool]) -> ToolCall:
         name, written = storable(asked["function"]["name"]), storable(asked["function"]["arguments"].strip()) or "{}"
         self._number += position <= MOST_CALLS
         step = Step(conversation_id=self._claim.conversation.pk, reply_id=self._claim.reply.pk, number=self._number)
         step.round, step.tool, step.arguments = self._round, name[:200], written[:LONGEST_ARGUMENTS]
-        call, step.status = _Call(asked["id"], step), StepStatus.RUNNING
+        call, step.status = ToolCall(asked["id"], step), StepStatus.RUNNING
         try:
             if position >= MOST_CALLS:
                 raise ToolError(f"Make at most {MOST_CALLS} calls at once.")
@@ -139,13 +156,13 @@ class Steps:
             step.status, step.result = StepStatus.FAILED, str(error)
         return call
 
-    async def _take(self, call: _Call, caller: Caller) -> str:
+    async def _take(self, call: ToolCall, caller: Caller) -> str:
         step = call.step
         if step.status == StepStatus.WAITING:
             await self._wait_for_answer(step)
         if step.status != StepStatus.RUNNING:
             return step.result
-        result, step.status = await _run(call, caller)
+        result, step.status = await (call.head_start or _run(call, caller))
         text = storable(result.text)
         step.result = (
             text if caller.count(text) <= caller.room else head_of(text, caller.room - NOTE_TOKENS, caller.count)
@@ -156,14 +173,14 @@ class Steps:
         step.quoted, step.file_names, step.file_texts = result.quoted, [*result.files], [*result.files.values()]
         self._proposal = result.proposal or self._proposal
         self._sources += [each for each in (*result.quoted, *result.sources) if "name_only" not in each]
-        return await asyncio.shield(in_thread(self._end, step, caller))
+        text = await in_thread(toolbox.result_of, caller, step) if step.quoted else step.result
+        self._endings.append(asyncio.create_task(in_thread(self._end, step, text)))
+        return text
 
-    def _end(self, step: Step, caller: Caller) -> str:
-        text = toolbox.result_of(caller, step)
+    def _end(self, step: Step, text: str) -> None:
         with changing_if_there(self._claim.conversation) as conversation:
             if conversation and replies.owns(self._claim.reply):
                 steps.end(conversation, self._claim.reply, step, text)
-        return text
 
     async def _wait_for_answer(self, step: Step) -> None:
         lapses_at = time.monotonic() + APPROVAL_SECONDS
@@ -179,7 +196,7 @@ class Steps:
             del _waiting[step.pk]
 
 
-async def _run(call: _Call, caller: Caller) -> tuple[Result, StepStatus]:
+async def _run(call: ToolCall, caller: Caller) -> tuple[Result, StepStatus]:
     """No failure of a tool fails the reply."""
     try:
         result = await call.tool.run(caller, call.arguments or {}) if call.tool else Result(call.rest)

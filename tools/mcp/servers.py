@@ -25,6 +25,7 @@ class RemoteTool:
     row: McpTool
     is_foreign: bool = True
     has_effect: bool = True
+    only_reads: bool = False
 
     @property
     def definition(self) -> Json:
