@@ -1,5 +1,6 @@
 """The first token from a real llama-server, where the wait is the part of the prompt that it has not read before."""
 
+import asyncio
 import os
 import re
 import subprocess
@@ -22,6 +23,7 @@ SOURCE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CONTEXT_TOKENS, REPLY_TOKENS = 8192, 150
 # Earlier turns are stored without a model. The next fills the server's cache, and the rest up to the last are timed.
 STORED_TURNS, LAST_TURN = 16, 20
+READING_SECONDS = 3  # Longthread begins its background calls once the server has been free for a moment.
 PATIENCE_SECONDS = 300
 
 
@@ -65,7 +67,7 @@ async def _talk(product: Product, llama: LlamaServer, dialogue: Dialogue) -> flo
             earlier = len(llama.tokens_read())
             seconds.append(await time_turn(product, tab, conversation, question) / 1000)
             await tab.await_background_calls()
-            product.service.settle()
+            await asyncio.sleep(READING_SECONDS)
             llama.settle(PATIENCE_SECONDS)
             progress(f"  turn {number}: {seconds[-1]:.2f} s; new tokens in its calls: {llama.tokens_read()[earlier:]}")
     return mean(seconds[1:])
