@@ -1,21 +1,24 @@
 import { ErrorNotice, Icon, IconButton } from "../lib/controls.js";
+import { chooseFiles } from "../lib/files.js";
 import { _ } from "../lib/i18n.js";
 import { menuTrigger } from "../lib/menu.js";
 import { reporting } from "../lib/toast.js";
 import { boot, html, useEffect } from "../lib/view.js";
 import { changeSettings } from "./conversations.js";
-import { changeDraft, draftKey, hasFiles, useDraft } from "./drafts.js";
-import { EffortSwitch } from "./effort.js";
-import { openLazily } from "./lazy.js";
+import { changeDraft, draftKey, hasFiles, uploads, useDraft } from "./drafts.js";
+import { addFiles, Lazy, openLazily, removeDocument, toolChoices } from "./lazy.js";
 import { Attachment, FileCard, FileProgress } from "./message.js";
-import { ModelPicker } from "./models.js";
+import { EffortSwitch, ModelPicker } from "./models.js";
 import { sendDraft } from "./outbox.js";
-import { PromptList } from "./prompt-list.js";
 import { focusComposer, stopReply } from "./shortcuts.js";
 import { sendFrame } from "./socket.js";
 import { isTouchScreen, TextBox } from "./text-box.js";
 import { isReplying, thread } from "./thread.js";
-import { addFiles, attachFiles, removeDocument, uploads } from "./uploads.js";
+
+// A Chinese input method turns the same key into "、" or "／".
+const COMMAND = /^[/／、]([^\n]{0,100})$/;
+
+export const attachFiles = () => chooseFiles({ multiple: true }).then(addFiles);
 
 const PAUSE_MS = 300;
 const LONGEST_DRAFT = 2000;
@@ -63,8 +66,7 @@ function Files({ draft: { images, documents }, files, draftAt }) {
 
 function ToolSwitch() {
   const isOff = thread.use((state) => state.settings.tools?.length === 0);
-  const choices = async () => (await import("./tool-menu.js")).toolChoices();
-  return html`<button type="button" class="chip ${isOff ? "" : "quiet"}" title=${_("Tools")} ...${menuTrigger(choices)}>
+  return html`<button type="button" class="chip ${isOff ? "" : "quiet"}" title=${_("Tools")} ...${menuTrigger(toolChoices)}>
     <${Icon} name="wrench" /><span class="chip-label">${isOff ? _("Tools off") : _("Tools")}</span>
   </button>`;
 }
@@ -96,6 +98,7 @@ export function Composer() {
   const { text, error } = draft;
   const files = uploads.use().files.filter(({ chat }) => chat === thread.state.id);
   const hasContent = text.trim() !== "" || hasFiles(draft);
+  const command = text.match(COMMAND);
   const canSend = hasContent && !loading && !files.length;
   useHeadStart(text);
 
@@ -108,7 +111,7 @@ export function Composer() {
 
   return html`<${ErrorNotice} error=${error} />
     <form class="composer" onSubmit=${submit} onClick=${(event) => event.target.matches("form, .composer-bar") && focusComposer()}>
-      <${PromptList} text=${text} onText=${(typed) => changeDraft(key, { text: typed })} />
+      ${command && html`<${Lazy} module="prompt-list" typed=${command[1]} onText=${(typed) => changeDraft(key, { text: typed })} />`}
       <${Files} draft=${draft} files=${files} draftAt=${key} />
       <${TextBox} id="composer" aria-label=${_("Message")} placeholder=${replying ? _("Queue another message") : _("Ask anything")}
         value=${text} focused=${!isTouchScreen()} onText=${(typed) => changeDraft(key, { text: typed })}

@@ -5,8 +5,8 @@ import { browserStorage } from "../lib/storage.js";
 import { reporting, toast } from "../lib/toast.js";
 import { boot, createStore } from "../lib/view.js";
 import { changeDraft, draftKey } from "./drafts.js";
+import { tellRemembered } from "./lazy.js";
 import { leaveDeleted } from "./navigation.js";
-import { tellRemembered } from "./remembered.js";
 import { onFrame, sendFrame } from "./socket.js";
 import { setConversation, thread } from "./thread.js";
 
@@ -14,6 +14,11 @@ const LIST_URL = "/api/conversations/";
 
 /** `filter` is `{}`, `{tag}` or `{archived: true}`. `round` advances when the list is read anew, without what folders added. */
 export const chats = createStore({ items: [], next: null, filter: {}, round: 0 });
+
+/** Chats that are being chosen, for selection-bar.js. `ids` is a Set, or null while none are. */
+export const selection = createStore({ ids: null, last: null });
+
+export const titleOf = (chat) => chat?.title || _("New chat");
 
 export const isFiltered = ({ tag, archived }) => Boolean(tag || archived);
 

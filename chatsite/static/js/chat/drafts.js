@@ -9,6 +9,9 @@ export const EMPTY_DRAFT = { text: "", images: [], documents: [], models: null }
 
 const drafts = createStore({});
 
+/** Files on their way up. Each is `{id, chat, name, isImage, progress}`, until it is in the draft. */
+export const uploads = createStore({ files: [] });
+
 export const hasFiles = ({ images, documents }) => images.length + documents.length > 0;
 const projectPart = ({ project }) => (project ? `-in-${project}` : "");
 export const draftKey = ({ blank, id, settings }) => `${settings.temporary ? "temporary-" : ""}draft${blank ? projectPart(settings) : `:${id}`}`;

@@ -9,16 +9,16 @@ import { boot, createStore, html, render, useEffect, useLoad } from "../lib/view
 import { previews } from "../markdown/embeds.js";
 import { Composer } from "./composer.js";
 import { Header } from "./header.js";
+import { addFiles, Lazy } from "./lazy.js";
+import { catalog, useChoice } from "./models.js";
 import { layout, showAddress, toggleSidebar } from "./navigation.js";
 import { outbox } from "./outbox.js";
 import { useProject } from "./projects.js";
 import { Sidebar } from "./sidebar.js";
 import { connect, connection, onFrame } from "./socket.js";
-import { StarterNotice } from "./starter.js";
 import "./stream.js";
 import { thread } from "./thread.js";
 import { Transcript } from "./transcript.js";
-import { addFiles } from "./uploads.js";
 import { Greeting, Suggestions } from "./welcome.js";
 
 // A screen reader hears each reply once, when it is whole, rather than token by token.
@@ -47,6 +47,12 @@ function Unavailable({ error }) {
 
 function DropCover() {
   return useFileDrop(addFiles) && html`<div class="dropzone active drop-cover"><${Icon} name="upload" />${_("Drop images or documents here")}</div>`;
+}
+
+function StarterNotice({ brief }) {
+  const { model } = useChoice();
+  const { starter } = catalog.state;
+  return starter && (!model || model.is_starter) && html`<${Lazy} module="starter" starter=${starter} brief=${brief} />`;
 }
 
 function Chat({ id }) {

@@ -1,14 +1,14 @@
-// The menus of a conversation and of the account.
+// The menus of a conversation, of the list and of the account.
 import { api, conversationUrl } from "../lib/api.js";
 import { confirmDialog, promptDialog } from "../lib/dialog.js";
 import { _, language, LANGUAGES } from "../lib/i18n.js";
 import { chooseLanguage, currentTheme, setTheme } from "../lib/preferences.js";
 import { signOut } from "../lib/storage.js";
 import { boot } from "../lib/view.js";
-import { changeChat, deleteChat } from "./conversations.js";
+import { changeChat, chats, deleteChat, selection, showList, titleOf } from "./conversations.js";
 import { openLazily } from "./lazy.js";
 
-export const titleOf = (chat) => chat?.title || _("New chat");
+const selectItem = (id) => ({ label: _("Select chats"), icon: "list-checks", run: () => selection.set({ ids: new Set(id ? [id] : []), last: id }) });
 
 async function rename(chat) {
   const title = await promptDialog({ title: _("Rename chat"), label: _("Title"), value: chat.title, required: true, maxLength: 200 });
@@ -20,7 +20,7 @@ async function confirmDelete(chat) {
   if (await confirmDialog({ title: _("Delete this chat?"), text })) await deleteChat(chat.id);
 }
 
-export function chatMenu(chat) {
+export function chatMenu(chat, isInSidebar = false) {
   const toggle = (name) => () => changeChat(chat.id, { [name]: !chat[name] });
   const download = (format) => () => api.download(`${conversationUrl(chat.id)}export/`, { as: format });
   const filing = [
@@ -34,11 +34,31 @@ export function chatMenu(chat) {
     { label: _("Share"), icon: "share", run: () => openLazily("share", { chat }) },
   ];
   return [
+    isInSidebar && selectItem(chat.id),
     ...(chat.temporary ? [] : filing),
     { label: _("Download as Markdown"), icon: "download", run: download("markdown") },
     { label: _("Download as JSON"), icon: "code", run: download("json") },
     "-",
     { label: _("Delete"), icon: "trash", danger: true, run: () => confirmDelete(chat) },
+  ];
+}
+
+export async function filterMenu() {
+  const { results: tags } = await api.get("/api/tags/");
+  const { filter } = chats.state;
+  const choice = (label, icon, chosen) => ({
+    label,
+    icon,
+    checked: chosen.tag === filter.tag && chosen.archived === filter.archived,
+    run: () => showList(chosen),
+  });
+  return [
+    choice(_("All chats"), "message-circle", {}),
+    choice(_("Archived"), "archive", { archived: true }),
+    tags.length && { heading: _("Tags") },
+    ...tags.map(({ name }) => choice(name, "tag", { tag: name })),
+    "-",
+    selectItem(),
   ];
 }
 

@@ -4,22 +4,19 @@ import { ErrorNotice, Form, Icon } from "../lib/controls.js";
 import { confirmDialog } from "../lib/dialog.js";
 import { _ } from "../lib/i18n.js";
 import { reporting } from "../lib/toast.js";
-import { html, memo, useLoad, useMemo, useState } from "../lib/view.js";
-import { useLibrary } from "../markdown/embeds.js";
+import { html, memo, useMemo, useState } from "../lib/view.js";
 import { Markdown } from "../markdown/markdown.js";
 import { keepEdit, useEdit } from "./drafts.js";
-import { openLazily } from "./lazy.js";
+import { Lazy, openLazily } from "./lazy.js";
 import { Actions, regenerate } from "./message-actions.js";
 import { cancelResend, resend } from "./outbox.js";
 import { focusComposer } from "./shortcuts.js";
-import { command } from "./socket.js";
+import { command, connection } from "./socket.js";
 import { Sources } from "./sources.js";
 import { TextBox } from "./text-box.js";
 import { isRunning, messageUrl, thread, updateMessage } from "./thread.js";
 
 const FOLD_AFTER_CHARACTERS = 1500;
-
-const loadSteps = async () => (await import("./steps.js")).default;
 
 export function FileCard({ file }) {
   return html`<button type="button" class="file" onClick=${() => openLazily("file", { file })}>
@@ -134,14 +131,14 @@ export function Reply({ message, last, queued }) {
     const numbers = sources.filter(({ kind }) => kind === "document").map(({ number }) => number);
     return numbers.length ? { numbers, open: (number) => openLazily("citation", { message, number }) } : null;
   }, [sources, seq]);
-  const Steps = useLibrary("steps", message.steps.length > 0 && loadSteps);
+  const steps = (asking) => message.steps.length > 0 && html`<${Lazy} module="steps" message=${message} asking=${asking} />`;
   const isBusy = message.steps.some(({ status }) => status === "running" || status === "waiting");
   if (queued) return html`<${Queued} message=${message} />`;
   return html`${reasoning && html`<${Reasoning} text=${reasoning} thinking=${running && !content} />`}
-    ${Steps && html`<${Steps} message=${message} />`}
+    ${steps(false)}
     ${content && html`<${Markdown} text=${content} streaming=${running} citations=${citations} />`}
     <${Images} images=${message.attachments} />
-    ${Steps && html`<${Steps} message=${message} asking />`}
+    ${steps(true)}
     ${running && !content && !reasoning && !isBusy && html`<${Waiting} files=${message.reading} />`}
     ${!running && html`<${Ending} message=${message} last=${last} />`}
     ${!running && content && html`<${Sources} message=${message} />`}`;
@@ -156,21 +153,17 @@ function Body({ message, last, queued, found }) {
   </details>`;
 }
 
-/** Few messages have either, so it stays out of the first load. */
-function Forgotten(props) {
-  const { data } = useLoad(() => import("./forgotten.js"));
-  return data ? html`<${data.default} ...${props} />` : null;
-}
-
 export const Message = memo((props) => {
   const { message, last, found } = props;
   const edit = useEdit(message);
   const editing = props.editing || edit !== undefined;
   const running = isRunning(message);
+  // The buttons are half of a chat's elements, and most show only under the pointer, so the first paint does without.
+  const isOpening = connection.use(({ status }) => status === "connecting") && !last;
   return html`<article class="message ${message.role} ${last ? "last" : ""} ${found ? "found" : ""}" data-seq=${message.seq_id}
     aria-label=${message.role === "user" ? _("You") : _("Assistant")} aria-busy=${running}>
     ${editing ? html`<${Editor} message=${message} text=${edit} focused=${props.editing} />` : html`<${Body} key=${message.seq_id} ...${props} />`}
-    ${!running && !editing && (message.withheld?.length > 0 || message.proposal) && html`<${Forgotten} message=${message} last=${last} />`}
-    ${running || editing ? html`<div class="actions">${running && message.content && html`<i class="writing" />`}</div>` : html`<${Actions} message=${message} />`}
+    ${!running && !editing && (message.withheld?.length > 0 || message.proposal) && html`<${Lazy} module="forgotten" message=${message} last=${last} />`}
+    ${running || editing || isOpening ? html`<div class="actions">${running && message.content && html`<i class="writing" />`}</div>` : html`<${Actions} message=${message} />`}
   </article>`;
 });

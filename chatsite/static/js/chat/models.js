@@ -1,4 +1,4 @@
-// The models and assistants on offer, and the picker that chooses between them.
+// The models and assistants on offer, the picker that chooses between them, and the switch for how hard they think.
 import { api } from "../lib/api.js";
 import { Icon } from "../lib/controls.js";
 import { _, formatNumber } from "../lib/i18n.js";
@@ -106,5 +106,24 @@ export function ModelPicker() {
   const name = missing ? _("%(name)s (unavailable)", { name: chosen }) : chosen;
   return html`<button type="button" class="chip model-picker" aria-label=${_("Model: %(name)s", { name })} ...${menuTrigger(choices)}>
     ${(missing || assistant) && html`<${Icon} name=${missing ? "circle-alert" : "bot"} />`}<span class="truncate">${name}</span><${Icon} name="chevron-down" />
+  </button>`;
+}
+
+export const EFFORTS = { none: _("No thinking"), low: _("Think a little"), medium: _("Think more"), high: _("Think hard") };
+
+export function EffortSwitch() {
+  const { assistant, model } = useChoice();
+  if (!model?.can_reason) return null;
+  const own = thread.state.settings.reasoning_effort ?? null;
+  const inherited = EFFORTS[assistant?.reasoning_effort];
+  const choice = (effort, label, hint) => ({ label, hint, checked: effort === own, run: () => changeSettings({ reasoning_effort: effort }) });
+  const levels = () => [
+    choice(null, _("Default"), inherited ?? _("The model's own")),
+    ...Object.entries(EFFORTS).map(([effort, label]) => choice(effort, label)),
+  ];
+  const chosen = EFFORTS[own] ?? inherited;
+  const thinks = chosen && chosen !== EFFORTS.none;
+  return html`<button type="button" class="chip ${thinks ? "active" : chosen ? "" : "quiet"}" title=${_("Thinking")} aria-label=${_("Thinking: %(level)s", { level: chosen ?? _("Default") })} ...${menuTrigger(levels)}>
+    <${Icon} name="lightbulb" /><span class="chip-label">${chosen ?? _("Thinking")}</span>
   </button>`;
 }

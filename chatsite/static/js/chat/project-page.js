@@ -10,9 +10,9 @@ import { openDialog } from "../lib/dialog.js";
 import { _, formatDate } from "../lib/i18n.js";
 import { MenuButton } from "../lib/menu.js";
 import { html, useLoad, useState } from "../lib/view.js";
-import { chats } from "./conversations.js";
+import { chats, titleOf } from "./conversations.js";
 import { openLazily } from "./lazy.js";
-import { chatMenu, titleOf } from "./menus.js";
+import { chatMenu } from "./menus.js";
 import { describeIsolation, projectIcon, PROJECTS_URL } from "./projects.js";
 
 const PAGE_SIZE = 50;

@@ -7,10 +7,7 @@ import { html, useLayoutEffect, useLoad, useRef, useState } from "../lib/view.js
 import { openLazily } from "./lazy.js";
 import { focusComposer } from "./shortcuts.js";
 
-// A Chinese input method turns the same key into "、" or "／".
-const COMMAND = /^[/／、]([^\n]{0,100})$/;
-
-function Matches({ typed, onText }) {
+export default function PromptList({ typed, onText }) {
   const prompts = useLoad(() => api.all("/api/prompts/"));
   const [{ at, isDismissed, after }, setChoice] = useState({});
   const list = useRef();
@@ -52,9 +49,4 @@ function Matches({ typed, onText }) {
         : html`<${Icon} name="sparkles" />${found.length ? _("Manage saved prompts") : _("Save your first prompt")}`}
     </div>`)}
   </div>`;
-}
-
-export function PromptList({ text, onText }) {
-  const typed = text.match(COMMAND)?.[1];
-  return typed !== undefined && html`<${Matches} typed=${typed} onText=${onText} />`;
 }

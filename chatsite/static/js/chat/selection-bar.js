@@ -5,9 +5,10 @@ import { _, ngettext } from "../lib/i18n.js";
 import { MenuButton } from "../lib/menu.js";
 import { reporting } from "../lib/toast.js";
 import { html, useState } from "../lib/view.js";
-import { changeChat, chats, deleteChat, listedChats, loadMore } from "./conversations.js";
+import { changeChat, chats, deleteChat, listedChats, loadMore, selection } from "./conversations.js";
 import { openLazily } from "./lazy.js";
-import { selection, stopSelecting } from "./selection.js";
+
+const stopSelecting = () => selection.set({ ids: null });
 
 /** A failure, or leaving the selection, ends the run. What is not done yet stays selected. */
 async function withEach(act) {
@@ -35,7 +36,7 @@ async function selectAll() {
   if (selection.state.ids) selection.set({ ids: new Set(listedChats(chats.state).map(({ id }) => id)) });
 }
 
-export function SelectionBar() {
+export default function SelectionBar() {
   const { size } = selection.use().ids ?? {};
   const { archived } = chats.use((state) => state.filter);
   const [busy, setBusy] = useState(false);

@@ -1,14 +1,12 @@
-import { api, chatPath } from "../lib/api.js";
+import { chatPath } from "../lib/api.js";
 import { Icon, IconButton, Spinner } from "../lib/controls.js";
 import { _, formatMonth } from "../lib/i18n.js";
 import { MenuButton, menuTrigger } from "../lib/menu.js";
 import { boot, html, memo, useEffect, useRef } from "../lib/view.js";
-import { chats, isFiltered, listedChats, loadMore, showList } from "./conversations.js";
+import { chats, isFiltered, listedChats, loadMore, selection, showList, titleOf } from "./conversations.js";
 import { Folders } from "./folders.js";
-import { openLazily } from "./lazy.js";
-import { accountMenu, chatMenu, titleOf } from "./menus.js";
+import { accountMenu, chatMenu, filterMenu, Lazy, openLazily } from "./lazy.js";
 import { toggleSidebar } from "./navigation.js";
-import { selection, startSelecting, toggleSelected } from "./selection.js";
 import { MODIFIER } from "./shortcuts.js";
 import { thread } from "./thread.js";
 
@@ -28,6 +26,16 @@ function groupByDate(items) {
   return [...Map.groupBy(pinnedFirst, (chat) => (chat.pinned ? _("Pinned") : periodOf(Date.parse(chat.updated_at))))];
 }
 
+/** With Shift, also the rows between this one and the one clicked before. */
+function toggleSelected(id, { shiftKey, target }) {
+  const { ids, last } = selection.state;
+  const shown = [...target.closest(".sidebar").querySelectorAll("[data-chat]")].map((row) => row.dataset.chat);
+  const ends = [shown.indexOf(id), shown.indexOf(shiftKey && shown.includes(last) ? last : id)];
+  const changed = new Set(ids);
+  for (const each of shown.slice(Math.min(...ends), Math.max(...ends) + 1)) changed[ids.has(id) ? "delete" : "add"](each);
+  selection.set({ ids: changed, last: id });
+}
+
 const ChoiceRow = ({ chat, selected }) => html`<li class="chat-row" data-chat=${chat.id}>
   <label class="nav-item">
     <input type="checkbox" checked=${selected} onClick=${(event) => toggleSelected(chat.id, event)} />
@@ -40,10 +48,8 @@ const LinkRow = ({ chat, current }) => html`<li class="chat-row">
     <span class="truncate">${titleOf(chat)}</span>
     ${chat.tags.length > 0 && html`<span class="badge"><span class="truncate">${chat.tags[0]}</span></span>`}
   </a>
-  <${MenuButton} label=${_("Options for %(title)s", { title: titleOf(chat) })} items=${() => [selectItem(chat.id), ...chatMenu(chat)]} />
+  <${MenuButton} label=${_("Options for %(title)s", { title: titleOf(chat) })} items=${() => chatMenu(chat, true)} />
 </li>`;
-
-const selectItem = (id) => ({ label: _("Select chats"), icon: "list-checks", run: () => startSelecting(id) });
 
 const ChatRow = memo((props) => {
   const selected = selection.use(({ ids }) => ids?.has(props.chat.id));
@@ -61,34 +67,15 @@ function MoreChats() {
   return html`<div ref=${element} class="empty"><${Spinner} /></div>`;
 }
 
-async function filterMenu() {
-  const { results: tags } = await api.get("/api/tags/");
-  const { filter } = chats.state;
-  const choice = (label, icon, chosen) => ({
-    label,
-    icon,
-    checked: chosen.tag === filter.tag && chosen.archived === filter.archived,
-    run: () => showList(chosen),
-  });
-  return [
-    choice(_("All chats"), "message-circle", {}),
-    choice(_("Archived"), "archive", { archived: true }),
-    tags.length && { heading: _("Tags") },
-    ...tags.map(({ name }) => choice(name, "tag", { tag: name })),
-    "-",
-    selectItem(),
-  ];
-}
-
 function ChatList() {
   const { next, filter } = chats.use();
   const items = listedChats(chats.state);
   const openId = thread.use((state) => state.id);
   const filterName = filter.archived ? _("Archived") : filter.tag;
-  const Bar = selection.use((state) => state.ids && state.Bar);
+  const isSelecting = selection.use(({ ids }) => Boolean(ids));
   const row = (chat) => html`<${ChatRow} key=${chat.id} chat=${chat} current=${chat.id === openId} />`;
-  return html`${Bar && html`<${Bar} />`}
-    <div class="list-filter" hidden=${Boolean(Bar)}>
+  return html`${isSelecting && html`<${Lazy} module="selection-bar" />`}
+    <div class="list-filter" hidden=${isSelecting}>
       <button class="chip" aria-pressed=${Boolean(filterName)} ...${menuTrigger(filterMenu)}>
         <span class="truncate">${filterName ?? _("All chats")}</span><${Icon} name="chevron-down" />
       </button>

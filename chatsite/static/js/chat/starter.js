@@ -5,7 +5,7 @@ import { _ } from "../lib/i18n.js";
 import { reporting } from "../lib/toast.js";
 import { boot, html } from "../lib/view.js";
 import { openLazily } from "./lazy.js";
-import { catalog, isPreparing, loadModels, useChoice } from "./models.js";
+import { isPreparing, loadModels } from "./models.js";
 
 const retry = reporting(async () => {
   await api.post("/api/providers/starter/retry/");
@@ -18,10 +18,7 @@ function headline({ state, progress }) {
   return state === "failed" ? _("The starter model could not be set up") : _("You are using the starter model");
 }
 
-export function StarterNotice({ brief }) {
-  const { model } = useChoice();
-  const { starter } = catalog.state;
-  if (!starter || (model && !model.is_starter)) return null;
+export default function StarterNotice({ starter, brief }) {
   const isAdmin = boot.me.is_staff;
   const connect = () => openLazily("provider");
   if (brief && starter.state === "ready") {

@@ -1,6 +1,7 @@
 import { Icon, IconButton, Spinner } from "../lib/controls.js";
 import { _ } from "../lib/i18n.js";
-import { html, useLoad } from "../lib/view.js";
+import { html } from "../lib/view.js";
+import { Lazy } from "./lazy.js";
 import { Message, UserText } from "./message.js";
 import { outbox } from "./outbox.js";
 import { useScrolling } from "./scrolling.js";
@@ -15,11 +16,6 @@ function Unsent({ draft }) {
   </div>`;
 }
 
-function Compared({ message }) {
-  const { data } = useLoad(() => import("./comparison.js"));
-  return data ? html`<${data.default} message=${message} />` : html`<${Message} message=${message} last />`;
-}
-
 export function Transcript() {
   const { id, messages, hasOlder, hasNewer, following, target, editing, loading } = thread.use();
   const unsent = outbox.use().entries.filter(({ frame }) => frame.conversation === id && !frame.replaces);
@@ -32,7 +28,9 @@ export function Transcript() {
       found=${target?.seq === message.seq_id} editing=${editing === message.seq_id} />`,
   );
   const last = !hasNewer && messages.at(-1);
-  if (last?.role === "assistant" && Array.isArray(last.metadata.compared)) rows[rows.length - 1] = html`<${Compared} key="compared-${last.parent}" message=${last} />`;
+  if (last?.role === "assistant" && Array.isArray(last.metadata.compared)) {
+    rows.push(html`<${Lazy} key="compared-${last.parent}" module="comparison" message=${last}>${rows.pop()}<//>`);
+  }
   return html`<div class="transcript">
     <section class="scroller" tabindex="0" aria-label=${_("Conversation")} ...${useScrolling(target)}>
       <div class="messages">

@@ -1,18 +1,13 @@
 // Files added to a chat. They go with the next message, images as they are and anything else as a document.
 import { api, conversationUrl } from "../lib/api.js";
-import { chooseFiles } from "../lib/files.js";
 import { _ } from "../lib/i18n.js";
-import { createStore } from "../lib/view.js";
-import { changeDraft, draftKey, moveDraft, readDraft } from "./drafts.js";
+import { changeDraft, draftKey, moveDraft, readDraft, uploads } from "./drafts.js";
 import { currentChoice } from "./models.js";
 import { adoptAddress } from "./navigation.js";
 import { newId, setConversation, subscribe, thread } from "./thread.js";
 
 const MAX_IMAGE_BYTES = 30 * 1024 * 1024;
 const MAX_IMAGES = 8;
-
-/** Each is `{id, chat, name, isImage, progress}`, until it is in the draft. */
-export const uploads = createStore({ files: [] });
 
 // Many systems know no type for HEIC. Other pictures, such as a TIFF scan, are read as documents.
 const isImage = ({ type, name }) => /^image\/(png|jpeg|webp|gif|hei[cf]|avif)$/.test(type) || /\.hei[cf]$/i.test(name);
@@ -87,5 +82,3 @@ export function addFiles(files) {
   changeDraft(draftKey(thread.state), { error: null });
   [...files].forEach(addFile);
 }
-
-export const attachFiles = () => chooseFiles({ multiple: true }).then(addFiles);

@@ -2,12 +2,12 @@
 import { Icon } from "../lib/controls.js";
 import { _ } from "../lib/i18n.js";
 import { boot, html } from "../lib/view.js";
+import { attachFiles } from "./composer.js";
 import { changeDraft, draftKey, readDraft } from "./drafts.js";
 import { useChoice } from "./models.js";
 import { focusComposer } from "./shortcuts.js";
 import { LOGO } from "./sidebar.js";
 import { thread } from "./thread.js";
-import { attachFiles } from "./uploads.js";
 
 export function Greeting({ temporary }) {
   const { assistant } = useChoice();

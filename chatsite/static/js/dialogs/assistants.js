@@ -1,8 +1,7 @@
 // Listing, making and changing assistants.
 import { CollectionPicker } from "../../knowledge/picker.js";
 import { changeSettings } from "../chat/conversations.js";
-import { EFFORTS } from "../chat/effort.js";
-import { catalog, loadCatalog } from "../chat/models.js";
+import { catalog, EFFORTS, loadCatalog } from "../chat/models.js";
 import { ToolFields } from "../chat/tool-menu.js";
 import { api } from "../lib/api.js";
 import { Empty, ErrorNotice, Field, Form, Icon, IconButton } from "../lib/controls.js";

@@ -1,7 +1,6 @@
 // Search over every message, from the keyboard.
-import { chats } from "../chat/conversations.js";
+import { chats, titleOf } from "../chat/conversations.js";
 import { markWords } from "../chat/found-words.js";
-import { titleOf } from "../chat/menus.js";
 import { navigate } from "../chat/navigation.js";
 import { projects } from "../chat/projects.js";
 import { thread } from "../chat/thread.js";

@@ -59,7 +59,7 @@ export function Source({ code, language, info = language, growing, children }) {
   const markup = useMemo(() => head && highlighter.highlight(head, { language }).value, [head, language]);
   return html`<div class="code-block">
     <div class="code-bar"><span class="grow truncate">${info}</span>${children}<${CopyButton} text=${code} /></div>
-    <pre tabindex="0"><code><span dangerouslySetInnerHTML=${{ __html: markup }} />${code.slice(head.length)}</code></pre>
+    <pre tabindex="0"><code class=${growing ? "growing" : undefined}><span dangerouslySetInnerHTML=${{ __html: markup }} />${code.slice(head.length)}</code></pre>
   </div>`;
 }
 

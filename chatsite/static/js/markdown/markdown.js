@@ -2,9 +2,8 @@
 import { CopyButton, Icon } from "../lib/controls.js";
 import { _ } from "../lib/i18n.js";
 import { h, html, memo, useErrorBoundary, useMemo } from "../lib/view.js";
-import { CodeBlock, Formula } from "./embeds.js";
+import { CodeBlock, Formula, useLibrary } from "./embeds.js";
 import { createParser } from "./parse.js";
-import { forSpreadsheet } from "./spreadsheet.js";
 
 const WEB_ADDRESS = /^(https?:\/\/|mailto:)/i;
 const EMBEDDED_IMAGE = /^data:image\/(png|jpeg|gif|webp);base64,/;
@@ -48,6 +47,11 @@ const Row = memo(
   ({ cells, citations, streaming }) => [cells.map(({ align, text }) => align + text).join("|"), citations, streaming],
 );
 
+const CopyTable = memo(() => {
+  const library = useLibrary("spreadsheet", () => import("./spreadsheet.js"));
+  return library && html`<${CopyButton} label=${_("Copy table")} forms=${(button) => library.forSpreadsheet(button.parentElement.querySelector("table"))} />`;
+});
+
 function table({ header, rows }, inside, options) {
   const row = (tag) => (cells) => h(Row, { ...options, tag, cells, inside });
   return html`<div class="table-block">
@@ -55,7 +59,7 @@ function table({ header, rows }, inside, options) {
       <thead>${row("th")(header)}</thead>
       <tbody>${rows.map(row("td"))}</tbody>
     </table></div>
-    <${CopyButton} label=${_("Copy table")} forms=${(button) => forSpreadsheet(button.parentElement.querySelector("table"))} />
+    <${CopyTable} />
   </div>`;
 }
 
