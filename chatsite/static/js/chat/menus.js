@@ -37,7 +37,7 @@ export function chatMenu(chat, isInSidebar = false) {
     isInSidebar && selectItem(chat.id),
     ...(chat.temporary ? [] : filing),
     { label: _("Download as Markdown"), icon: "download", run: download("markdown") },
-    { label: _("Download as JSON"), icon: "code", run: download("json") },
+    { label: _("Download as JSON"), hint: _("Text only, without images and files"), icon: "code", run: download("json") },
     "-",
     { label: _("Delete"), icon: "trash", danger: true, run: () => confirmDelete(chat) },
   ];

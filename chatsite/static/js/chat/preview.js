@@ -13,6 +13,9 @@ import { isRunning, thread } from "./thread.js";
 
 const SANDBOX = new URL("../../preview.html", import.meta.url).pathname;
 const SVG_STYLE = "<style>body { display: grid; place-items: center; height: 100vh; margin: 0 } body > svg { max-width: 100vw; max-height: 100vh }</style>";
+const LIMITS = window.trustedTypes
+  ? _("It runs with no network, so anything that it would load is missing.")
+  : _("Its scripts do not run, because this browser is too old to keep them off the network.");
 // Models often give a page as three blocks, of which the first names the others as files.
 const COMPANIONS = [
   { languages: ["css"], named: /<link\b[^<>]{0,200}href=["'](?!\w+:|\/\/)[^"'<>]{1,200}\.css["'][^<>]{0,200}>/gi, tag: "style" },
@@ -29,6 +32,15 @@ function withCompanions(code, blocks) {
   }, code);
 }
 
+/** A picture needs a view box to be scaled, and a namespace to open as a file. */
+function completed(svg) {
+  return svg.replace(/<svg\b([^<>]*)>/, (tag, given) => {
+    const [width, height] = ["width", "height"].map((name) => given.match(`\\s${name}=["']([\\d.]+)(?:px)?["']`)?.[1]);
+    const box = width && height && !/\sviewBox=/i.test(given) ? ` viewBox="0 0 ${width} ${height}"` : "";
+    return `<svg${/\sxmlns=/.test(given) ? "" : ' xmlns="http://www.w3.org/2000/svg"'}${box}${given}>`;
+  });
+}
+
 const found = new WeakMap();
 
 /** The pages and pictures in a message, each `{seq, kind, code, page}`. */
@@ -42,7 +54,7 @@ function versionsIn(message) {
       // The chat shows such a message as plain text, with nothing to preview.
     }
     const all = blocks.map(({ lang, text }) => ({ seq: message.seq_id, kind: previewKind(languageOf(lang), text), code: text }));
-    const runnable = all.filter(({ kind }) => kind).map((each) => ({ ...each, page: () => withCompanions(each.code, blocks) }));
+    const runnable = all.filter(({ kind }) => kind).map((each) => ({ ...each, page: () => (each.kind === "svg" ? completed(each.code) : withCompanions(each.code, blocks)) }));
     found.set(message, runnable);
   }
   return found.get(message);
@@ -101,7 +113,7 @@ function Preview({ clicked, opener }) {
     </header>
     ${showsCode
       ? html`<div class="markdown"><${Source} language=${kind} code=${page} /></div>`
-      : html`<${Running} key=${page} kind=${kind} page=${page} /><footer>${_("It runs with no network, so anything that it would load is missing.")}</footer>`}
+      : html`<${Running} key=${page} kind=${kind} page=${page} /><footer>${LIMITS}</footer>`}
   </aside>`;
 }
 

@@ -15,6 +15,6 @@ export function StrategyFields({ strategy, turns, onChange, inherits }) {
       ${inherits && html`<option value="">${_("Default")}</option>`}
       ${Object.entries(STRATEGIES).map(([name, label]) => html`<option value=${name}>${label}</option>`)}
     <//>
-    ${strategy && strategy !== "layered" && html`<${Field} label=${_("Recent turns to keep")} name="window_turns" type="number" min="1"
+    ${strategy && strategy !== "layered" && html`<${Field} label=${_("Recent turns to keep")} name="window_turns" type="number" min="1" max="50"
       placeholder=${_("Default")} defaultValue=${turns} />`}`;
 }

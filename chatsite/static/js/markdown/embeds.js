@@ -69,7 +69,7 @@ export const previews = { open: null };
 export const languageOf = (info = "") => info.split(/\s/, 1)[0].toLowerCase();
 
 export function previewKind(language, code) {
-  if (["", "xml", "svg"].includes(language) && /^\s*(<\?xml[^>]*>\s*)?<svg\b/.test(code)) return "svg";
+  if (["", "xml", "svg"].includes(language) && /^\s*(<[?!][^>]*>\s*)*<svg\b/.test(code)) return "svg";
   return ["html", "svg"].includes(language) ? language : null;
 }
 

@@ -5,12 +5,14 @@ const LOOK_AHEAD = 3000;
 const DISPLAY_BLOCK = /^ {0,3}(?:\$\$((?:[^$]|\$(?!\$))+)\$\$|\\\[((?:[^\\]|\\[^[\]])+)\\\])[ \t]*(?:\n|$)/;
 const DISPLAY_INLINE = /^(?:\$\$([^$`]+)\$\$|\\\[(?![\w\s]+\\\])([^`]{1,2000}?)\\\])/;
 const PARENTHESES = /^\\\(([^`]{1,2000}?)\\\)/;
+const BARE_CHEMISTRY = /^(\\ce\{(?:[^{}`\n]|\{[^{}`\n]{0,50}\}){1,300}\})/;
 const DOLLARS = /^\$((?:[^$`\\\n]|\\.)+)\$(?![A-Za-z\d])/;
 const FOOTNOTE = /^ {0,3}\[\^([^\s[\]]{1,50})\][:：](.*(?:\n(?: {2}|\t).*)*)/;
 const INTERRUPTION = /\n(?= {0,3}(?:(?:\$\$|\\\[)[ \t]*\n|\[\^[^\s[\]]{1,50}\][:：]|\|.*\n[|: -]+\n))/;
 const FENCE = / {0,3}(`{3,}|~{3,})(.*)(?:\n|$)/y;
 const FENCED_PROSE = /^ {0,3}(`{3,}|~{3,})(markdown|mdx?|te?xt|plaintext) *\n/i;
 const TABLE_HEAD = /^(.+)\n([|: \t-]+)(?:\n|$)/;
+const BAR_OR_FORMULA = /`[^`]+`|\$[^$`]+\$|\\\((?:[^\\`]|\\[^()`])+\\\)|\\\|/g;
 const CELL_PIECE = /\\.|``.{1,500}?``|`[^`]+`|\$\$[^$]+\$\$|[^|`$\\]+|[^]/y;
 
 /** Tells `$x^2$` from what lies between two prices, or between two of a shell's substitutions. */
@@ -25,7 +27,7 @@ function isFormula(text, after) {
 
 function inlineFormula(source) {
   const dollars = DOLLARS.exec(source);
-  return dollars && isFormula(dollars[1], source.substr(dollars[0].length, 2)) ? dollars : PARENTHESES.exec(source);
+  return dollars && isFormula(dollars[1], source.substr(dollars[0].length, 2)) ? dollars : (PARENTHESES.exec(source) ?? BARE_CHEMISTRY.exec(source));
 }
 
 const mathToken = (match, display) => (match ? { type: "math", raw: match[0], text: match[1] ?? match[2], display } : undefined);
@@ -96,10 +98,14 @@ function splitAroundMarks(row) {
   return cells;
 }
 
+/** In a formula, a pair of \| is TeX's norm. */
+const unescapeBars = (cell) =>
+  cell.replace(BAR_OR_FORMULA, (piece) => (piece[0] !== "`" && piece.split("\\|").length % 2 ? piece : piece.replaceAll("\\|", "|")));
+
 function cellsOf(line, split = (row) => row.split(/(?<!\\)\|/)) {
   const row = line.trim();
   const cells = split(row);
-  return cells.slice(row[0] === "|" ? 1 : 0, cells.at(-1) ? undefined : -1).map((cell) => cell.trim().replaceAll("\\|", "|"));
+  return cells.slice(row[0] === "|" ? 1 : 0, cells.at(-1) ? undefined : -1).map((cell) => unescapeBars(cell.trim()));
 }
 
 /** Every bar ends a cell, if that fills the columns. */
