@@ -16,15 +16,9 @@ from tests.support.browser import PHONE
 
 FOLDER = Path(__file__).parents[2] / "docs" / "images"
 
-DINNER = """Go for **green curry** and skip the satay: the sauce is peanut, which Maya is allergic to.
+DINNER = """Make a **green curry with tofu**, since Maya is vegetarian now.
 
-| Course | Dish | Time |
-|---|---|--:|
-| Starter | Tom yum with mushrooms | 20 min |
-| Main | Green curry with tofu and Thai basil | 35 min |
-| Dessert | Mango sticky rice | 30 min |
-
-Check the label on the curry paste too, since some brands contain traces of nuts."""
+Skip the satay: its sauce is made of **peanuts, which she is allergic to**."""
 
 GROWTH = r"""用复利公式：
 
@@ -39,11 +33,7 @@ def balance(p, r, years):
 
 # Days ago, title, and what the user said.
 HISTORY = [
-    (0, "Flaky test in the payment service", "Why does this test fail one time in ten?"),
     (1, "Kyoto in four days", "Plan four days in Kyoto without a car."),
-    (1, "Cover letter for Halden", "Tighten this cover letter."),
-    (3, "Sourdough that will not rise", "My starter smells fine, but the loaf stays flat."),
-    (5, "Postgres index for a slow report", "Which index would speed up this report?"),
     (41, "Birthday cake for Maya", "My sister Maya is allergic to peanuts, so her cake has to be nut-free."),
     (48, "Weeknight recipes", "Maya has gone vegetarian, and she loves Thai food."),
 ]
@@ -69,12 +59,13 @@ def test_take_screenshots(browser, site, provider, settings, real_embedder):
     person.post("/api/conversations/", {"id": "dinner", "title": "Thai dinner on Saturday"})
     provider.queue(DINNER, GROWTH)
     person.ask("dinner", "My sister Maya is coming on Saturday. What Thai food can I cook for her?")
-    page = browser.open(person, "/c/dinner", device_scale_factor=1.5, viewport={"width": 1200, "height": 790})
+    page = browser.open(person, "/c/dinner", device_scale_factor=1.6, viewport={"width": 1100, "height": 630})
     page.get_by_role("button", name="memories").click()
     expect(page.locator(".source").first).to_be_visible()
     save(page, "chat")
 
     page.emulate_media(color_scheme="dark")
+    page.set_viewport_size({"width": 1200, "height": 790})
     page.get_by_role("button", name="What the model saw").click()
     expect(page.get_by_role("dialog").locator(".source").first).to_be_visible()
     expect(page.locator(".budget-bar")).to_be_visible()

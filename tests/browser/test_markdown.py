@@ -59,6 +59,8 @@ CASES = [
     ("```markdown\n# A\n```python\nb\n```\nc\n```\nd", {"pre": ["# A ```python b ``` c"], "p": ["d"]}),
     ("> [!WARNING]\n> Hot", {".alert": ["Warning"], "blockquote": ["WarningHot"]}),
     (r"$\ce{H2O}$ $5% y$", {".katex-html": [re.compile("^HX?2.*O$"), "5%y"]}),
+    (r"Bare \ce{H2O}", {"annotation": [r"\ce{H2O}"]}),
+    ("|a|b|c|\n|-|-|-|\n" + r"|$\|x\|$|$P(a\|b)$|`\|\|`|", {"annotation": [r"\|x\|", "P(a|b)"], "code": ["||"]}),
     ("1. a\n7. b\n\nhandlers[name](event)", {"li[value='7']": ["b"], "> p": ["handlers[name](event)"]}),
 ]
 

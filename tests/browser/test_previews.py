@@ -1,5 +1,6 @@
 import select
 import socket
+from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import expect
@@ -61,3 +62,25 @@ def test_a_page_runs_on_a_click_with_its_versions_and_no_way_out(chat, alice, br
         chat.page.keyboard.press("Escape")
         expect(panel).to_have_count(0)
         assert select.select([stream, datagrams], [], [], 0)[0] == []
+
+
+def test_a_picture_larger_than_the_panel_shows_whole_and_is_saved_as_one(chat, alice):
+    picture = '<!-- A dot --><svg width="3000" height="2000"><circle cx="2900" cy="1900" r="50"/></svg>'
+    alice.store("c", f"```xml\n{picture}\n```", "assistant")
+    chat.visit("/c/c").press("Preview")
+    expect(chat.page.frame_locator("iframe").frame_locator("iframe").locator("circle")).to_be_in_viewport()
+    with chat.page.expect_download() as download:
+        chat.press("Download")
+    assert ElementTree.parse(download.value.path()).getroot().tag == "{http://www.w3.org/2000/svg}svg"
+
+
+def test_a_browser_without_trusted_types_shows_a_page_but_runs_none_of_it(chat, alice, browser):
+    browser.allow("Blocked script execution")
+    # Chromium goes on asking for a policy, which such a browser would not.
+    chat.page.add_init_script("""location.pathname.endsWith("preview.html")
+        && trustedTypes.createPolicy("default", { createHTML: (text) => text }); delete window.trustedTypes""")
+    alice.store("c", "```html\n<h1>Still</h1><script>document.body.append('Ran')</script><p>End\n```", "assistant")
+    chat.visit("/c/c").press("Preview")
+    expect(chat.page.frame_locator("iframe").frame_locator("iframe").locator("body > p")).to_have_text("End")
+    expect(chat.page.frame_locator("iframe").frame_locator("iframe").get_by_text("Ran")).to_have_count(0)
+    expect(chat.page.get_by_text("Its scripts do not run")).to_be_visible()

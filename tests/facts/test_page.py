@@ -1,12 +1,13 @@
 from playwright.sync_api import expect
 
+from tests.browser.chat_page import ChatPage
 from tests.facts.helpers import add, facts
 from tests.support.browser import assert_accessible
 
 
 def test_the_page_adds_pins_searches_edits_and_deletes_facts(alice, page):
     alice.store("a", "Remember that I keep <b>bees</b>")
-    page.goto("/memory")
+    pick = ChatPage(page).visit("/memory").pick
     rows = page.get_by_role("list", name="Facts").get_by_role("listitem")
     expect(rows.get_by_role("link")).to_have_attribute("href", "/c/a?m=1")
 
@@ -14,7 +15,7 @@ def test_the_page_adds_pins_searches_edits_and_deletes_facts(alice, page):
     page.get_by_label("Fact", exact=True).fill("I live in Porto")
     page.keyboard.press("Enter")
     expect(rows).to_contain_text(["I live in Porto", "I keep <b>bees</b>"])
-    rows.first.get_by_role("button", name="Pin").click()
+    pick("More actions", "Pin", rows.first)
     expect(rows.first).to_contain_text("In every reply")
     assert_accessible(page)
 
@@ -24,11 +25,11 @@ def test_the_page_adds_pins_searches_edits_and_deletes_facts(alice, page):
     page.get_by_label("Fact", exact=True).fill("I keep beetles")
     page.get_by_role("button", name="Save").click()
     expect(rows).to_contain_text("I keep beetles")
-    rows.get_by_role("button", name="Sources and history").click()
+    pick("More actions", "Sources and history", rows)
     expect(page.get_by_role("dialog").get_by_role("listitem")).to_contain_text(["beetles", "Remember that I keep"])
     page.keyboard.press("Escape")
 
-    rows.get_by_role("button", name="Delete").click()
+    pick("More actions", "Delete", rows)
     page.get_by_role("dialog").get_by_role("button", name="Delete").click()
     expect(page.get_by_text("No facts match.")).to_be_visible()
     assert [(each["text"], each["pinned"]) for each in facts(alice, status="all")] == [("I live in Porto", True)]

@@ -5,9 +5,10 @@ import { Icon, Loaded } from "../lib/controls.js";
 import { _, formatDate, ngettext } from "../lib/i18n.js";
 import { html, useLoad, useState } from "../lib/view.js";
 import { openLazily } from "./lazy.js";
-import { messageUrl } from "./thread.js";
+import { messageUrl, thread } from "./thread.js";
 
 const MOST_WARNINGS = 3;
+const FIRST_SOURCES = 4;
 
 const isMemory = ({ kind }) => kind === "message" || kind === "fact";
 const isPassage = ({ kind }) => kind === "document";
@@ -36,7 +37,8 @@ export function Source({ source, message }) {
   const { kind, text, title, conversation, seq_id: seq, number, created_at: time } = source;
   // A chat that has no title of its own yet is named after its first message.
   const repeatsText = !isPassage(source) && title && text.startsWith(title.replace(/…$/, ""));
-  const details = [kind === "fact" && _("Fact"), !repeatsText && title, source.location, time && !isPassage(source) && formatDate(time)];
+  const origin = kind === "message" && title ? _("From the chat “%(title)s”", { title }) : title;
+  const details = [kind === "fact" && _("Fact"), !repeatsText && origin, source.location, time && !isPassage(source) && formatDate(time)];
   const content = html`<span class="source-text">${text}</span>
     <small class="truncate">${isPassage(source) && `[${number}] `}${details.filter(Boolean).join(" · ")}</small>`;
   if (kind === "page") return html`<a class="source" href=${source.url} target="_blank" rel="noopener noreferrer">${content}</a>`;
@@ -46,10 +48,18 @@ export function Source({ source, message }) {
 }
 
 function SourceList({ message, wanted }) {
+  const [showsAll, setShowsAll] = useState(false);
+  function showAll({ currentTarget }) {
+    // Or the view would follow the list to its end.
+    thread.set({ following: false, held: currentTarget.closest(".sources") });
+    setShowsAll(true);
+  }
   return html`<${Loaded} result=${useSources(message)}>${(all) => {
     const found = all.filter(wanted);
     if (!found.length) return html`<p class="muted small">${_("These have since been deleted or are no longer available to you.")}</p>`;
-    return html`<div class="source-list">${found.map((source) => html`<${Source} source=${source} message=${message} />`)}</div>`;
+    const shown = showsAll ? found : found.slice(0, FIRST_SOURCES);
+    return html`<div class="source-list">${shown.map((source) => html`<${Source} source=${source} message=${message} />`)}</div>
+      ${shown.length < found.length && html`<p><button class="link small" onClick=${showAll}>${_("Show all")}</button></p>`}`;
   }}<//>`;
 }
 

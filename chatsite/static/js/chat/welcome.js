@@ -32,7 +32,7 @@ function startRemembering() {
 
 export function Suggestions() {
   return html`<div class="suggestions">
-    ${boot.me.memory_enabled && html`<button class="chip" onClick=${startRemembering}><${Icon} name="lightbulb" />${_("Tell me something to remember")}</button>`}
+    ${boot.me.memory_enabled && html`<button class="chip" onClick=${startRemembering}><${Icon} name="brain" />${_("Tell me something to remember")}</button>`}
     <button class="chip" onClick=${attachFiles}><${Icon} name="file-text" />${_("Ask about a document")}</button>
     <a class="chip" href="/transfer"><${Icon} name="history" />${_("Import your history")}</a>
   </div>`;

@@ -3,6 +3,7 @@ import { api, chatPath } from "../js/lib/api.js";
 import { Icon, IconButton, Loaded } from "../js/lib/controls.js";
 import { Dialog, confirmDialog, openDialog } from "../js/lib/dialog.js";
 import { _, formatDate } from "../js/lib/i18n.js";
+import { MenuButton } from "../js/lib/menu.js";
 import { reporting } from "../js/lib/toast.js";
 import { html, useLoad } from "../js/lib/view.js";
 import { FactForm, KINDS } from "./form.js";
@@ -65,6 +66,17 @@ function History({ fact, close }) {
   <//>`;
 }
 
+const moreActions = (fact) => [
+  fact.status === "current" && {
+    label: fact.pinned ? _("Unpin") : _("Pin"),
+    hint: !fact.pinned && _("Use it in every reply"),
+    icon: fact.pinned ? "pin-off" : "pin",
+    run: () => update(fact, { pinned: !fact.pinned }),
+  },
+  { label: _("Sources and history"), icon: "history", run: () => openDialog(History, { fact }) },
+  { label: _("Delete"), icon: "trash", danger: true, run: () => remove(fact) },
+];
+
 export function Fact({ fact }) {
   const source = fact.sources.at(-1);
   const canChange = fact.status !== "corrected";
@@ -81,12 +93,9 @@ export function Fact({ fact }) {
       <//>
     </div>
     <div class="fact-actions">
-      ${fact.status === "current"
-        ? html`<${IconButton} icon="pin" label=${_("Pin")} aria-pressed=${fact.pinned} onClick=${() => update(fact, { pinned: !fact.pinned })} />`
-        : canChange && html`<${Restore} fact=${fact} />`}
+      ${canChange && fact.status !== "current" && html`<${Restore} fact=${fact} />`}
       ${canChange && html`<${IconButton} icon="pencil" label=${_("Edit")} onClick=${() => edit(fact)} />`}
-      <${IconButton} icon="history" label=${_("Sources and history")} onClick=${() => openDialog(History, { fact })} />
-      <${IconButton} icon="trash" label=${_("Delete")} onClick=${() => remove(fact)} />
+      <${MenuButton} label=${_("More actions")} items=${() => moreActions(fact)} />
     </div>
   </li>`;
 }
