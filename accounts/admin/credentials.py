@@ -3,10 +3,8 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.contrib import admin
-from django.contrib.admin.widgets import AdminSplitDateTime
-from django.db.models import DateTimeField
 from django.http import HttpRequest
-from django.utils.translation import gettext, gettext_lazy
+from django.utils.translation import gettext
 
 from accounts import signup
 from accounts.admin.links import show_once
@@ -61,8 +59,6 @@ class ApiKeyAdmin(SavesChanges, NoAdding):
         *("user", "name", "prefix", "enabled", "personal", "read_only", "remember", "end_user", "last_used_at"),
     ]
     fields = [*readonly_fields, "daily_tokens", "expires_at"]
-    # Django's two boxes for a date and a time have no labels.
-    formfield_overrides = {DateTimeField: {"widget": AdminSplitDateTime({"aria-label": gettext_lazy("expires")})}}
 
 
 @admin.register(Login)

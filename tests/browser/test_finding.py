@@ -2,6 +2,7 @@
 
 from urllib.parse import quote
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import assert_accessible
@@ -33,6 +34,20 @@ def test_a_reply_links_to_the_memory_that_it_used_unless_memory_is_off(chat, ali
     chat.press("Memory")
     chat.ask(question)
     assert ["peanuts" in str(request) for request in provider.requests] == [True, False]
+
+
+@pytest.mark.once
+def test_a_long_list_of_memories_opens_without_taking_the_reply_out_of_sight(chat, alice, site):
+    for number in range(20):
+        alice.store(f"old{number}", f"My sister Maya is allergic to thing {number}.")
+    site.run_delayed_jobs()
+    reply = chat.visit().ask("What is my sister Maya allergic to?")
+    chat.page.set_viewport_size({"width": 600, "height": 700})
+    (badge := reply.get_by_role("button", name="memories")).click()
+    chat.press("Show all")
+    expect(reply.locator(".source")).to_have_count(int(badge.inner_text().split()[0]))
+    expect(reply.locator(".source").last).not_to_be_in_viewport()
+    expect(badge).to_be_in_viewport()
 
 
 def test_an_attached_document_is_cited_and_its_passage_opens(chat, provider):

@@ -1,0 +1,6 @@
+// What Django's admin leaves out for keyboards and screen readers.
+const all = (selector) => document.querySelectorAll(selector);
+
+all("#changelist .results").forEach((table) => (table.tabIndex = 0));
+all("#searchbar").forEach((box) => (box.ariaLabel = box.form.querySelector("[type=submit]").value));
+all(".datetime input").forEach((box) => (box.ariaLabel = `${box.closest(".form-row").querySelector("label, legend").textContent} ${box.previousSibling.textContent.trim()}`));
