@@ -99,12 +99,13 @@ def main() -> None:
     print(json.dumps(weights), "\nRanked, in the prompt, and tokens of notes:")
     _row("", list(columns))
 
-    def score_without(label: str, group: Callable[[Example], Hashable], opens_chat: bool = True) -> None:
+    def fit_without(group: Callable[[Example], Hashable]) -> Callable[[Example], Weights]:
         groups = {group(example) for *_, example in asked}
         fitted = {left: fit([each for each in fitted_on if group(each) != left] or fitted_on) for left in groups}
-        scored = [
-            (column, scores(memory, example, fitted[group(example)], opens_chat)) for column, memory, example in asked
-        ]
+        return lambda example: fitted[group(example)]
+
+    def score(label: str, weights_for: Callable[[Example], Weights], opens_chat: bool = True) -> None:
+        scored = [(column, scores(memory, each, weights_for(each), opens_chat)) for column, memory, each in asked]
         means = (np.mean([each for column, each in scored if column == wanted], axis=0) for wanted in columns)
         _row(label, ["{:.1f}  {:.1f}  {:4.0f}".format(*each) for each in means])
 
@@ -114,12 +115,12 @@ def main() -> None:
         )
         _row(label, [f"{100 * mean(each):.1f}%" if each else "" for each in given])
 
-    score_without("fitted on all", lambda example: None)
-    score_without("on other users", lambda example: example.fold)
-    score_without("  in a running chat", lambda example: example.fold, opens_chat=False)
-    score_without("on other sets", lambda example: example.set_name)
+    score("on other users", on_other_users := fit_without(lambda example: example.fold))
+    score("  in a running chat", on_other_users, opens_chat=False)
     given_notes("unrelated, given notes", lambda memory: memory.user.unrelated)
     given_notes("general, given notes", lambda memory: general_questions())
+    score("on other sets", fit_without(lambda example: example.set_name))
+    score("fitted on all", lambda example: weights)
     vectors.save()
     if options.write:
         WEIGHTS_FILE.write_text(json.dumps(weights, indent=2) + "\n")

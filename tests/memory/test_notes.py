@@ -53,7 +53,7 @@ def test_a_list_is_whole_if_it_fits_and_else_the_model_is_told(alice, provider, 
 
 
 def test_a_running_chat_pays_for_much_recall_only_when_it_asks_about_the_past(alice, provider):
-    said = [{"role": "user", "content": f"My Flask app got the route /page{number} that day."} for number in range(90)]
+    said = [{"role": "user", "content": f"I added the route /page{number} to my Flask app."} for number in range(90)]
     alice.post("/api/conversations/old/messages/", said)
     task = "I am adding a route to my Flask app."
     asked = (task, task, "Which routes did I add to my Flask app?")
