@@ -47,7 +47,7 @@ class SearchMemory(BuiltIn):
 
     def run_on_thread(self, caller: Caller, arguments: Json) -> Result:
         query, zone = arguments["query"], caller.user.zone
-        query_vector.anticipate(query, ())
+        query_vector.anticipate(query, "")
         first, last = (min(max(arguments[name], FIRST_DAY), LAST_DAY) for name in ("after", "before"))
         start, end = (datetime.combine(day, time(), zone) for day in (first, last + timedelta(days=1)))
         facts = _facts_about(caller, query, start, end) if caller.scope.facts_version else []
