@@ -147,6 +147,7 @@ def shape_of(message: Message, public_id: str, siblings: list[int] | None = None
         "proposal": (message.seen or {}).get("proposal"),
         "sources": message.sources or [],
         "failed_sources": (message.seen or {}).get("failed_sources", []),
+        "left_out": (message.seen or {}).get("left_out", []),
         "steps": [],
         "tool_calls": message.tool_calls or [],
         "tool_call_id": message.tool_call_id,

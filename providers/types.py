@@ -92,6 +92,7 @@ class Finished:
     cached_tokens: int = 0
     reasoning_tokens: int = 0
     written_tokens: int = 0  # To the cache.
+    left_out: tuple[str, ...] = ()  # What the model would not take: "images", "reasoning_effort".
 
 
 Event = Text | Reasoning | Rethought | ToolCalls | Finished

@@ -113,6 +113,7 @@ class MessageOutput(Output):
     sources = s.ListField(child=s.DictField())
     proposal = s.DictField(allow_null=True, help_text="`items`, if the user asked to forget something.")
     failed_sources = s.ListField(child=s.CharField())
+    left_out = s.ListField(child=s.CharField(), help_text="What the model would not take: images, reasoning_effort.")
     steps = StepOutput(many=True)
     tool_calls = s.ListField(child=s.DictField())
     tool_call_id = s.CharField()

@@ -53,6 +53,8 @@ def account_for(reply: Message, call: ModelCall) -> None:
     for each in (*context.sources, *context.cited_in(reply.content), *(reply.sources or ())):
         given.setdefault((each["kind"], each["id"]), each)
     reply.sources, reply.model, reply.seen = list(given.values()), call.request.model.name, context.seen
+    if left_out := call.completion.finished.left_out:
+        reply.seen = context.seen | {"left_out": sorted({*left_out, *context.seen.get("left_out", ())})}
 
 
 def finish(claim: ReplyClaim, reply: Message, call: ModelCall | None, go_on: bool) -> ReplyClaim | None:
