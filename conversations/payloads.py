@@ -134,6 +134,7 @@ def shape_of(message: Message, public_id: str, siblings: list[int] | None = None
         "reasoning": message.reasoning,
         "status": message.status,
         "finish_reason": message.finish_reason,
+        "stop_sequence": (message.seen or {}).get("stop_sequence"),
         "error": message.error,
         "importance_score": message.importance_score,
         "pinned": message.pinned,

@@ -184,10 +184,11 @@ class Assembly:
             "budget": self.setting.budget.room,
             "strategy": policy.strategy,
             "failed_sources": failed,
-            "overflowed": planned.falls_short or bool(planned.selection.forced_until),
+            "overflowed": planned.falls_short or bool(planned.selection.forced_until) or planned.selection.is_cut,
         }
-        if self._has_images and not self.setting.model.accepts_images:
-            seen["left_out"] = ["images"]
+        lost = {"images": self._has_images and not self.setting.model.accepts_images, "messages": seen["overflowed"]}
+        if left_out := [name for name, is_lost in lost.items() if is_lost]:
+            seen["left_out"] = left_out
         if self.setting.lacks_room_for_tools:
             seen["lacked_tools"] = True
         if proposal := next((each.proposal for found in findings for each in found if each.proposal), None):

@@ -154,6 +154,15 @@ def test_a_tools_image_does_not_cost_a_remembered_turn_its_recall(claude, provid
     assert [part["type"] for part in shown[-1]["content"]] == ["image_url"]
 
 
+@pytest.mark.parametrize("remember", [False, True])
+def test_claude_is_sent_a_strict_tool_and_its_stop_sequence_comes_back(claude, provider, remember):
+    provider.queue(Reply("Cold", stop_sequence="END"))
+    asked = {"model": connect(provider, "messages"), "tools": [TOOL | {"strict": True}], "stop_sequences": ["END"]}
+    message = ask(claude(personal=True, remember=remember), history("Oslo?"), True, **asked)
+    assert (message.stop_reason, message.stop_sequence) == ("stop_sequence", "END")
+    assert provider.requests[0]["tools"][0]["strict"]
+
+
 def test_a_deferred_tool_is_offered_once_a_result_names_it(claude, provider):
     client, tools = claude(), [TOOL, TOOL | {"name": "later", "defer_loading": True}]
     provider.queue(Reply(tool_calls=[CALL]))

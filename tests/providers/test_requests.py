@@ -155,7 +155,7 @@ def test_the_effort_goes_in_each_providers_own_field(remote, model, preset, effo
     ids=["always-thinks", "never-thinks"],
 )
 def test_an_effort_that_is_refused_gives_way_to_the_nearest_for_good(remote, ask, refused, sent):
-    no = Reply(status=400, error="Unsupported value for reasoning_effort")
+    no = Reply(status=400, error='That thinking is not supported for this model. Use "budget_tokens" instead.')
     remote.respond = lambda body: no if body.get("reasoning_effort") in refused else "ok"
     for _ in range(2):
         ask(reasoning_effort="none")

@@ -35,6 +35,7 @@ const describeFailure = (name) =>
     recall: _("Answered without your earlier chats"),
     facts: _("Answered without your saved facts"),
     images: _("Answered without seeing the images"),
+    messages: _("Some recent messages did not fit"),
     reasoning_effort: _("Answered at another thinking level"),
   })[name] ?? _("Answered without your documents");
 
