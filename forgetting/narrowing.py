@@ -30,12 +30,14 @@ from runtime.turn_priority import give_way
 
 logger = logging.getLogger(__name__)
 
-# Up to this many messages are all tested by meaning. Of more, the index picks the nearest.
+# Up to this many messages are all tested by meaning. Of more, the nearest are, this many at a time.
 FEW = 60
 FIRST = 10
 NEAR_REPLY, NEAR_STATEMENT = 0.25, 0.55
 QUERIES = 8
 ROWS_AT_ONCE = 200
+
+Test = Callable[[Message, bool], list[Span]]
 
 
 class _Changed(Exception):
@@ -120,10 +122,18 @@ class _Narrowing:
     def _ever_withheld(self) -> set[int]:
         return set(Message.objects.withheld_in(self._scope_id).values_list("pk", flat=True))
 
-    def _withhold(self, ids: set[int], test: Callable[[Message, bool], list[Span]], near: float) -> list[Message]:
+    def _withhold(self, ids: set[int], test: Test, near: float) -> list[Message]:
         """Returns those that had a retelling."""
-        by_words, by_meaning = self._worth_testing(ids, near)
-        by_words = by_words | steps.replies_with_steps(ids - by_words)
+        by_words, by_meaning, further = self._worth_testing(ids, near)
+        found = self._test(test, by_words | steps.replies_with_steps(ids - by_words), by_meaning)
+        for batch in batches(further, FEW):
+            self._retellings.embedded, known = 0, self._retellings.paraphrased
+            found += self._test(test, set(), set(batch))
+            if self._retellings.paraphrased == known:
+                break
+        return found
+
+    def _test(self, test: Test, by_words: set[int], by_meaning: set[int]) -> list[Message]:
         found: list[Message] = []
         for batch in batches(sorted(by_words | by_meaning), ROWS_AT_ONCE):
             messages = Message.objects.filter(pk__in=batch).exclude(status__in=RUNNING).select_related("conversation")
@@ -137,10 +147,10 @@ class _Narrowing:
                 self._store(conversation, in_chat)
         return found
 
-    def _worth_testing(self, ids: set[int], near: float) -> tuple[set[int], set[int]]:
-        """By their words, and by their meaning."""
+    def _worth_testing(self, ids: set[int], near: float) -> tuple[set[int], set[int], list[int]]:
+        """By their words, by their meaning, and by their meaning for as long as that finds any."""
         if len(ids) <= FEW:
-            return ids, ids
+            return ids, ids, []
         compared = self._retellings.paraphrases
         with open_index(self._scope_id) as index:
             held = index.items["id"]
@@ -153,11 +163,13 @@ class _Narrowing:
                 for query in compared.vectors[:QUERIES]:
                     cosines = vector_store().compare(index, compared.embedder, query).plain
                     closeness = np.fmax(closeness, index.per_item(np.nan_to_num(cosines, nan=-1)))
-            nearest = held[top(np.where(is_wanted & (closeness >= near), closeness, 0), FEW)].tolist()
+            nearest = held[top(np.where(is_wanted & (closeness >= near), closeness, 0), len(ids))].tolist()
             unembedded = held[is_wanted & ~(closeness > -1)].tolist()
             unindexed = ids.difference(held[is_wanted].tolist())
-        by_meaning = {*sorted(ids)[:FIRST], *nearest, *sorted([*unembedded, *unindexed])[-2 * FIRST :]}
-        return by_words | unindexed | (ids & self._ever_withheld() if self._loss.erases else set()), by_meaning
+        by_meaning = {*sorted(ids)[:FIRST], *nearest[:FEW], *sorted([*unembedded, *unindexed])[-2 * FIRST :]}
+        further = sorted(nearest[FEW:], key=by_words.__contains__)
+        by_words |= unindexed | (ids & self._ever_withheld() if self._loss.erases else set())
+        return by_words, by_meaning, further
 
     def _store(self, conversation: Conversation, spans: dict[Message, list[Span]]) -> None:
         self._chats.add(conversation.pk)

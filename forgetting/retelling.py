@@ -14,7 +14,7 @@ from forgetting.claims import Claim, Claims, Sentence, sentences_of
 from forgetting.paraphrases import Paraphrases, local_embedder
 from forgetting.remaining_mentions import Witness, Witnesses
 
-# What one forgetting may embed, at a few milliseconds each. Past the first figure, only the likeliest ones are.
+# What one batch of messages may embed, at a few milliseconds each. Past the first figure, only the likeliest ones are.
 ANY_SENTENCES = 200
 MOST_SENTENCES = 600
 
@@ -28,7 +28,7 @@ _ASKS_TO_TRANSLATE = re.compile(
 class Retellings:
     def __init__(self, scope_id: int, loss: Loss) -> None:
         self.claims, self._loss, self._witnesses = Claims(loss), loss, Witnesses(scope_id)
-        self._embedded = 0
+        self.embedded = self.paraphrased = 0  # Sentences tested by meaning, and retellings that only it found.
         # By conversation and number: a reply's sentences that went, and those that were spared.
         self._found: dict[tuple[int, int | None], tuple[list[str], list[str]]] = {}
         # A reply that is spared depends on its witness from now on, and is tested again when that goes.
@@ -56,7 +56,8 @@ class Retellings:
         question, sentences = _question_of(reply), self._open_sentences(reply)
         found = [each for each in sentences if self._by_words(each, reply, question)]
         if by_meaning or found:
-            found += self._by_meaning([each for each in sentences if each not in found], reply, question)
+            found += (reworded := self._by_meaning([each for each in sentences if each not in found], reply, question))
+            self.paraphrased += len(reworded)
         spans: list[Span] = [each[:2] for each in found]
         if spans:
             spared = [each.text for each in sentences if each not in found]
@@ -104,7 +105,7 @@ class Retellings:
             return self.paraphrases.translating(sentences, gone, spared)
         if not self.paraphrases:
             return [each for each in self._may_be_translations(reply, asked) if each in sentences]
-        is_likely = len(sentences) <= 3 or self._embedded < ANY_SENTENCES
+        is_likely = len(sentences) <= 3 or self.embedded < ANY_SENTENCES
         tested = self._affordable(each for each in sentences if is_likely or each.addresses_the_user)
         claims = zip(tested, self.paraphrases.retold(tested, asked), strict=True)
         return [each for each, claim in claims if claim and not self._is_restated(claim, reply, question)]
@@ -118,8 +119,8 @@ class Retellings:
 
     def _affordable(self, sentences: Iterable[Sentence]) -> list[Sentence]:
         prose = [each for each in sentences if not each.is_code and each.text != OMISSION and words.words_of(each.text)]
-        prose = prose[: max(0, MOST_SENTENCES - self._embedded)]
-        self._embedded += len(prose)
+        prose = prose[: max(0, MOST_SENTENCES - self.embedded)]
+        self.embedded += len(prose)
         return prose
 
     def _is_restated(self, claim: Claim, reply: Message, question: Message | None) -> bool:

@@ -311,3 +311,20 @@ def test_a_retelling_is_found_although_the_reply_that_passed_it_on_is_withheld_a
     alice.delete("/api/conversations/a/messages/3/")
     site.settle()
     assert withheld(alice, "c") == ["Lupus calls for a parasol."]
+
+
+@pytest.mark.once
+def test_paraphrases_are_looked_for_until_no_more_turn_up(site, alice, real_embedder, monkeypatch):
+    monkeypatch.setattr(narrowing, "FEW", 2)
+    monkeypatch.setattr(narrowing, "FIRST", 1)
+    fact = add(alice, "I am pregnant", pinned=True)
+    replies = [
+        f"Since you are expecting a baby, skip the {place}."
+        for place in ["sauna", "bar", "gym", "hike", "dive", "ride"]
+    ]
+    for number, reply in enumerate(replies):
+        alice.store(f"c{number}", reply, "assistant")
+    site.run_delayed_jobs()
+    alice.delete(f"{FACTS}{fact['id']}/")
+    site.settle()
+    assert [text for number in range(len(replies)) for text in withheld(alice, f"c{number}")] == replies
