@@ -2,12 +2,15 @@ import ast
 import os
 import sys
 from collections import Counter
+from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from conversations.models import Message
 from memory.facts.distilling import live
+from providers.local.embedder import LocalEmbedder
 from tests.forgetting.lives import Life
 from tests.forgetting.project_lives import LifeWithProjects
 
@@ -26,6 +29,14 @@ MAY_READ_IT_WHOLE = (
 @pytest.fixture(autouse=True)
 def _facts_at_once(unlimited, monkeypatch):
     monkeypatch.setattr(live, "QUIET_SECONDS", (0,))
+
+
+@pytest.fixture(autouse=True)
+def _each_sentence_embedded_once(monkeypatch):
+    """Lives repeat their sentences, and embedding them again would take two fifths of the time."""
+    embed = LocalEmbedder._embed
+    one = cache(lambda embedder, ids: embed(embedder, [list(ids)])[0])
+    monkeypatch.setattr(LocalEmbedder, "_embed", lambda self, batch: np.stack([one(self, tuple(ids)) for ids in batch]))
 
 
 @pytest.mark.timeout(120 + 20 * COUNT)
