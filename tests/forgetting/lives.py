@@ -111,7 +111,7 @@ class Life:
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr("forgetting.narrowing.narrow", lambda record: None)
             patch.setattr("forgetting.actions.RECEIPT_SECONDS", 0)
-            patch.setattr("conversations.turn.prepare.LOOKS_WHILE_HELD", 1)
+            patch.setattr("conversations.turn.prepare.HELD_SECONDS", 0)
             yield
         tasks.resume()
         self.site.settle()
