@@ -3,10 +3,11 @@
 import multiprocessing
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import suppress
 
+from benchmarks.harness.provider import MODEL
 from benchmarks.harness.server import Client, Server
 from benchmarks.harness.tables import markdown, number
 from benchmarks.harness.texts import Writer
@@ -75,6 +76,35 @@ def largest_body(client: Client) -> None:
     client.store("largest", _said(*[("Some words, and more. " * 1400)[:30_000]] * 1000))
 
 
+def most_metadata(client: Client) -> None:
+    """30 MB of metadata in one request"""
+    client.store("metadata", [{"role": "user", "content": "Hi", "metadata": {"note": "word " * 6000}}] * 1000)
+
+
+def longest_relay(client: Client) -> None:
+    """30 MB of messages to /v1, with memory off"""
+    messages = _said(*[("Some words, and more. " * 1400)[:30_000]] * 1000)
+    client.post("/v1/chat/completions", json={"model": MODEL, "messages": messages, "memory": False})
+
+
+def largest_document(client: Client) -> None:
+    """A document of 10 MB of text, read and searched"""
+    project = client.post("/api/projects/", json={"name": "Heavy"}).json()["id"]
+    text = "\n\n".join(each["content"] for each in Writer("document").conversation(1000)) * 27
+    documents = f"/api/projects/{project}/documents/"
+    document = client.post(documents, files={"file": ("large.txt", text.encode())}).json()
+    while (status := client.get(f"{documents}{document['id']}/").json()["status"]) in ("queued", "reading"):
+        time.sleep(0.2)
+    if status == "failed":
+        raise RuntimeError("The document was not read")
+    client.post("/api/conversations/reader/turns/", json={"content": "What is it?", "settings": {"project": project}})
+
+
+def project_deleted(client: Client) -> None:
+    """Its project deleted"""
+    client.delete(f"/api/projects/{client.get('/api/projects/').json()['results'][0]['id']}/")
+
+
 def _store_search_and_delete(client: Client, text: str) -> None:
     seq_id = client.post(f"{CHAT}/messages/", json=_said(text)[0]).json()["seq_id"]
     client.post(f"{CHAT}/messages/", json={"role": "assistant", "content": text})
@@ -82,10 +112,15 @@ def _store_search_and_delete(client: Client, text: str) -> None:
     client.delete(f"{CHAT}/messages/{seq_id}/")
 
 
-CASES = [
-    *(blank_lines, near_requests, requests, combining_marks, longest_message),
-    *(most_messages, long_chat_deleted, countless_values, largest_body),
-]
+CASES = {
+    case.__name__: case
+    for case in (
+        *(blank_lines, near_requests, requests, combining_marks, longest_message, most_messages, long_chat_deleted),
+        *(countless_values, largest_body, most_metadata, longest_relay, largest_document, project_deleted),
+    )
+}
+# What a case works on is made by another.
+NEEDS = {"long_chat_deleted": "most_messages", "project_deleted": "largest_document"}
 
 
 def run(case: Callable[[Client], None], url: str, key: str) -> None:
@@ -101,13 +136,16 @@ async def _beside(sending: Future[None], calm: Client) -> list[float]:
     return waits
 
 
-async def measure(server: Server) -> None:
+async def measure(server: Server, names: Sequence[str]) -> None:
     calm, heavy = server.new_user(), server.new_user()
     await first_token(server.url, calm.key)  # Warms the server.
     waits = {}
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         process.submit(_said).result()
-        for case in CASES:
+        for name in names:
+            if name in NEEDS and NEEDS[name] not in names:
+                process.submit(run, CASES[NEEDS[name]], server.url, heavy.key).result()
+            case = CASES[name]
             progress(str(case.__doc__))
             waits[str(case.__doc__)] = await _beside(process.submit(run, case, server.url, heavy.key), calm)
     waits["All"] = [wait for each in waits.values() for wait in each]
