@@ -31,6 +31,8 @@ conversations_deleting = Signal()
 scope_deleting = Signal()
 # conversation, texts: of a running reply's earlier rounds, after a forgetting. A receiver returns those that retell it.
 rounds_resending = Signal()
+# conversation or project: it is about to go, so its files go now, a part at a time.
+files_deleting = Signal()
 # principal: a turn is likely soon. Sent on a thread that turns need, so a receiver only queues work.
 socket_opened = Signal()
 # principal, text: a turn is about to be stored, or refused. Work that needs only its text can start beside the commit.

@@ -17,7 +17,7 @@ from conversations.actions.locks import lock_scope
 from conversations.models import Conversation, Project
 from knowledge import forgetting, tasks
 from knowledge.cleanup import discard_contents, discard_passages
-from knowledge.failures import explain
+from knowledge.failures import BEING_DELETED, explain
 from knowledge.index import mark_changed
 from knowledge.models import Collection, Document, Passage, Status
 from knowledge.parsing import sandbox
@@ -65,7 +65,11 @@ def files_of_project(project: Project) -> Collection:
 def add_document(collection: Collection, upload: File) -> Document:
     """Sending the same file again, as a retry does, gives the same document."""
     document = _described(collection, upload)
-    if same := collection.documents.filter(name=document.name, digest=document.digest).first():
+    if (
+        same := collection.documents.filter(name=document.name, digest=document.digest)
+        .exclude(failure=BEING_DELETED)
+        .first()
+    ):
         return retry(same)
     with _storing(document, upload):
         document.save()
@@ -123,7 +127,8 @@ def read_in_encoding(document: Document, encoding: str) -> Document:
 
 def retry(document: Document) -> Document:
     with writing():
-        if Document.objects.filter(pk=document.pk, status=Status.FAILED).update(status=Status.QUEUED, failure=""):
+        failed = Document.objects.filter(pk=document.pk, status=Status.FAILED).exclude(failure=BEING_DELETED)
+        if failed.update(status=Status.QUEUED, failure=""):
             tasks.read_document.enqueue(document.pk)
     document.refresh_from_db()
     return document

@@ -14,19 +14,15 @@ from accounts import audit
 from accounts.admin.grants import GrantInline, shared_with
 from conversations.admin.privacy import may_read
 from knowledge import actions
-from knowledge.cleanup import delete_collection
+from knowledge.cleanup import delete_collection, delete_document
 from knowledge.models import NAMED, Collection, CollectionGrant, Document, Status, UnansweredQuestion
 from runtime.admin import ReadOnly, ThroughActions
-from runtime.database import writing
 from runtime.errors import Refusal
 
 
 class DeletesInTurn(ThroughActions):
     def delete_model(self, request: HttpRequest, obj: Any) -> None:
-        if isinstance(obj, Collection):
-            return delete_collection(obj)
-        with writing():
-            obj.delete()
+        delete_collection(obj) if isinstance(obj, Collection) else delete_document(obj)
 
 
 class Grants(GrantInline):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db.models import F, Q
 from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 
@@ -9,8 +10,9 @@ from accounts import deletion
 from accounts.models import User
 from jobs import files
 from knowledge import forgetting
+from knowledge.failures import BEING_DELETED
 from knowledge.index import mark_changed
-from knowledge.models import Collection, Document, partition_of
+from knowledge.models import Collection, Document, Passage, Status, partition_of
 from knowledge.warmup import warmer
 from retrieval.vectors.configured import vector_store
 from runtime.database import scrub_after_commit, writing
@@ -21,10 +23,8 @@ def delete_collection(collection: Collection) -> None:
     """Others lose it at once. Its documents then go one at a time, so that other writes get their turn."""
     with writing():
         collection.grants.all().delete()
-    for pk in list(collection.documents.values_list("pk", flat=True)):
-        give_way()
-        with writing():
-            Document.objects.filter(pk=pk).delete()
+    for document in collection.documents.all():
+        delete_document(document)
     with writing():
         Collection.objects.filter(pk=collection.pk).delete()
 
@@ -33,6 +33,13 @@ def delete_collection(collection: Collection) -> None:
 def _delete_collections(user: User, **_signal: Any) -> None:
     for collection in user.collections.all():
         delete_collection(collection)
+
+
+@receiver(signals.files_deleting)
+def _delete_files(conversation: Conversation | None = None, **kwargs: Any) -> None:
+    holder = Q(collection__conversation=conversation.pk) if conversation else Q(collection__project=kwargs["project"])
+    for document in Document.objects.filter(holder):
+        delete_document(document)
 
 
 @receiver(pre_delete, sender=Document)

@@ -5,7 +5,9 @@ from django.utils.translation import gettext_lazy as _
 from knowledge.parsing import sandbox
 from knowledge.parsing.members import MAX_FILES, MAX_UNPACKED_BYTES
 
+BEING_DELETED = "being_deleted"
 REASONS = {
+    BEING_DELETED: _("This document is being deleted."),
     "unsupported": _(
         "This type of file cannot be read. Use a document, a spreadsheet, text, a photo or a zip of them."
     ),

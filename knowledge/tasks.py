@@ -3,7 +3,8 @@ from functools import partial
 from conversations.embedding import pipeline
 from conversations.models import Message
 from jobs import job, sweep
-from knowledge import embedding, ingestion
+from knowledge import cleanup, embedding, ingestion
+from knowledge.failures import BEING_DELETED
 from knowledge.models import UNREAD, Collection, Document, Status, UnansweredQuestion
 from knowledge.parsing.sandbox import MAX_OCR_PAGES, SHORT_SCAN_PAGES
 from providers.embeddings import Embedder, current_embedder
@@ -62,8 +63,15 @@ def record_unanswered(message_id: int, *collection_ids: int) -> None:
             question.collections.set(Collection.objects.filter(pk__in=collection_ids))
 
 
+@job("bulk")
+def finish_deleting() -> None:
+    for document in Document.objects.filter(failure=BEING_DELETED):
+        cleanup.delete_document(document)
+
+
 @sweep(seconds=60)
 def catch_up() -> None:
+    finish_deleting.enqueue()
     for pk in Document.objects.filter(status__in=UNREAD).values_list("pk", flat=True):
         read_document.enqueue(pk)
     read_backlog.enqueue()

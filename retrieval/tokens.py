@@ -12,7 +12,7 @@ import numpy as np
 from Stemmer import Stemmer
 
 from retrieval.words import alphabet, words_in
-from runtime.turn_priority import giving_way
+from runtime.turn_priority import give_way_if_long, giving_way
 
 # Thai, kana, Han, Hangul, compatibility Han, and the Han extensions.
 _UNSPACED_RANGES = [
@@ -53,6 +53,7 @@ _stemmer = Stemmer("english", 0)
 
 def fold(text: str) -> str:
     """Evens out letter case and full-width forms."""
+    give_way_if_long()
     if not text.isascii():
         # Without these, most Chinese is normal already, and seeing that is twenty times faster than making it so.
         for wide, plain in _WIDE_MARKS:
@@ -69,6 +70,7 @@ def _normalised(form: Literal["NFKC", "NFD"], text: str) -> str:
 
 def stem(word: str) -> str:
     """The term for one folded word."""
+    give_way_if_long()
     if not word.isascii():
         word = _ACCENTS.sub("", _normalised("NFD", word))
     elif ordinal := _ORDINAL.fullmatch(word):

@@ -10,6 +10,8 @@ from weakref import WeakValueDictionary
 
 from django.db import DatabaseError, connection, transaction
 
+from runtime import priority
+
 T = TypeVar("T")
 
 _sqlite_writer = threading.RLock()
@@ -28,7 +30,8 @@ def writing(subject: Hashable = None) -> Iterator[None]:
             yield
     else:
         _afterwards.callbacks = callbacks = dict[str, Callable[[], object]]()
-        with _lock_for(subject), transaction.atomic():
+        priority.give_way_if_long()
+        with _lock_for(subject), priority.ahead(of_other_work=connection.vendor == "sqlite"), transaction.atomic():
             yield
         for callback in callbacks.values():
             callback()

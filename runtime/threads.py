@@ -11,13 +11,16 @@ from django.conf import settings
 from django.db import connection
 from django.utils import translation
 
+from runtime import priority
+
 T = TypeVar("T")
 
 
 class Pool:
     """Threads that keep their connections. Django's own bridge opens one per request, or queues all on one thread."""
 
-    def __init__(self, name: str, size: int) -> None:
+    def __init__(self, name: str, size: int, gives_way: bool = False) -> None:
+        self._gives_way = gives_way
         self._executor = ThreadPoolExecutor(size, thread_name_prefix=name)
 
     def submit(self, function: Callable[..., T], *args: object) -> Future[T]:
@@ -26,6 +29,8 @@ class Pool:
         def call() -> T:
             connection.close_if_unusable_or_obsolete()
             translation.activate(language or settings.LANGUAGE_CODE)
+            if self._gives_way:
+                priority.begin_work()
             return function(*args)
 
         return self._executor.submit(contextvars.copy_context().run, call)
@@ -35,7 +40,7 @@ class Pool:
 
 
 # Views and MCP's calls, which may be as slow as an upload.
-requests = Pool("request", 12)
+requests = Pool("request", 12, gives_way=True)
 # What a turn reads and stores, so that slow pages and uploads cannot hold a reply up.
 in_thread = Pool("turn", 6).run
 # Making a prompt, which must go on while all of the turns' threads wait to write.
@@ -49,7 +54,7 @@ model_calls = Pool("model-call", 8)
 # Heartbeats and health checks, so that a flood of turns cannot make this process look dead.
 supervision = Pool("supervision", 3)
 # Loading indexes ahead of need. It holds the interpreter, so a second thread would gain nothing.
-indexes = Pool("job-index", 1)
+indexes = Pool("job-index", 1, gives_way=True)
 # Reading a document's replacement. One at a time, since each may take all the memory that a reader is allowed.
 replacements = Pool("replacement", 1)
 

@@ -82,9 +82,9 @@ def most_metadata(client: Client) -> None:
 
 
 def longest_relay(client: Client) -> None:
-    """30 MB of messages to /v1, with memory off"""
+    """30 MB of messages to /v1, passed on to the model"""
     messages = _said(*[("Some words, and more. " * 1400)[:30_000]] * 1000)
-    client.post("/v1/chat/completions", json={"model": MODEL, "messages": messages, "memory": False})
+    client.post("/v1/chat/completions", json={"model": MODEL, "messages": messages})
 
 
 def largest_document(client: Client) -> None:

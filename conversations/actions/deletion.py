@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from functools import partial
 from itertools import accumulate
 
-from django.db.models import Max
+from django.db.models import Max, Q
 from django.db.models.functions import Length
 from django.dispatch import receiver
 from django.utils import timezone
@@ -15,14 +15,14 @@ from accounts.models import User
 from conversations import events, signals
 from conversations.actions import attachments, branches, forgetting, invalidation, tombstones
 from conversations.actions.locks import changing, changing_if_there, lock_scope
-from conversations.models import RUNNING, ActiveReply, Conversation, Forgetting, Message, Scope, Status
+from conversations.models import RUNNING, ActiveReply, Conversation, Forgetting, Message, Project, Scope, Status
 from conversations.models.conversation import DELETED
 from runtime.database import after_writing, batches, scrub_after_commit, writing
 from runtime.turn_priority import give_way
 
 # Each part holds the lock for a few hundredths of a second.
 CONVERSATIONS_AT_ONCE = 50
-MESSAGES_AT_ONCE = 150
+MESSAGES_AT_ONCE = 100
 CHARACTERS_AT_ONCE = 500_000
 # In the past by every server's clock.
 LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
@@ -79,6 +79,8 @@ def finish_deleting(conversation: Conversation) -> None:
             if not conversation.temporary:
                 tombstones.bury_texts(conversation, said)
             _erase_messages(conversation, ids)
+    if conversation.has_documents:
+        signals.files_deleting.send(Conversation, conversation=conversation)
     with writing():
         if _lock_hidden(conversation):
             _erase([conversation])
@@ -89,7 +91,7 @@ def finish_deleting(conversation: Conversation) -> None:
 
 def delete_scope(scope: Scope) -> None:
     """A part at a time, so that others' writes get their turn during a large deletion."""
-    for conversation in Conversation.objects.filter(scope=scope, last_seq__gt=MESSAGES_AT_ONCE):
+    for conversation in scope.conversations.filter(Q(last_seq__gt=MESSAGES_AT_ONCE) | Q(has_documents=True)):
         with changing_if_there(conversation) as current:
             if current:
                 _hide(current)
@@ -97,6 +99,9 @@ def delete_scope(scope: Scope) -> None:
             with writing():
                 if _lock_hidden(conversation):
                     _erase_messages(conversation, ids, scope_goes=True)
+        signals.files_deleting.send(Conversation, conversation=conversation)
+    for project in scope.projects.all():
+        signals.files_deleting.send(Project, project=project)
     while True:
         give_way()
         with writing():

@@ -20,6 +20,7 @@ from conversations.context.selection import Policy
 from conversations.context.window import Entry, Reach, Window
 from conversations.models import Conversation, Message, Role, TitleState
 from runtime import prepared
+from runtime.priority import give_way_if_long
 
 FEW = 8  # Up to this many, a statement each is quicker than reading their ids back.
 
@@ -37,17 +38,15 @@ class NewMessage:
     tool_call_id: str = ""
     attachments: list[dict[str, Any]] | None = None  # Each {"id": an upload's} or {"url": one for the provider}.
     documents: list[int] | None = None  # Files of the chat.
-    importance: float = 0  # If it is known before the scope is locked.
+    draft: Message | None = None  # If it was made before the scope is locked.
 
 
 def append_messages(
     principal: Principal, public_id: str, given: Sequence[NewMessage], end_user: str = "", backlog: bool = False
 ) -> tuple[Conversation, list[Message]]:
     """Stores all or none, with no reply. One whose `client_id` is known is answered with the stored message."""
-    for at in range(importance.LOOK_BACK, len(given)):  # These look back at no stored message.
-        given[at].importance = importance.score(
-            given[at].role, given[at].content, given[at - importance.LOOK_BACK : at]
-        )
+    for at, each in enumerate(given[importance.LOOK_BACK :]):  # These look back at no stored message.
+        each.draft = _draft(each, given[at : at + importance.LOOK_BACK])
     with opening(principal, public_id, end_user) as conversation:
         client_ids = {each.client_id for each in given if each.client_id}
         known = (
@@ -80,23 +79,12 @@ def compose(
     # A later reply could retell what is said now.
     conversation.replies_recallable &= remembers
     for each in given:
-        limits.check_content(each.content)
-        message = Message(
-            **{name: value for name, value in vars(each).items() if name not in ("documents", "importance")}
-            | {"created_at": each.created_at or now, "client_id": each.client_id or None},
-            conversation=conversation,
-            scope_id=conversation.scope_id,
-            clock=conversation.scope.clock,
-            seq_id=conversation.last_seq + 1,
-            parent_seq=conversation.leaf_seq,
-            importance_score=each.importance or importance.score(each.role, each.content, said),
-            is_material=is_material(each.role, each.content),
-            backlog=backlog,
-            recallable=remembers and (each.role != Role.ASSISTANT or conversation.replies_recallable),
-            stored_at=now,
-        )
-        if each.metadata:
-            limits.check_metadata(each.metadata)
+        message, each.draft = each.draft or _draft(each, said), None
+        message.conversation, message.scope_id = conversation, conversation.scope_id
+        message.seq_id, message.parent_seq = conversation.last_seq + 1, conversation.leaf_seq
+        message.clock, message.backlog = conversation.scope.clock, backlog
+        message.created_at, message.stored_at = each.created_at or now, now
+        message.recallable = remembers and (each.role != Role.ASSISTANT or conversation.replies_recallable)
         if each.attachments:
             message.attachments = attachments.claim(conversation, each.attachments)
         conversation.last_seq = conversation.leaf_seq = message.seq_id
@@ -120,6 +108,20 @@ def insert(conversation: Conversation, messages: list[Message], given: Sequence[
     for message, named in questions:
         if named or message is questions[-1][0]:
             files.send_with(conversation, message, named)
+
+
+def _draft(given: NewMessage, earlier: Sequence[importance.Scorable]) -> Message:
+    """All of a message that does not depend on its conversation."""
+    give_way_if_long()
+    limits.check_content(given.content)
+    if given.metadata:
+        limits.check_metadata(given.metadata)
+    return Message(
+        **{name: value for name, value in vars(given).items() if name not in ("documents", "draft")}
+        | {"client_id": given.client_id or None},
+        importance_score=importance.score(given.role, given.content, earlier),
+        is_material=is_material(given.role, given.content),
+    )
 
 
 def _insert_rows(conversation: Conversation, messages: list[Message]) -> None:

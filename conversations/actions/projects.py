@@ -66,6 +66,7 @@ def delete_project(project: Project, keeps_chats: bool) -> None:
         if not keeps_chats and (chat := project.conversations.first()):
             (deletion.finish_deleting if chat.is_being_deleted else deletion.delete_conversation)(chat)
             continue
+        signals.files_deleting.send(Project, project=project)
         with _locked(scope):
             if not keeps_chats and project.conversations.exists():  # One has just been begun.
                 continue

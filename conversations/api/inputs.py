@@ -5,6 +5,7 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
+from rest_framework.validators import ProhibitSurrogateCharactersValidator
 
 from conversations import formats, limits
 from conversations.actions.new_messages import NewMessage
@@ -20,7 +21,10 @@ EARLIEST, LATEST = datetime(1900, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo
 
 
 def exact_text(max_length: int | None = None, **options: Any) -> serializers.CharField:
-    return serializers.CharField(max_length=max_length, trim_whitespace=False, allow_blank=True, **options)
+    field = serializers.CharField(max_length=max_length, trim_whitespace=False, allow_blank=True, **options)
+    # It looks at each character in Python, for what neither our JSON parser nor a URL lets through.
+    field.validators = [each for each in field.validators if not isinstance(each, ProhibitSurrogateCharactersValidator)]
+    return field
 
 
 def number(**options: Any) -> serializers.IntegerField:

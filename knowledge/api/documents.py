@@ -24,11 +24,11 @@ from conversations.api.projects import project_of
 from conversations.models import Conversation
 from knowledge import actions
 from knowledge.api.collections import WholeAccount
+from knowledge.cleanup import delete_document
 from knowledge.failures import explain
 from knowledge.models import Collection, Document, Passage
 from knowledge.parsing.decoding import ENCODINGS
 from runtime import threads
-from runtime.database import writing
 from runtime.errors import Refusal
 from runtime.responses import DeferredResponse, json_response
 from runtime.rest import JSONParser, Pages, validated
@@ -129,8 +129,7 @@ class Documents(
         return FileResponse(file, as_attachment=True, filename=document.name, content_type="application/octet-stream")
 
     def perform_destroy(self, document: Document) -> None:
-        with writing():
-            document.delete()
+        delete_document(document)
 
 
 class ChatDocuments(Documents):

@@ -73,15 +73,16 @@ def drop_sources(scope_id: int, message_ids: Collection[int], of_facts: Collecti
         return
     orphans = []
     for batch in batches(touched):
+        supported = set(Source.supporting.filter(fact__in=batch).values_list("fact_id", flat=True))
         for fact in Fact.objects.filter(pk__in=batch).exclude(origin=Origin.WRITTEN):
+            if fact.pk not in supported:
+                orphans.append(fact)
+                continue
             if fact.pk in unnamed or pronouns.names_a_stranger(fact):
                 pronouns.untie(fact)
-            if left := list(Source.supporting.filter(fact=fact).select_related("message").order_by("pk")):
-                given = copy(fact)
-                if narrow(fact, left):
-                    forgetting.begin(scope_id, _loss_of([given], fact.text))
-            else:
-                orphans.append(fact)
+            given, left = copy(fact), list(Source.supporting.filter(fact=fact).select_related("message").order_by("pk"))
+            if narrow(fact, left):
+                forgetting.begin(scope_id, _loss_of([given], fact.text))
     if of_facts is not None:  # Their messages are still there.
         bury(scope_id, orphans)
     erase(scope_id, orphans)
