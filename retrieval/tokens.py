@@ -65,7 +65,12 @@ def _normalised(form: Literal["NFKC", "NFD"], text: str) -> str:
     """In pieces, since sorting a run of combining marks takes quadratic time, in which no other thread runs."""
     if len(text) <= _PIECE_CHARACTERS or text.isascii():
         return unicodedata.normalize(form, text)
-    return "".join([unicodedata.normalize(form, piece) for piece in _PIECE.findall(text)])
+    return "".join([_normalised_piece(form, piece[0]) for piece in _PIECE.finditer(text)])
+
+
+def _normalised_piece(form: Literal["NFKC", "NFD"], piece: str) -> str:
+    give_way_if_long()
+    return unicodedata.normalize(form, piece)
 
 
 def stem(word: str) -> str:

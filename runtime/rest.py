@@ -22,6 +22,7 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
 from runtime.errors import Refusal, internal_error, not_found, unavailable
+from runtime.priority import give_way_if_long
 from runtime.responses import refusal_response
 
 logger = logging.getLogger(__name__)
@@ -32,6 +33,7 @@ JSON_DEPTH = 128
 JSON_VALUES = 250_000
 _PIECE_BYTES = 64 * 1024
 _ORJSON_DEPTH = 254
+_LONG_INTEGER = b"0" * 19
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 
 
@@ -43,18 +45,25 @@ def parse_json(body: bytes | str) -> Any:
         value = orjson.loads(text)
     except orjson.JSONDecodeError as error:
         raise Refusal("invalid_json", _("This is not valid JSON: %(reason)s") % {"reason": error}) from None
-    if text.count(b"[") + text.count(b"{") > JSON_DEPTH:
+    if sum(piece.count(b"[") + piece.count(b"{") for piece in _pieces(text)) > JSON_DEPTH:
         _check_depth(value)
-    if b"0" * 19 in text.translate(_DIGITS_TO_ZERO):
+    if any(_LONG_INTEGER in piece.translate(_DIGITS_TO_ZERO) for piece in _pieces(text, len(_LONG_INTEGER))):
         _check_integers(json.loads(text))
     return value
 
 
-def _count_values(text: bytes) -> int:
-    """Before parsing, since no other thread runs while the parser makes its objects. In pieces for the same reason."""
-    count, in_string, escape = 0, 0, b""
+def _pieces(text: bytes, overlap: int = 0) -> Iterator[bytes]:
+    """No other thread runs during one call on the whole of a large body."""
     for start in range(0, len(text), _PIECE_BYTES):
-        piece = (escape + text[start : start + _PIECE_BYTES]).replace(b"\\\\", b"").replace(b'\\"', b"")
+        give_way_if_long()
+        yield text[start : start + _PIECE_BYTES + overlap]
+
+
+def _count_values(text: bytes) -> int:
+    """Before parsing, since no other thread runs while the parser makes its objects."""
+    count, in_string, escape = 0, 0, b""
+    for raw in _pieces(text):
+        piece = (escape + raw).replace(b"\\\\", b"").replace(b'\\"', b"")
         parts, escape = piece.split(b'"'), b"\\" * piece.endswith(b"\\")
         count += sum(map(b"".join(parts[in_string::2]).count, b",[{"))
         in_string = (in_string + len(parts) - 1) % 2

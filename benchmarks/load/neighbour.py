@@ -24,6 +24,11 @@ def _said(*texts: str) -> list[dict[str, str]]:
     return [{"role": "user", "content": text} for text in texts]
 
 
+def nothing(client: Client) -> None:
+    """Nothing, for comparison"""
+    time.sleep(3)
+
+
 def blank_lines(client: Client) -> None:
     """A message of 40,000 newlines, in a chat that needs digests"""
     client.post(f"{CHAT}/messages/", json=_said("a" + "\n" * 40_000 + "b")[0])
@@ -115,6 +120,7 @@ def _store_search_and_delete(client: Client, text: str) -> None:
 CASES = {
     case.__name__: case
     for case in (
+        nothing,
         *(blank_lines, near_requests, requests, combining_marks, longest_message, most_messages, long_chat_deleted),
         *(countless_values, largest_body, most_metadata, longest_relay, largest_document, project_deleted),
     )
@@ -148,7 +154,7 @@ async def measure(server: Server, names: Sequence[str]) -> None:
             case = CASES[name]
             progress(str(case.__doc__))
             waits[str(case.__doc__)] = await _beside(process.submit(run, case, server.url, heavy.key), calm)
-    waits["All"] = [wait for each in waits.values() for wait in each]
+    waits["All but the comparison"] = [wait for name, each in waits.items() if name != nothing.__doc__ for wait in each]
     figures = {
         name: (len(each), statistics.median(each), percentile(each, 0.99), max(each)) for name, each in waits.items()
     }

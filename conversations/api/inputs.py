@@ -20,11 +20,15 @@ TEN_YEARS = 10 * 366 * 24 * 3600
 EARLIEST, LATEST = datetime(1900, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
 
 
+class _LongText(serializers.CharField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        # It looks at each character in Python, for what neither our JSON parser nor a URL lets through.
+        self.validators = [each for each in self.validators if type(each) is not ProhibitSurrogateCharactersValidator]
+
+
 def exact_text(max_length: int | None = None, **options: Any) -> serializers.CharField:
-    field = serializers.CharField(max_length=max_length, trim_whitespace=False, allow_blank=True, **options)
-    # It looks at each character in Python, for what neither our JSON parser nor a URL lets through.
-    field.validators = [each for each in field.validators if not isinstance(each, ProhibitSurrogateCharactersValidator)]
-    return field
+    return _LongText(max_length=max_length, trim_whitespace=False, allow_blank=True, **options)
 
 
 def number(**options: Any) -> serializers.IntegerField:
