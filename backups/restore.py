@@ -20,6 +20,7 @@ from backups.archive import Manifest
 from backups.restart import RESTORED
 from backups.save import whole_or_nothing
 from backups.upgrade import upgraded
+from conversations.actions.share_links import replace_every_link
 from runtime import versions
 from runtime.database import scrub_after_commit, writing
 
@@ -68,6 +69,7 @@ def _replace_site(backup: ZipFile, manifest: Manifest, secret: str | None, keep_
         load.replace_rows(backup, manifest, tables.all_tables())
         if not keep_credentials:  # Any of them may have been revoked since.
             end_credentials(None, "switch off")
+            replace_every_link()
         AuditEvent.objects.create(action=RESTORED, target=f"backup of {manifest.created_at}")
         # Before the commit, which makes running servers start again and read it.
         if secret:

@@ -89,7 +89,9 @@ services:
 
   milvus:
     profiles: [milvus]
-    image: milvusdb/milvus:v3.0.2
+    image: milvusdb/milvus:v3.0.3
+    # The image's own user cannot write to a new volume.
+    user: root
     command: [milvus, run, standalone]
     security_opt: ["seccomp:unconfined"]
     environment:

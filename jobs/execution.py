@@ -12,7 +12,7 @@ from django.core.cache import cache
 from django.db import close_old_connections
 
 from jobs.registry import Argument, Job
-from runtime import priority
+from runtime import turn_priority
 
 MAX_TRIES = 5
 LEASE_SECONDS = 15
@@ -29,7 +29,7 @@ def attempt(job: Job, args: tuple[Argument, ...], failures: int) -> tuple[float,
     """Returns the delay and failure count for another attempt, or None if there is to be none."""
     try:
         close_old_connections()
-        priority.begin_work()
+        turn_priority.begin_work()
         with _lease(f"job:{key_of(job, args)}") as held:
             if not held:
                 return None if job.every_seconds else (2, failures)

@@ -8,6 +8,8 @@ from django.dispatch import receiver
 
 from accounts import deletion
 from accounts.models import User
+from conversations import signals
+from conversations.models import Conversation
 from jobs import files
 from knowledge import forgetting
 from knowledge.failures import BEING_DELETED
@@ -15,8 +17,31 @@ from knowledge.index import mark_changed
 from knowledge.models import Collection, Document, Passage, Status, partition_of
 from knowledge.warmup import warmer
 from retrieval.vectors.configured import vector_store
-from runtime.database import scrub_after_commit, writing
+from runtime.database import batches, scrub_after_commit, writing
 from runtime.turn_priority import give_way
+
+# Each part holds the lock for a few hundredths of a second.
+PASSAGES_AT_ONCE = 400
+
+
+def delete_document(document: Document) -> None:
+    """A large one is forgotten and out of every search at once. Its passages then go a part at a time."""
+    row, passages = Document.objects.filter(pk=document.pk), Passage.citable.filter(document=document.pk)
+    if passages[PASSAGES_AT_ONCE:].exists():
+        with writing():
+            if row.exclude(failure=BEING_DELETED).exists():
+                forgetting.forget(document)
+                mark_changed(document.collection_id)
+                row.update(status=Status.FAILED, failure=BEING_DELETED, revision=F("revision") + 1)
+        for ids in batches(list(passages.values_list("pk", flat=True)), PASSAGES_AT_ONCE):
+            give_way()
+            with writing():
+                vector_store().remove(partition_of(document.collection_id), ids)
+                Passage.citable.filter(pk__in=ids).delete()
+    give_way()
+    with writing():
+        if current := row.first():
+            current.delete()
 
 
 def delete_collection(collection: Collection) -> None:

@@ -3,17 +3,16 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
-from django.utils.decorators import method_decorator
+from django.http import HttpRequest
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.debug import sensitive_post_parameters
 
 from providers import catalog, connections
 from providers.addresses import clean_api_key, clean_base_url
 from providers.model_form import AskingAdmin, ChatModelForm
 from providers.models import ChatModel, Provider
 from providers.types import ProviderError
+from runtime.admin import TestsConnections
 
 NAMES_SHOWN = 30
 
@@ -61,12 +60,11 @@ class ChatModelInline(admin.TabularInline):
 
 
 @admin.register(Provider)
-class ProviderAdmin(AskingAdmin):
+class ProviderAdmin(TestsConnections, AskingAdmin):
     form = ProviderForm
     list_display = ["name", "base_url", "key_state"]
     readonly_fields = ["key_state"]
     inlines = [ChatModelInline]
-    actions = ["test_connection"]
 
     def get_fields(self, request: HttpRequest, obj: Provider | None = None) -> Any:
         if obj is None:
@@ -80,34 +78,19 @@ class ProviderAdmin(AskingAdmin):
             return gettext("Unreadable: enter it again")
         return gettext("Stored") if provider.sealed_key else gettext("No key")
 
-    @admin.action(description=_("Test the connection"), permissions=["change"])
-    def test_connection(self, request: HttpRequest, providers: QuerySet[Provider]) -> None:
-        for provider in providers:
-            try:
-                listings = connections.check_provider(provider.endpoint)
-            except ProviderError as error:
-                _report_failure(request, provider, error)
-                continue
-            connections.note_what_is_missing(provider, listings)
-            names = ", ".join(list(listings)[:NAMES_SHOWN]) + ("…" if len(listings) > NAMES_SHOWN else "")
-            if names:
-                said = gettext("%(provider)s is connected. Its models: %(names)s")
-                messages.success(request, said % {"provider": provider, "names": names})
-            else:
-                said = gettext("%(provider)s lists no models. Add one by its name, which is then tested.")
-                messages.warning(request, said % {"provider": provider})
-
-    def save_model(self, request: Any, obj: Provider, form: Any, change: bool) -> None:
-        super().save_model(request, obj, form, change)
-        request.saved_provider = obj.pk
-
-    @method_decorator(sensitive_post_parameters("api_key"))
-    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        response = super().changeform_view(request, *args, **kwargs)
-        # Only now is the transaction over, which on SQLite would hold up every writer while the provider answers.
-        if saved := getattr(request, "saved_provider", None):
-            self.test_connection(request, Provider.objects.filter(pk=saved))
-        return response
+    def test_connection(self, request: HttpRequest, row: Provider) -> None:
+        try:
+            listings = connections.check_provider(row.endpoint)
+        except ProviderError as error:
+            return _report_failure(request, row, error)
+        connections.note_what_is_missing(row, listings)
+        names = ", ".join(list(listings)[:NAMES_SHOWN]) + ("…" if len(listings) > NAMES_SHOWN else "")
+        if names:
+            said = gettext("%(provider)s is connected. Its models: %(names)s")
+            messages.success(request, said % {"provider": row, "names": names})
+        else:
+            said = gettext("%(provider)s lists no models. Add one by its name, which is then tested.")
+            messages.warning(request, said % {"provider": row})
 
 
 @admin.register(ChatModel)

@@ -1,5 +1,6 @@
 """What the admin's pages need in order to stay quick on large tables and to write through actions."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +9,9 @@ from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect
+from django.utils.decorators import method_decorator
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.debug import sensitive_post_parameters
 
 from runtime.errors import Refusal
 
@@ -62,6 +66,33 @@ class SavesChanges(admin.ModelAdmin):
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         columns = {field.name for field in self.opts.concrete_fields if not field.many_to_many}
         obj.save(update_fields=columns.intersection(form.changed_data) if change else None)
+
+
+class TestsConnections(admin.ModelAdmin):
+    """For something outside, with an `api_key`. It is tested when it is saved, and on request."""
+
+    actions = ["test_connections"]
+
+    @admin.action(description=_("Test the connection"), permissions=["change"])
+    def test_connections(self, request: HttpRequest, rows: Iterable[Any]) -> None:
+        for row in rows:
+            self.test_connection(request, row)
+
+    def test_connection(self, request: HttpRequest, row: Any) -> None:
+        """Leaves a message about how it went."""
+        raise NotImplementedError
+
+    def save_model(self, request: Any, obj: Any, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        request.saved_row = obj
+
+    @method_decorator(sensitive_post_parameters("api_key"))
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        response = super().changeform_view(request, *args, **kwargs)
+        # Only now is the transaction over, which on SQLite would hold up every writer during the test.
+        if (saved := getattr(request, "saved_row", None)) and getattr(saved, "is_enabled", True):
+            self.test_connections(request, self.model.objects.filter(pk=saved.pk))
+        return response
 
 
 class ThroughActions(admin.ModelAdmin):

@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 
 from django.db import DatabaseError, connection, transaction
 
-from runtime import priority
+from runtime import turn_priority
 
 T = TypeVar("T")
 
@@ -30,8 +30,12 @@ def writing(subject: Hashable = None) -> Iterator[None]:
             yield
     else:
         _afterwards.callbacks = callbacks = dict[str, Callable[[], object]]()
-        priority.give_way_if_long()
-        with _lock_for(subject), priority.ahead(of_other_work=connection.vendor == "sqlite"), transaction.atomic():
+        turn_priority.give_way_if_long()
+        with (
+            _lock_for(subject),
+            turn_priority.writing(is_only_writer=connection.vendor == "sqlite"),
+            transaction.atomic(),
+        ):
             yield
         for callback in callbacks.values():
             callback()

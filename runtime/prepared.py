@@ -14,7 +14,6 @@ from typing import Any, Generic, TypeVar
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models import sql
 from django.db.models.base import ModelState
-from django.db.models.query import FlatValuesListIterable, ModelIterable
 
 Row = TypeVar("Row")
 
@@ -37,11 +36,9 @@ class _Plan:
         self.sql, self.params = compiler.as_sql()
         if isinstance(built, models.QuerySet):
             self.converters = compiler.get_converters([column[0] for column in compiler.select[: compiler.col_count]])
-            self.make: Callable[[Sequence[Any]], Any] = tuple
-            if built._iterable_class is ModelIterable:
+            self.make: Callable[[Sequence[Any]], Any] = itemgetter(0) if compiler.col_count == 1 else tuple
+            if query.default_cols:
                 self.make = _instance_maker(compiler.klass_info, compiler.select)
-            elif built._iterable_class is FlatValuesListIterable:
-                self.make = itemgetter(0)
 
 
 def _instance_maker(info: Any, select: list[Any]) -> Callable[[Sequence[Any]], models.Model | None]:
@@ -68,7 +65,7 @@ class Prepared(Generic[Row]):
     """Decorates a function that builds a query: a queryset, or the result of `updating` or `deleting`.
 
     Positional arguments are numbers, strings or times, and the function may only pass them on to the query.
-    Keyword arguments are constants, and each set of them is compiled apart.
+    Keyword arguments are constants, and each set of them is compiled apart. A single column comes flat.
     """
 
     def __init__(self, build: Callable[..., "models.QuerySet[Any, Row] | sql.Query"]) -> None:

@@ -22,8 +22,8 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
 from runtime.errors import Refusal, internal_error, not_found, unavailable
-from runtime.priority import give_way_if_long
 from runtime.responses import refusal_response
+from runtime.turn_priority import give_way_if_long
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from django.conf import settings
 from django.db import connection
 from django.utils import translation
 
-from runtime import priority
+from runtime import turn_priority
 
 T = TypeVar("T")
 
@@ -30,7 +30,7 @@ class Pool:
             connection.close_if_unusable_or_obsolete()
             translation.activate(language or settings.LANGUAGE_CODE)
             if self._gives_way:
-                priority.begin_work()
+                turn_priority.begin_work()
             return function(*args)
 
         return self._executor.submit(contextvars.copy_context().run, call)

@@ -4,15 +4,14 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.core.validators import RegexValidator
-from django.db.models import ManyToManyField, QuerySet
-from django.http import HttpRequest, HttpResponse
-from django.utils.decorators import method_decorator
+from django.db.models import ManyToManyField
+from django.http import HttpRequest
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.debug import sensitive_post_parameters
 
 from conversations.toolbox import ToolError
 from providers.addresses import clean_api_key
+from runtime.admin import TestsConnections
 from runtime.loops import run_blocking
 from tools.mcp import servers
 from tools.models import ENGINE_URLS, McpServer, McpTool, SearchEngine
@@ -68,36 +67,19 @@ class SearchEngineForm(KeyedForm):
         return super().clean_url()
 
 
-class TriedAdmin(admin.ModelAdmin):
-    """What is saved is tried, once the transaction is over."""
-
-    actions = ["try_them"]
-
-    @admin.action(description=_("Test the connection"), permissions=["change"])
-    def try_them(self, request: HttpRequest, rows: QuerySet[Any]) -> None:
-        for row in rows:
-            try:
-                messages.success(request, f"{row}: {self.try_one(row)}")
-            except ToolError as error:
-                messages.error(request, f"{row}: {error}")
+class ToolAdmin(TestsConnections):
+    def test_connection(self, request: HttpRequest, row: Any) -> None:
+        try:
+            messages.success(request, f"{row}: {self.try_one(row)}")
+        except ToolError as error:
+            messages.error(request, f"{row}: {error}")
 
     def try_one(self, row: Any) -> str:
         raise NotImplementedError
 
-    def save_model(self, request: Any, obj: Any, form: Any, change: bool) -> None:
-        super().save_model(request, obj, form, change)
-        request.saved_row = obj.pk
-
-    @method_decorator(sensitive_post_parameters("api_key"))
-    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        response = super().changeform_view(request, *args, **kwargs)
-        if saved := getattr(request, "saved_row", None):
-            self.try_them(request, self.model.objects.filter(pk=saved, is_enabled=True))
-        return response
-
 
 @admin.register(SearchEngine)
-class SearchEngineAdmin(TriedAdmin):
+class SearchEngineAdmin(ToolAdmin):
     form = SearchEngineForm
     list_display = ["kind", "url", "is_enabled"]
     fieldsets = [(None, {"fields": ["kind", "url", "api_key", "is_enabled"], "description": QUERIES_LEAVE})]
@@ -116,7 +98,7 @@ class McpToolInline(admin.TabularInline):
 
 
 @admin.register(McpServer)
-class McpServerAdmin(TriedAdmin):
+class McpServerAdmin(ToolAdmin):
     form = KeyedForm
     list_display = ["name", "url", "is_per_user", "is_enabled"]
     fields = ["name", "url", "api_key", "key_header", "is_per_user", "groups", "is_enabled"]

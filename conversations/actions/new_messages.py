@@ -20,7 +20,7 @@ from conversations.context.selection import Policy
 from conversations.context.window import Entry, Reach, Window
 from conversations.models import Conversation, Message, Role, TitleState
 from runtime import prepared
-from runtime.priority import give_way_if_long
+from runtime.turn_priority import give_way_if_long
 
 FEW = 8  # Up to this many, a statement each is quicker than reading their ids back.
 

@@ -32,7 +32,17 @@ def restore_share(conversation: Conversation, seq_ids: Collection[int], **fields
 def _new_share(conversation: Conversation, **fields: object) -> Share:
     if conversation.shares.count() >= MOST_LINKS:
         raise Refusal("too_many_links", _("This chat has 20 links already. Revoke one first."))
-    return Share.objects.create(conversation=conversation, token=secrets.token_urlsafe(24), **fields)
+    return Share.objects.create(conversation=conversation, token=_new_token(), **fields)
+
+
+def replace_every_link() -> None:
+    """What is shared stays, at a new address that its owner can pass on."""
+    shares = [Share(pk=pk, token=_new_token()) for pk in Share.objects.values_list("pk", flat=True)]
+    Share.objects.bulk_update(shares, ["token"], batch_size=200)
+
+
+def _new_token() -> str:
+    return secrets.token_urlsafe(24)
 
 
 def _show(share: Share, messages: QuerySet[Message]) -> None:

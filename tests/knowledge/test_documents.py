@@ -7,7 +7,7 @@ from django.core.management import call_command
 
 from accounts.deletion import delete_account
 from jobs import files
-from knowledge import ingestion, tasks
+from knowledge import cleanup, ingestion, tasks
 from knowledge.models import Document, Passage, Status, partition_of
 from knowledge.parsing import sandbox
 from knowledge.parsing.blocks import Unreadable
@@ -281,3 +281,24 @@ def test_the_words_of_a_document_leave_the_index_without_waiting_for_a_search(al
     else:
         send(alice, handbook.document["url"], "new.md", "Nothing here.", method="PUT")
     eventually(lambda: not words())
+
+
+@pytest.mark.parametrize("holder", ["collections", "projects", "conversations"])
+def test_a_large_document_leaves_searches_at_once_and_its_removal_outlasts_a_crash(site, alice, monkeypatch, holder):
+    def die_at_the_second_part():
+        if Passage.objects.count() < document["passage_count"]:
+            raise OSError("The process ends here")
+
+    url = f"/api/{holder}/{alice.post(f'/api/{holder}/', {'name': 'Birds'})['id']}/"
+    document = upload(alice, f"{url}documents/", "long.txt", "The zebrafinch sings at dawn.\n\n" * 200)
+    monkeypatch.setattr(cleanup, "PASSAGES_AT_ONCE", 2)
+    with monkeypatch.context() as patch:
+        patch.setattr(cleanup, "give_way", die_at_the_second_part)
+        alice.request("DELETE", url, expect=500)
+    assert Passage.objects.count() == document["passage_count"] - 2
+    if holder == "collections":
+        assert alice.get(f"{url}search/", q="zebrafinch")["results"] == []
+        assert alice.post(f"{document['url']}retry/")["error"] == "This document is being deleted."
+    tasks.catch_up()
+    site.settle()
+    assert (Document.objects.count(), places_holding("zebrafinch")) == (0, [])

@@ -1,3 +1,4 @@
+from itertools import count
 from types import SimpleNamespace
 
 import pytest
@@ -11,7 +12,7 @@ from tests.transfer.samples import bring, chatgpt
 @pytest.fixture
 def clock(monkeypatch):
     """Moves only when something sleeps, and notes whether that was in a transaction."""
-    clock = SimpleNamespace(now=1.0, pauses=[], monotonic=lambda: clock.now)
+    clock = SimpleNamespace(now=1.0, pauses=[], monotonic=lambda: clock.now, thread_time=lambda: 0)
 
     def sleep(seconds):
         clock.now += seconds
@@ -41,6 +42,16 @@ def test_building_an_index_pauses_for_a_turn_unless_it_is_for_that_turn(alice, c
     assert clock.pauses == []
     Postings.of(["a few words"] * 300)
     assert clock.pauses == [False]
+
+
+def test_any_request_that_has_run_long_pauses_for_anothers_turn(alice, outsider, clock):
+    outsider.ask("mine", "Hello")
+    alice.post("/api/conversations/list/messages/", [{"role": "user", "content": "One of many"}] * 20)
+    assert clock.pauses == []
+    clock.thread_time = count().__next__
+    alice.post("/api/conversations/list/messages/", [{"role": "user", "content": "One of many"}] * 20)
+    assert clock.pauses
+    assert not any(clock.pauses)
 
 
 def test_endless_turns_leave_time_to_work(alice, clock):

@@ -64,7 +64,7 @@ class AccountExport(APIView):
         if settings.LONGTHREAD_RATE_LIMITS and counter.add() > limits.EXPORTS_PER_HOUR:
             raise Refusal("rate_limited", _("Too many exports in an hour. Try again later."), 429, counter.seconds_left)
         with writing():
-            audit.record(request._request, "export", principal.user, principal.user)
+            audit.record(request, "export", principal.user, principal.user)
         only = principal.user.scopes.filter(kind=kind, end_user=end_user) if end_user else None
         name = f"longthread-{timezone.now().astimezone(principal.user.zone):%Y-%m-%d}.zip"
         return _download(account.zip_of(principal.user, only), name, "application/zip")

@@ -112,13 +112,24 @@ class _Counted(io.RawIOBase):
         return len(data)
 
 
+class _BoundedReads:
+    """ZipFile reads the whole directory in one call, and has no way to ask for its size first."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.seek, self.tell, self.seekable, self._read = file.seek, file.tell, file.seekable, file.read
+        self.is_opening = True
+
+    def read(self, size: int = -1) -> bytes:
+        if self.is_opening and size > limits.MAX_ZIP_DIRECTORY_BYTES:
+            raise Unreadable("zip_too_many_files")
+        return self._read(size)
+
+
 def _open_zip(file: IO[bytes]) -> zipfile.ZipFile:
     with _naming_damage():
-        # ZipFile loads the whole directory at once, and has no public way to ask for its size first.
-        ending = zipfile._EndRecData(file)  # type: ignore[attr-defined]
-        if ending and ending[zipfile._ECD_SIZE] > limits.MAX_ZIP_DIRECTORY_BYTES:  # type: ignore[attr-defined]
-            raise Unreadable("zip_too_many_files")
-        return zipfile.ZipFile(file)
+        archive = zipfile.ZipFile(bounded := _BoundedReads(file))
+    bounded.is_opening = False
+    return archive
 
 
 @contextmanager

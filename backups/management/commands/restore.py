@@ -20,7 +20,9 @@ class Command(BaseCommand):
         parser.add_argument("--replace", action="store_true", help="Discard all that the site holds now.")
         parser.add_argument("--new-secret", action="store_true", help="Keep this site's secret, not the backup's.")
         parser.add_argument(
-            "--keep-credentials", action="store_true", help="For a move: logins, API keys and invites go on working."
+            "--keep-credentials",
+            action="store_true",
+            help="For a move: logins, keys, invites and links still work.",
         )
 
     def handle(self, *, source: Path, replace: bool, new_secret: bool, keep_credentials: bool, **options: Any) -> None:
@@ -36,7 +38,7 @@ class Command(BaseCommand):
         if not keep_credentials:
             self.stdout.write(
                 "Everyone is signed out, and API keys are off until their owners turn them on in Settings. "
-                "Passwords, lock-outs and share links are as they were then."
+                "Shared chats have new links. Passwords and lock-outs are as they were then."
             )
         if settings.MILVUS_URI:
             self.stdout.write("A backup does not hold what is in Milvus. Run `longthread reindex --all` to fill it.")
