@@ -2,6 +2,7 @@ import io
 import json
 import threading
 import zipfile
+from urllib.parse import urlsplit
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -64,6 +65,7 @@ def test_a_backup_takes_the_place_of_a_running_site_which_then_serves_it(site, a
     key, before = alice.with_key(personal=True), alice.messages("chat")
     alice.user.refresh_from_db()
     links = signup.password_reset_path(alice.user), signup.create_invite(None)[1]
+    shared = urlsplit(alice.post("/api/conversations/chat/shares/")["url"]).path
     backup = back_up(tmp_path / "site.zip")
     assert backup.stat().st_mode & 0o777 == 0o600
 
@@ -80,6 +82,8 @@ def test_a_backup_takes_the_place_of_a_running_site_which_then_serves_it(site, a
         assert all('"token_valid": false' in browser.request("GET", link).text for link in links)
         assert program.get("/api/auth/me/", 401)["error"]["code"] == "key_off"
         browser.sign_in("alice").patch(f"/api/keys/{key.key_id}/", {"enabled": True})
+        browser.request("GET", shared, expect=404)
+        browser.request("GET", browser.get("/api/conversations/chat/shares/")["results"][0]["url"], expect=200)
         assert program.messages("chat") == before
         assert program.request("GET", f"/api/attachments/{attachment}/").content == image
         assert program.get("/api/search/", q="Porto")["results"]

@@ -36,7 +36,8 @@ def test_imports_and_exports_pause_only_for_a_turn_and_hold_no_lock_meanwhile(al
     assert clock.pauses == [False, False]
 
 
-def test_building_an_index_pauses_for_a_turn_unless_it_is_for_that_turn(alice, clock):
+def test_building_an_index_pauses_for_a_turn_unless_it_is_for_that_turn(alice, clock, monkeypatch):
+    monkeypatch.setattr("memory.receivers.SAVE_AFTER_SECONDS", 600)  # That job would pause.
     alice.post("/api/conversations/old/messages/", [{"role": "user", "content": "a few words"}] * 300)
     alice.ask("mine", "Which words?")
     assert clock.pauses == []
