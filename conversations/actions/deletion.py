@@ -89,6 +89,11 @@ def finish_deleting(conversation: Conversation) -> None:
             scrub_after_commit()
 
 
+def finish_interrupted(user: User) -> None:
+    for conversation in Conversation.objects.being_deleted().filter(account=user):
+        finish_deleting(conversation)
+
+
 def delete_scope(scope: Scope) -> None:
     """A part at a time, so that others' writes get their turn during a large deletion."""
     for conversation in scope.conversations.filter(Q(last_seq__gt=MESSAGES_AT_ONCE) | Q(has_documents=True)):

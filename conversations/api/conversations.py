@@ -18,6 +18,7 @@ from conversations.context import window
 from conversations.models import GENERAL, Conversation
 from conversations.payloads import Json, conversation_json
 from runtime.database import writing
+from runtime.errors import Refusal
 from runtime.rest import PAGING, Pages, validated
 
 
@@ -83,7 +84,12 @@ class OneConversation(APIView):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, id: str) -> Response:
         """Deletes it for good, with all that was remembered from it."""
-        conversation = conversation_of(request, id)
+        try:
+            conversation = conversation_of(request, id)
+        except Refusal as refusal:
+            if refusal.status == 404:  # To a caller who tries again after a failure, this says that it is done.
+                deletion.finish_interrupted(principal_of(request).user)
+            raise
         with writing():
             deletion.delete_conversation(conversation)
             audit.record(request, "conversation_deleted", conversation)

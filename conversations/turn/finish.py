@@ -15,7 +15,7 @@ from conversations.turn.claim import ReplyClaim, claim_next
 from conversations.turn.prepare import Request, tools_text
 from providers import calibration
 from providers.completion import Completion
-from providers.types import Finished, Json, ProviderError
+from providers.types import ProviderError
 from runtime.rest import refusal_for
 
 
@@ -38,6 +38,8 @@ def conclude(reply: Message, completion: Completion, error: BaseException | None
     """Gives a reply that was not stopped the ending of its last model call."""
     reply.finish_reason, reply.tool_calls = (completion.finished.reason or "")[:40], completion.tool_calls or None
     reply.status = Status.FAILED if error else Status.COMPLETE if reply.finish_reason else Status.INTERRUPTED
+    if isinstance(error, BaseExceptionGroup):  # From steps that ran side by side.
+        error = error.exceptions[0]
     if error:
         told = error if isinstance(error, ProviderError) else refusal_for(error)
         reply.error = {"code": told.code, "message": told.message}
@@ -52,15 +54,7 @@ def account_for(reply: Message, call: ModelCall) -> None:
     given: dict[tuple[str, int], Reference] = {}
     for each in (*context.sources, *context.cited_in(reply.content), *(reply.sources or ())):
         given.setdefault((each["kind"], each["id"]), each)
-    reply.sources, reply.model = list(given.values()), call.request.model.name
-    reply.seen = with_remarks(context.seen, call.completion.finished)
-
-
-def with_remarks(seen: Json, finished: Finished) -> Json:
-    """Adds what only the model call can tell."""
-    left_out = sorted({*finished.left_out, *seen.get("left_out", ())})
-    remarks = {"left_out": left_out, "stop_sequence": finished.stop_sequence}
-    return seen | {name: value for name, value in remarks.items() if value}
+    reply.sources, reply.model, reply.seen = list(given.values()), call.request.model.name, context.seen
 
 
 def finish(claim: ReplyClaim, reply: Message, call: ModelCall | None, go_on: bool) -> ReplyClaim | None:

@@ -198,6 +198,18 @@ def test_what_other_chats_retold_of_a_long_chat_is_withheld_though_it_goes_in_pa
     assert (MARKER in str(provider.requests[-1]), "Enjoy the garden" in str(provider.requests[-1])) == (False, True)
 
 
+def test_a_deletion_that_failed_midway_is_finished_before_its_retry_is_answered(site, alice, provider, monkeypatch):
+    alice.store("chat", f"The gate code is {MARKER}")
+    provider.queue(Reply(f"It is {MARKER}."))
+    assert alice.ask("other", "What is the gate code?")["sources"]
+    with monkeypatch.context() as patch:
+        patch.setattr(deletion, "finish_deleting", lambda _chat: 1 / 0)
+        alice.request("DELETE", CHAT, expect=500)
+    alice.request("DELETE", CHAT, expect=404)
+    alice.ask("other", "And again?")
+    assert MARKER not in str(provider.requests[-1])
+
+
 def test_an_end_users_long_chat_goes_in_parts_of_bounded_size(site, alice, monkeypatch):
     monkeypatch.setattr(deletion, "MESSAGES_AT_ONCE", 4)
     monkeypatch.setattr(deletion, "CHARACTERS_AT_ONCE", 1000)
