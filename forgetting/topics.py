@@ -56,9 +56,10 @@ def find(scope: Scope, topic: str) -> tuple[list[Item], bool]:
 
 def documents_of(scope: Scope) -> QuerySet[Document]:
     """Those that forgetting may delete."""
-    owned = Q(collection__owner=scope.account_id, collection__conversation=None, collection__project=None)
+    named = Q(collection__conversation=None, collection__project=None)
     in_chats = Q(collection__conversation__scope=scope) | Q(collection__project__scope=scope)
-    return Document.objects.filter(in_chats | owned if scope.kind == ScopeKind.OWN else in_chats)
+    owned = Document.objects.filter(collection__owner=scope.account_id)
+    return owned.filter(in_chats | named if scope.kind == ScopeKind.OWN else in_chats)
 
 
 def described(scope: Scope, references: Sequence[Item], for_a_model: bool = False) -> list[Item]:

@@ -10,9 +10,10 @@ from django.utils.translation import gettext_lazy as _
 from accounts.models.grants import Grant, Shareable, SharedQuerySet
 from conversations.models import Conversation, Project
 from knowledge import failures
+from runtime.fields import unset
 
 # Those that users list, choose and share.
-NAMED = models.Q(conversation=None, project=None)
+NAMED = unset("conversation") & unset("project")
 
 
 class CollectionQuerySet(SharedQuerySet["Collection"]):

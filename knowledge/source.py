@@ -11,7 +11,7 @@ from conversations.context.excerpts import asks_about_the_whole
 from conversations.context.material import File
 from conversations.context.sources import ChatFile, Found, Question, Reference
 from conversations.context.text import one_line, prompt_text
-from conversations.models import Conversation, side_of
+from conversations.models import Conversation, Project, side_of
 from knowledge import followups, long_files, outlines, unanswered, whole_files
 from knowledge.models import UNREAD, Collection, Document, Passage
 from knowledge.search import search
@@ -48,9 +48,11 @@ class DocumentSource:
         return found + _from_collections(question) if has_collections else found
 
     def resolve(self, user: User, conversation: Conversation, references: list[Reference]) -> list[Reference]:
-        own = Collection.objects.filter(Q(conversation=conversation) | Q(project__scope=conversation.scope_id))
-        readable = Collection.objects.readable_by(user.pk) | own
-        passages = Passage.citable.filter(document__collection__in=readable).select_related("document__collection")
+        # As one condition, or with a join, no index serves these, and every collection of the site is read.
+        projects = Project.objects.filter(scope=conversation.scope_id)
+        own = Collection.objects.filter(Q(conversation=conversation) | Q(project__in=projects))
+        readable = Q(document__collection__in=Collection.objects.readable_by(user.pk)) | Q(document__collection__in=own)
+        passages = Passage.citable.filter(readable).select_related("document__collection")
         found = passages.in_bulk([reference["id"] for reference in references])
         resolved: dict[int, Reference] = {
             passage.pk: each | passage_json(passage) | {"attached": _is_attached(passage, conversation)}

@@ -1,6 +1,6 @@
 """Model calls for jobs: short, without thinking, and out of the way of replies."""
 
-from dataclasses import replace
+from dataclasses import astuple
 
 from providers import chat, priority, quirks
 from providers.completion import Completion
@@ -54,5 +54,4 @@ async def _with_room_to_think(model: ModelSpec, messages: list[Json], params: Js
 
 
 def _together(first: Finished, last: Finished) -> Finished:
-    counts = (name for name in vars(last) if name.endswith("_tokens"))
-    return replace(last, **{name: getattr(first, name) + getattr(last, name) for name in counts})
+    return Finished(last.reason, *map(sum, zip(astuple(first)[1:], astuple(last)[1:], strict=True)))

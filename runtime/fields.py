@@ -21,3 +21,8 @@ class ReadableJSON(json.JSONEncoder):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**{**options, "ensure_ascii": False})
+
+
+def unset(field: str) -> models.Q:
+    """For a key that most rows lack. Given a plain IS NULL, SQLite takes its index, and reads every user's rows."""
+    return ~models.Q((f"{field}__isnull", False))

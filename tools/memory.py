@@ -23,6 +23,7 @@ from memory.hits import Hit
 from memory.queries import read_messages
 from memory.recall import Place, recall, recallable_in
 from runtime.database import batches
+from runtime.fields import unset
 from tools.base import Arguments, BuiltIn, QueryArguments
 from tools.documents import DOCUMENT
 
@@ -166,7 +167,7 @@ def quote(caller: Caller, references: Sequence[Json]) -> list[str]:
 
 
 def _facts_about(caller: Caller, query: str, start: datetime, end: datetime) -> list[Fact]:
-    here = Q(conversation=None) | Q(conversation=caller.conversation)
+    here = unset("conversation") | Q(conversation=caller.conversation)
     among = facts_in(caller.visibility).filter(here, stated_at__gte=start, valid_from__lt=end)
     return relevance.search(caller.visibility, query, MOST_FACTS, among)
 

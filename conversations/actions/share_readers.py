@@ -3,7 +3,7 @@
 import secrets
 from typing import Any, NamedTuple
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from accounts.principal import Principal
@@ -22,9 +22,9 @@ class Snapshot(NamedTuple):
 
 
 def live_share(token: str) -> Share | None:
-    visible = Conversation.objects.unexpired().filter(account__is_active=True)
+    visible = Conversation.objects.unexpired().filter(pk=OuterRef("conversation"), account__is_active=True)
     unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
-    return Share.objects.filter(unexpired, token=token, conversation__in=visible).first()
+    return Share.objects.filter(unexpired, Exists(visible), token=token).first()
 
 
 def snapshot_of(share: Share) -> Snapshot:

@@ -102,8 +102,7 @@ class Steps:
             for each in self._sources:
                 given.setdefault((each["kind"], each["id"]), each)
             reply.sources = list(given.values())
-            coverage = grown(context.seen["coverage"], context.files, reply.sources)
-            reply.seen = (reply.seen or context.seen) | {"coverage": coverage}
+            reply.seen = context.seen | {"coverage": grown(context.seen["coverage"], context.files, reply.sources)}
         if self._proposal:
             reply.seen = (reply.seen or {}) | {"proposal": self._proposal}
 

@@ -24,6 +24,7 @@ from memory.facts.index import open_facts
 from memory.facts.models import Fact, State
 from memory.facts.tasks import distil_backlog
 from runtime.errors import not_found
+from runtime.fields import unset
 from runtime.rest import PAGE_LIMIT, Pages, validated
 
 # The newest of an entity's facts; databases limit the length of `IN (…)`.
@@ -91,7 +92,7 @@ class FactGraph(APIView):
         """The entities that facts name, and the dated relations between them."""
         query = validated(serializers.GraphQuery, request.query_params.dict())
         history, visibility = query["history"], _visibility(request, query["project"])
-        stated = queries.facts_in(visibility, "").filter(conversation=None).select_related(None).order_by("pk")
+        stated = queries.facts_in(visibility, "").filter(unset("conversation")).select_related(None).order_by("pk")
         facts = stated.filter(status__in=[State.CURRENT, *[State.SUPERSEDED] * history]).in_bulk()
         graph = Graph(facts.values())
         relations = [

@@ -14,6 +14,7 @@ from memory.facts.rules import cues
 from retrieval.followups import clip, in_context
 from retrieval.fusion import relative, top
 from retrieval.tokens import fold, is_unspaced, terms
+from runtime.fields import unset
 
 # Each kind of evidence is scaled so that this much of it makes a fact relevant.
 BAR = 0.35
@@ -58,7 +59,7 @@ def search(visibility: Visibility | None, query: str, limit: int, among: QuerySe
     """Those that hold the query as typed come first. By default it looks among what holds in every conversation."""
     if visibility is None:
         return []
-    among = facts_in(visibility).filter(conversation=None) if among is None else among
+    among = facts_in(visibility).filter(unset("conversation")) if among is None else among
     chosen = set(among.values_list("pk", flat=True))
     with open_facts(visibility) as index:
         wanted = [each for each in index.facts.values() if each.id in chosen]

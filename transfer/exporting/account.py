@@ -70,13 +70,12 @@ def _members(user: User, only: QuerySet[Scope] | None) -> Iterator[Member]:
     scopes = user.scopes.all() if only is None else only
     conversations = Conversation.objects.filter(scope__in=scopes).unexpired()
     projects = Project.objects.filter(scope__in=scopes)
-    documents = Document.objects.filter(
-        Q(collection__conversation__in=conversations) | Q(collection__project__in=projects)
-    )
+    owned = Document.objects.filter(collection__owner=user)
+    documents = owned.filter(Q(collection__conversation__in=conversations) | Q(collection__project__in=projects))
     collections = Collection.objects.filter(NAMED, owner=user)
     manifest: Record = {"longthread": VERSION, "exported_at": timezone.now()}
     if only is None:
-        documents |= Document.objects.filter(collection__in=collections)
+        documents |= owned.filter(collection__in=collections)
         manifest |= {"username": user.username, "email": user.email, "profile": values_of(user, layout.PROFILE)}
     yield layout.MANIFEST, _lines([manifest])
     if only is None:
