@@ -34,6 +34,7 @@ def main() -> None:
     record = outcome.record
     print(f"{record.ended.total():,} turns and {outcome.faults.total()} faults in {time.monotonic() - began:.0f} s")
     print(f"Faults: {dict(outcome.faults)}\nReplies: {dict(record.ended)}\nSent again after: {dict(record.retries)}")
+    print(f"Among them: {dict(record.mix)}")
     print(f"Longest turn, with its retries: {record.longest_turn_seconds:.1f} s")
     print(f"Slowest recovery after a repair: {outcome.slowest_recovery_seconds:.1f} s")
     print(f"{len(record.problems)} problems", *record.problems[:50], sep="\n")

@@ -6,12 +6,15 @@ from typing import Self, TypeVar
 
 from benchmarks.faults.provider import FaultyProvider
 from benchmarks.faults.servers import MariaDB, Milvus, Nginx, Redis, Worker
+from benchmarks.harness.desk import Desk
 from benchmarks.harness.server import Server
 from benchmarks.harness.service import Service
 
 S = TypeVar("S", bound=Service)
 
 PROVIDER_PATIENCE_SECONDS = 8
+# Long enough that faults often come between a ticket and its answer.
+TICKET_SECONDS = 1
 # Limits stay on, so that faults can try them, but out of the clients' way.
 RAISE_LIMITS = (
     "from accounts.models import SiteLimits;"
@@ -24,7 +27,8 @@ class Cluster:
         with ExitStack() as self._stack:
             self.provider, self.database = self._own(FaultyProvider()), self._own(MariaDB())
             self.redis, self.milvus = self._own(Redis()), self._own(Milvus())
-            _start(self.provider, self.database, self.redis, self.milvus)
+            self.desk = self._own(Desk(TICKET_SECONDS))
+            _start(self.provider, self.database, self.redis, self.milvus, self.desk)
             env = {
                 "DATABASE_URL": self.database.new_database("longthread"),
                 "REDIS_URL": f"redis://127.0.0.1:{self.redis.port}/0",
@@ -44,6 +48,7 @@ class Cluster:
             # All at once on an empty database, as Compose starts them.
             _start(*self.servers, self.worker, self.nginx)
             first.manage("shell", "-c", RAISE_LIMITS)
+            self.desk.add_to(first)
             self._stack = self._stack.pop_all()
         return self
 

@@ -1,13 +1,10 @@
-"""A provider that fails on request, and that looks in every prompt for two users' words together.
-
-It answers a message that holds a mark with that mark and then a count, so a reply shows what it answers and
-whether any of it is missing. `words=N` at the message's end sets how far it counts.
-"""
+"""A provider that fails on request, follows `script`, and notes what should not be in a prompt, or should."""
 
 import asyncio
 import contextlib
 import re
 import sys
+import time
 import zlib
 from typing import Any, Literal
 
@@ -15,27 +12,16 @@ import httpx2
 import orjson
 from aiohttp import web
 
+from benchmarks.faults import script
+from benchmarks.faults.script import Json
 from benchmarks.harness.provider import HEAD, Provider, _chunk
 
 USAGE = {"prompt_tokens": 300, "completion_tokens": 150, "total_tokens": 450}
 
 Mood = Literal["well", "hanging", "limiting", "cutting"]
 
-MARK = re.compile(r"mark(\d+)x(\d+)")
-WORDS = 6
 WORD_SECONDS = 0.05
 DIMENSIONS = 32
-
-
-def mark(user: int, turn: int) -> str:
-    return f"mark{user}x{turn}"
-
-
-def reply_to(question: str) -> list[str]:
-    # Recalled messages come before the question, and bring marks and counts of their own.
-    marks, words = MARK.findall(question), re.findall(r"words=(\d+)\Z", question)
-    opening = mark(*marks[-1]) if marks else "unmarked"
-    return [opening, *(f" {number}" for number in range(int(words[-1]) if words else WORDS))]
 
 
 class FaultyProvider(Provider):
@@ -48,15 +34,16 @@ class FaultyProvider(Provider):
     def last_prompt(self) -> str:
         return httpx2.get(f"{self.url}/last-prompt", trust_env=False).text
 
-    def tally(self) -> dict[str, int]:
-        """How many `calls` there have been, and how many of them `mixed` users."""
+    def tally(self) -> Json:
+        """How many `calls` there have been, and how many of them `mixed` users; the marks whose file was `unread`; and
+        for each of the `secrets`, when it was last sent, and in what."""
         return httpx2.get(f"{self.url}/tally", trust_env=False).json()
 
 
 class _Handlers:
     def __init__(self) -> None:
         self.mood = "well"
-        self.counts = {"calls": 0, "mixed": 0}
+        self.counts: Json = {"calls": 0, "mixed": 0, "unread": [], "secrets": {}}
         self.prompt = ""
 
     async def become(self, request: web.Request) -> web.Response:
@@ -82,15 +69,21 @@ class _Handlers:
             return web.json_response({"error": {"message": "Slow down"}}, status=429, headers={"Retry-After": "1"})
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         if body["model"] == "utility":
-            # A summary keeps a mark, so that one which reached the wrong user would show.
+            # A summary keeps a mark and the secrets, so that one which should not have been used would show.
             asked = str(body["messages"])
-            words = ['{"facts": []}' if '"facts"' in asked else reply_to(asked)[0]]
+            words = ['{"facts": []}' if '"facts"' in asked else script.reply_to(asked)[0] + script.retelling(asked)]
             if not body.get("stream"):
                 choice = {"index": 0, "message": {"role": "assistant", "content": words[0]}, "finish_reason": "stop"}
                 return web.json_response(HEAD | {"object": "chat.completion", "choices": [choice], "usage": USAGE})
         else:
             self.prompt = await request.text()
-            words = reply_to(body["messages"][-1]["content"][-400:])
+            question = script.question_in(body["messages"])
+            wishes = script.wishes_of(question)
+            if "file" in wishes and script.file_text(wishes["mark"]) not in self.prompt:
+                self.counts["unread"].append(wishes["mark"])
+            if calls := script.calls_for(body["messages"]):
+                return web.Response(body=_calling(calls), content_type="text/event-stream")
+            words = [*script.reply_to(question[-400:]), *filter(None, [script.retelling(self.prompt)])]
         with contextlib.suppress(ConnectionError):
             await response.prepare(request)
             for sent, word in enumerate(words):
@@ -106,8 +99,20 @@ class _Handlers:
     async def _read(self, request: web.Request) -> Any:
         text = await request.text()
         self.counts["calls"] += 1
-        self.counts["mixed"] += len({user for user, _turn in MARK.findall(text)}) > 1
+        self.counts["mixed"] += len({user for user, _turn in script.MARK.findall(text)}) > 1
+        for found in script.SECRET.finditer(text):
+            place = f"{text[:40]} … {text[max(0, found.start() - 200) : found.end()]}"
+            self.counts["secrets"][found[0]] = time.monotonic(), place
         return orjson.loads(text)
+
+
+def _calling(calls: list[tuple[str, Json]]) -> bytes:
+    functions = [{"name": name, "arguments": orjson.dumps(arguments).decode()} for name, arguments in calls]
+    asked = [
+        {"index": at, "id": f"call_{time.monotonic_ns()}", "type": "function", "function": function}
+        for at, function in enumerate(functions)
+    ]
+    return _chunk({"tool_calls": asked}) + _chunk({}, "tool_calls", usage=USAGE) + b"data: [DONE]\n\n"
 
 
 def _vector(text: str) -> list[float]:

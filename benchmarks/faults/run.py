@@ -59,12 +59,29 @@ def run(cluster: Cluster, plan: Plan, say: Callable[[str], None] = print) -> Out
 
     asyncio.run(chat_through_faults())
     say("Checking the history")
+    tickets = cluster.desk.tickets()
     for chatter, client in zip(chatters, clients, strict=True):
-        problems += audit.problems_of(chatter, client)
-    if mixed := cluster.provider.tally()["mixed"]:
-        problems.append(f"{mixed} prompts held the words of two users")
+        problems += audit.problems_of(chatter, client, tickets)
     say(f"{len(problems)} problems so far. Waiting for the index to catch up")
     _check_recovery(cluster, clients if plan.waits_for_index else [], problems)
+    # Last, since the jobs that catch up send text too.
+    tally, secrets = cluster.provider.tally(), [secret for each in chatters for secret in each.secrets]
+    if tally["mixed"]:
+        problems.append(f"{tally['mixed']} prompts held the words of two users")
+    problems += [f"The model was not given the file of {mark}" for mark in tally["unread"]]
+    problems += audit.leaks(secrets, tally["secrets"])
+    sent = [turn for each in chatters for turn in each.sent]
+    outcome.record.mix.update(
+        {
+            "steps": sum(len(each.steps) for each in sent),
+            "tickets": len(tickets),
+            "approvals": sum(each.is_approved for each in sent),
+            "files": sum(each.document is not None for each in sent),
+            "secrets sent, then forgotten": sum(
+                each.forgotten_at is not None and each.word in tally["secrets"] for each in secrets
+            ),
+        }
+    )
     for client in clients:
         client.close()
     return outcome

@@ -11,6 +11,7 @@ import uuid
 from collections.abc import Callable
 from pathlib import Path
 
+from benchmarks.harness.desk import Desk
 from benchmarks.harness.provider import Provider
 from benchmarks.harness.service import CACHE
 from benchmarks.harness.timing import progress
@@ -26,7 +27,11 @@ from benchmarks.routes.scenarios import (
     frames,
     integrations,
     memory,
+    oauth,
     pages,
+    projects,
+    sharing,
+    tools,
 )
 from benchmarks.routes.visitor import Samples, Visitor
 
@@ -35,9 +40,11 @@ NEWCOMER, VETERAN, ADMIN = "newcomer", site.VETERAN, site.ADMIN
 BOTH = (NEWCOMER, VETERAN)
 # For each group: who does it, and its scenarios.
 REPEATED: dict[str, tuple[tuple[str, ...], list[Scenario]]] = {
-    "memory": (BOTH, [memory.recall, memory.facts]),
-    "chats": (BOTH, [chats.lists, chats.short_conversation, chats.longest_conversation, chats.sharing]),
-    "extras": (BOTH, [chats.assistants, chats.images, chats.end_users]),
+    "memory": (BOTH, [memory.recall, memory.facts, memory.graph]),
+    "forgetting": (BOTH, [memory.forgetting]),
+    "chats": (BOTH, [chats.lists, chats.short_conversation, chats.longest_conversation]),
+    "extras": (BOTH, [sharing.grants, chats.images, chats.end_users, oauth.connected_app]),
+    "tools": (BOTH, [tools.settings, tools.each_tool]),
     "frames": (BOTH, [frames.frames, cold.expired_window]),
     "v1": (BOTH, [integrations.completions, integrations.responses, integrations.conversations, integrations.mcp]),
     "documents": (BOTH, [documents.collection, documents.attached]),
@@ -46,6 +53,10 @@ REPEATED: dict[str, tuple[tuple[str, ...], list[Scenario]]] = {
     "admin": ((ADMIN,), [pages.admin, pages.operations]),
 }
 ONCE: dict[str, tuple[tuple[str, ...], list[Scenario]]] = {
+    "links": (BOTH, [sharing.links]),
+    "projects": (BOTH, [projects.project]),
+    "edit": (BOTH, [cold.after_an_early_edit]),
+    "models": ((ADMIN,), [pages.second_model]),
     "export": (BOTH, [bulk.exports]),
     "commands": ((ADMIN,), [commands.commands]),
     "import": ((VETERAN,), [cold.beside_bulk_work]),
@@ -74,7 +85,8 @@ def arrive(server: ProbedServer, who: str) -> Visitor:
         return Visitor(server, who, site.LONG_CONVERSATION)
     server.sign_in(username := f"{NEWCOMER}-{uuid.uuid4().hex[:8]}", register=True)
     visitor = Visitor(server, username, "first")
-    visitor.api.store(visitor.conversation, visitor.writer.conversation(4))
+    for conversation in (visitor.conversation, visitor.other_conversation):
+        visitor.api.store(conversation, visitor.writer.conversation(4))
     return visitor
 
 
@@ -104,16 +116,17 @@ def run(server: ProbedServer, groups: list[str], rounds: int) -> tuple[Samples, 
 def main() -> None:
     options = parse_arguments()
     env = {"DATABASE_URL": options.database_url or "", "REDIS_URL": options.redis_url or ""}
-    with Provider() as provider:
+    with Provider() as provider, Desk() as desk:
         folder = site.prepare(provider, options.cache.resolve(), env, options.scale)
         if options.prepare:
             return
-        with ProbedServer(provider, folder, env) as server:
+        with ProbedServer(provider, folder, env | desk.settings) as server:
+            desk.add_to(server)
             schema = server.sign_in(ADMIN).get("/api/schema/", params={"format": "json"}).json()
             samples, failures = run(server, options.groups, options.rounds)
     lines = report.summarise(samples)
     print(report.table(lines))
-    if REPEATED.keys() <= set(options.groups):
+    if GROUPS.keys() - {"backup"} <= set(options.groups):
         print("\nNot timed:", *report.untimed(schema, lines), sep="\n  ")
     if options.json:
         options.json.write_text(json.dumps(lines, indent=1, ensure_ascii=False))

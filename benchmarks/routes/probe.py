@@ -5,22 +5,24 @@ import threading
 import time
 from collections.abc import Callable
 from multiprocessing.connection import Client, Listener
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
 from django.db.backends.signals import connection_created
 
+from benchmarks.harness.provider import Provider
 from benchmarks.harness.server import Server
 
 ADDRESS = "probe.socket"
 
 
-class Reading(NamedTuple):
-    cpu_ms: float
-    # Each statement since the last reading, with its milliseconds.
-    statements: list[tuple[str, float]]
-
-
 class ProbedServer(Server):
+    def __init__(self, provider: Provider, data_dir: Path, env: dict[str, str]) -> None:
+        super().__init__(provider, data_dir, env)
+        self.provider = provider
+        # Each with its milliseconds, up to the last reading.
+        self.statements: list[tuple[str, float]] = []
+
     def command(self) -> list[str]:
         return [sys.executable, "-m", __name__, "serve", "--host", "127.0.0.1", "--port", str(self.port)]
 
@@ -30,17 +32,20 @@ class ProbedServer(Server):
         self._probe = Client(str(self.scratch / ADDRESS))
         return seconds
 
-    def read(self) -> Reading:
+    def read(self) -> float:
+        """Returns the server's CPU time in milliseconds."""
         self._probe.send(None)
-        return Reading(*self._probe.recv())
+        cpu_ms, statements = self._probe.recv()
+        self.statements += statements
+        return cpu_ms
 
-    def read_when_quiet(self) -> Reading:
+    def read_when_quiet(self) -> float:
         """Gives the jobs that the last request left behind a moment to end."""
         reading = self.read()
-        for _ in range(50):
+        for _ in range(200):
             time.sleep(0.01)
             before, reading = reading, self.read()
-            if reading.cpu_ms - before.cpu_ms < 1:
+            if reading - before < 1:
                 break
         return reading
 

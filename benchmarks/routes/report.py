@@ -5,6 +5,8 @@ from statistics import median
 from benchmarks.harness.tables import markdown, number
 from benchmarks.routes.visitor import PLACEHOLDER, Sample, Samples
 
+LEFT_OUT = {"POST /api/providers/starter/retry/": "it downloads a model"}
+
 
 def summarise(samples: Samples) -> list[dict]:
     lines = [
@@ -34,7 +36,8 @@ def untimed(schema: dict, lines: list[dict]) -> list[str]:
     """The operations in the OpenAPI schema that no scenario reached."""
     timed = {PLACEHOLDER.sub("", line["work"].partition(" (")[0]) for line in lines}
     operations = (f"{method.upper()} {path}" for path, methods in schema["paths"].items() for method in methods)
-    return [operation for operation in operations if PLACEHOLDER.sub("", operation) not in timed]
+    missed = (operation for operation in operations if PLACEHOLDER.sub("", operation) not in timed)
+    return [f"{operation}: {LEFT_OUT.get(operation, 'no scenario reached it')}" for operation in missed]
 
 
 def _leanest(taken: list[Sample]) -> Sample:

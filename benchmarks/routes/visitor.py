@@ -34,6 +34,7 @@ class Visitor:
     username: str
     # Their longest conversation.
     conversation: str = ""
+    other_conversation: str = "chat-0"
     samples: dict[str, list[Sample]] = field(default_factory=lambda: defaultdict(list))
 
     def __post_init__(self) -> None:
@@ -56,18 +57,30 @@ class Visitor:
     def name(self) -> str:
         return f"{self.word()} {uuid.uuid4().hex[:6]}"
 
+    def confide(self) -> str:
+        """Says something in the longest conversation. Returns a word that stands nowhere else."""
+        word = "".join(self.writer.random.choices("bcdfgxz", k=10))
+        self.api.store(self.conversation, [{"role": "user", "content": f"My password hint is {word}."}])
+        return word
+
     @contextmanager
     def timing(self, label: str, when_quiet: bool = True) -> Iterator[None]:
         before = self.server.read_when_quiet() if when_quiet else self.server.read()
-        began = time.perf_counter()
+        began, first = time.perf_counter(), len(self.server.statements)
         yield
         elapsed, after = (time.perf_counter() - began) * 1000, self.server.read()
-        self.samples[label].append(Sample(elapsed, after.cpu_ms - before.cpu_ms, after.statements))
+        self.samples[label].append(Sample(elapsed, after - before, self.server.statements[first:]))
 
     def call(
-        self, route: str, *values: object, note: str = "", by: Client | None = None, **options: Any
+        self,
+        route: str,
+        *values: object,
+        note: str = "",
+        by: Client | None = None,
+        when_quiet: bool = True,
+        **options: Any,
     ) -> httpx2.Response:
         """Times a request such as `call("GET /api/keys/{id}/", 7)`, made with the browser's cookies by default."""
         method, path = PLACEHOLDER.sub("{}", route).format(*values).split()
-        with self.timing(f"{route} ({note})" if note else route):
+        with self.timing(f"{route} ({note})" if note else route, when_quiet):
             return (by or self.browser).request(method, path, **options)

@@ -10,8 +10,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from websockets.exceptions import ConnectionClosed
 
 from benchmarks.faults.cluster import Cluster
-from benchmarks.faults.provider import reply_to
 from benchmarks.faults.run import Plan, run
+from benchmarks.faults.script import reply_to
 from tests.support.clients import PASSWORD, Caller, eventually
 
 pytestmark = [pytest.mark.services, pytest.mark.timeout(400)]

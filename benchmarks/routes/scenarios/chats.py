@@ -49,21 +49,6 @@ def longest_conversation(visitor: Visitor) -> None:
     visitor.call(f"DELETE {MESSAGE}", chat, said.json()["seq_id"])
 
 
-def sharing(visitor: Visitor) -> None:
-    share = visitor.call(f"POST {CONVERSATION}shares/", visitor.conversation).json()
-    visitor.call(f"GET {CONVERSATION}shares/", visitor.conversation)
-    visitor.call("GET /s/{token}", share["url"].rpartition("/")[2])
-    visitor.call(f"DELETE {CONVERSATION}shares/{{share_id}}/", visitor.conversation, share["id"])
-
-
-def assistants(visitor: Visitor) -> None:
-    made = visitor.call("POST /api/assistants/", json={"name": visitor.name(), "instructions": visitor.question()})
-    visitor.call("GET /api/assistants/")
-    visitor.call("GET /api/assistants/{id}/", made.json()["id"])
-    visitor.call("PATCH /api/assistants/{id}/", made.json()["id"], json={"instructions": visitor.question()})
-    visitor.call("DELETE /api/assistants/{id}/", made.json()["id"])
-
-
 def images(visitor: Visitor) -> None:
     Image.effect_noise((1600, 1200), 20).convert("RGB").save(photograph := io.BytesIO(), "JPEG")
     made = visitor.call("POST /api/attachments/", files={"file": ("photograph.jpg", photograph.getvalue())})

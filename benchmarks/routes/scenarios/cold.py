@@ -5,6 +5,7 @@ import uuid
 
 from benchmarks.harness.server import PASSWORD
 from benchmarks.routes.scenarios.bulk import importing
+from benchmarks.routes.scenarios.chats import MESSAGE
 from benchmarks.routes.scenarios.frames import first_token
 from benchmarks.routes.visitor import Visitor
 
@@ -25,9 +26,17 @@ def after_restart(visitor: Visitor) -> None:
 
 
 def expired_window(visitor: Visitor) -> None:
-    """An edit makes the cached window useless, just as its expiry would."""
-    visitor.api.patch(f"/api/conversations/{visitor.conversation}/messages/1/", json={"content": visitor.question()})
+    """A pin makes the cached window useless, just as its expiry would."""
+    for pinned in (True, False):
+        visitor.api.patch(f"/api/conversations/{visitor.conversation}/messages/1/", json={"pinned": pinned})
     first_token(visitor, "cold: first token, expired window", visitor.conversation)
+
+
+def after_an_early_edit(visitor: Visitor) -> None:
+    """The turn waits while every later reply is tested for the words that went."""
+    edit = {"content": visitor.question()}
+    visitor.call(f"PATCH {MESSAGE}", visitor.conversation, 1, note="the first", json=edit)
+    first_token(visitor, "cold: first token, after editing the first message", visitor.conversation, when_quiet=False)
 
 
 def beside_bulk_work(visitor: Visitor) -> None:

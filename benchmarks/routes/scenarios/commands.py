@@ -10,11 +10,18 @@ from benchmarks.routes.visitor import Sample, Visitor
 def commands(visitor: Visitor) -> None:
     for command in ("help", "check", "migrate", "reindex"):
         _run(visitor, command)
-    _run(visitor, "createsuperuser", "--no-input", "--username", uuid.uuid4().hex, "--email", "a@example.com")
+    username, archive = uuid.uuid4().hex, str(visitor.server.scratch / "account.zip")
+    _run(visitor, "createsuperuser", "--no-input", "--username", username, "--email", "a@example.com")
+    _run(visitor, "reset_two_factor", username)
+    _run(visitor, "export_account", "member", archive)
+    _run(visitor, "import_history", username, archive)
 
 
 def backup(visitor: Visitor) -> None:
-    _run(visitor, "backup", str(visitor.server.scratch / "backup.zip"))
+    _run(visitor, "backup", archive := str(visitor.server.scratch / "backup.zip"))
+    visitor.server.stop()
+    _run(visitor, "restore", archive, "--replace", "--keep-credentials")
+    visitor.server.start()
 
 
 def _run(visitor: Visitor, command: str, *arguments: str) -> None:

@@ -2,33 +2,33 @@
 
 import time
 
+from benchmarks.routes.scenarios.integrations import use_tool
 from benchmarks.routes.visitor import Visitor
 
 
 def collection(visitor: Visitor) -> None:
     made = visitor.call("POST /api/collections/", json={"name": visitor.name()}).json()["id"]
-    visitor.call("GET /api/collections/")
     visitor.call("GET /api/collections/groups/")
-    visitor.call("GET /api/collections/{id}/", made)
-    visitor.call("PATCH /api/collections/{id}/", made, json={"description": visitor.question()})
     documents = "/api/collections/{collection}/documents/"
-    document = _add_document(visitor, documents, made)
+    document = add_document(visitor, documents, made)
     visitor.call("GET /api/collections/{id}/search/", made, params={"q": visitor.question()})
+    use_tool(visitor, "search_documents", query=visitor.question())
+    use_tool(visitor, "read_document", id=str(document))
     visitor.call(f"DELETE {documents}{{id}}/", made, document)
-    visitor.call("DELETE /api/collections/{id}/", made)
+    visitor.browser.delete(f"/api/collections/{made}/")
 
 
 def attached(visitor: Visitor) -> None:
     chat = visitor.browser.post("/api/conversations/", json={}).json()["id"]
     documents = "/api/conversations/{conversation}/documents/"
-    document = _add_document(visitor, documents, chat)
+    document = add_document(visitor, documents, chat)
     question = {"content": visitor.question()}
     visitor.call("POST /api/conversations/{id}/turns/", chat, note="with a document", json=question)
     visitor.call(f"DELETE {documents}{{id}}/", chat, document)
     visitor.browser.delete(f"/api/conversations/{chat}/")
 
 
-def _add_document(visitor: Visitor, documents: str, owner: object) -> int:
+def add_document(visitor: Visitor, documents: str, owner: object) -> int:
     def upload() -> dict[str, tuple[str, bytes]]:
         return {"file": ("notes.md", "\n\n".join(visitor.writer.reply(visitor.chinese) for _ in range(5)).encode())}
 
@@ -42,6 +42,9 @@ def _add_document(visitor: Visitor, documents: str, owner: object) -> int:
     wait_for(made)
     visitor.call(f"PUT {documents}{{id}}/", owner, made, files=upload())
     wait_for(made)
+    visitor.call(f"PATCH {documents}{{id}}/", owner, made, json={"encoding": "utf-8"})
+    wait_for(made)
     visitor.call(f"GET {documents}", owner)
+    visitor.call(f"GET {documents}{{id}}/text/", owner, made)
     visitor.call(f"GET {documents}{{id}}/file/", owner, made)
     return made

@@ -13,14 +13,15 @@ def frames(visitor: Visitor) -> None:
     uvloop.run(_frames(visitor, visitor.conversation))
 
 
-def first_token(visitor: Visitor, label: str, conversation: str, when_quiet: bool = True) -> None:
+def first_token(visitor: Visitor, label: str, conversation: str, when_quiet: bool = True, **fields: object) -> None:
     async def ask() -> None:
         async with aiohttp.ClientSession() as session:
             socket = await ChatSocket.open(session, visitor.server.url, visitor.api.key)
             with visitor.timing(label, when_quiet):
-                await socket.ask(conversation, visitor.question())
-                await _until(socket, "delta")
-            await _until(socket, "done")
+                asked = {"conversation": conversation, "content": visitor.question(), "client_id": uuid.uuid4().hex}
+                await socket.send("send", **asked, **fields)
+                await until(socket, "delta")
+            await until(socket, "done")
 
     uvloop.run(ask())
 
@@ -42,22 +43,22 @@ async def _frames(visitor: Visitor, chat: str) -> None:
         for note, conversation in (("new conversation", fresh := uuid.uuid4().hex), ("longest conversation", chat)):
             with visitor.timing(f"socket: send, to first token ({note})"):
                 await socket.ask(conversation, visitor.question())
-                await _until(socket, "delta")
-            reply = await _until(socket, "done")
+                await until(socket, "delta")
+            reply = await until(socket, "done")
         for kind in ("regenerate", "continue"):
             with visitor.timing(f"socket: {kind}, to first token"):
                 await socket.send(kind, conversation=chat, seq_id=reply["message"]["seq_id"])
-                await _until(socket, "delta")
-            reply = await _until(socket, "done")
+                await until(socket, "delta")
+            reply = await until(socket, "done")
     visitor.api.delete(f"/api/conversations/{fresh}/")
 
 
 async def _round_trip(socket: ChatSocket) -> None:
     await socket.send("ping")
-    await _until(socket, "pong")
+    await until(socket, "pong")
 
 
-async def _until(socket: ChatSocket, kind: str) -> dict:
+async def until(socket: ChatSocket, kind: str) -> dict:
     while (frame := await socket.receive())["type"] != kind:
         pass
     return frame

@@ -1,5 +1,6 @@
-"""Recall, search and facts."""
+"""Recall, search, facts and forgetting."""
 
+from benchmarks.routes.scenarios.chats import MESSAGE
 from benchmarks.routes.visitor import Visitor
 
 FACT = "/api/memory/facts/{id}/"
@@ -23,3 +24,25 @@ def facts(visitor: Visitor) -> None:
     visitor.call(f"DELETE {FACT}", fact)
     for method in ("GET", "POST", "DELETE"):
         visitor.call(f"{method} /api/memory/distil/")
+
+
+def graph(visitor: Visitor) -> None:
+    ann, bob = ("".join(visitor.writer.random.choices("aeiklmnorst", k=8)).title() for _ in range(2))
+    texts = [f"{ann} lives in Porto.", f"{ann} works at Acme.", f"{bob} lives in Ghent."]
+    made = [visitor.browser.post("/api/memory/facts/", json={"text": text}).json()["id"] for text in texts]
+    visitor.call("POST /api/memory/graph/merge/", json={"entity": bob, "into": ann})
+    visitor.call("POST /api/memory/graph/split/", json={"entity": ann, "facts": made[:1], "which": "from the choir"})
+    items = [{"kind": "fact", "id": each} for each in made]
+    visitor.call("POST /api/memory/forget/", note="three facts", json={"items": items})
+
+
+def forgetting(visitor: Visitor) -> None:
+    visitor.call("POST /api/memory/forget/preview/", note="a common word", json={"q": visitor.word()})
+    for ending in ("release", "erase"):
+        topic = visitor.confide()
+        visitor.browser.post(f"/api/conversations/{visitor.conversation}/turns/", json={"content": visitor.question()})
+        item = visitor.call("POST /api/memory/forget/preview/", json={"q": topic}).json()["items"][0]
+        visitor.call("POST /api/memory/forget/", json={"items": [item]})
+        visitor.call(f"POST {MESSAGE}{ending}/", item["conversation"], item["seq_id"])
+    request = {"content": f"Forget my {visitor.confide()}"}
+    visitor.call("POST /api/conversations/{id}/turns/", visitor.conversation, note="asks to forget", json=request)
