@@ -7,7 +7,6 @@ import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
-from statistics import mean
 
 import aiohttp
 import uvloop
@@ -20,9 +19,11 @@ from benchmarks.harness.service import CACHE, ROOT
 from benchmarks.harness.timing import progress
 
 SOURCE = "HuggingFaceTB/SmolLM2-135M-Instruct"
-CONTEXT_TOKENS, REPLY_TOKENS = 8192, 150
-# Earlier turns are stored without a model. The next fills the server's cache, and the rest up to the last are timed.
-STORED_TURNS, LAST_TURN = 16, 20
+# Twice what it was trained for, so that nothing is summarised. No prompt reaches the second half.
+CONTEXT_TOKENS = 16_384
+REPLY_TOKENS = 150
+# Earlier turns are stored without a model. The next fills the server's cache, and the one after that is timed.
+STORED_TURNS = 18
 READING_SECONDS = 3  # Longthread begins its background calls once the server has been free for a moment.
 PATIENCE_SECONDS = 300
 
@@ -38,6 +39,7 @@ class LlamaServer(Provider):
     def command(self) -> list[str]:
         options = {"model": self.weights, "alias": MODEL, "host": "127.0.0.1", "port": self.port, "temp": 0}
         options |= {"ctx-size": CONTEXT_TOKENS, "predict": REPLY_TOKENS, "threads": os.cpu_count()}
+        options["override-kv"] = f"llama.context_length=int:{CONTEXT_TOKENS}"
         return [self.program, *(str(part) for name, value in options.items() for part in (f"--{name}", value))]
 
     def tokens_read(self) -> list[int]:
@@ -55,22 +57,24 @@ def first_token(dialogues: dict[str, Dialogue], program: str, gguf: Path | None,
 
 
 async def _talk(product: Product, llama: LlamaServer, dialogue: Dialogue) -> float:
-    """The mean, since one turn may find its prefix kept and the next not."""
-    account, seconds = product.add_account(dialogue.notes), []
+    account = product.add_account(dialogue.notes)
     conversation = product.add_conversation(product.client(account), dialogue.opening(STORED_TURNS))
+
+    async def turn(session: aiohttp.ClientSession, number: int) -> float:
+        """On a new socket, as Open WebUI drops one that leaves its pings unanswered."""
+        tab, earlier = await product.open_tab(session, account), len(llama.tokens_read())
+        await tab.enter(conversation)
+        tab.asks_for_background_calls = number == STORED_TURNS + 1
+        seconds = await time_turn(product, tab, conversation, dialogue.exchanges[number - 1][0]) / 1000
+        await tab.await_background_calls()
+        await asyncio.sleep(READING_SECONDS)
+        llama.settle(PATIENCE_SECONDS)
+        progress(f"  turn {number}: {seconds:.2f} s; new tokens in its calls: {llama.tokens_read()[earlier:]}")
+        return seconds
+
     async with aiohttp.ClientSession(raise_for_status=True) as session:
-        for number, (question, _reply) in enumerate(dialogue.exchanges[STORED_TURNS:LAST_TURN], STORED_TURNS + 1):
-            # A new socket each time, as Open WebUI drops one that leaves its pings unanswered.
-            tab = await product.open_tab(session, account)
-            await tab.enter(conversation)
-            tab.asks_for_background_calls = number < LAST_TURN
-            earlier = len(llama.tokens_read())
-            seconds.append(await time_turn(product, tab, conversation, question) / 1000)
-            await tab.await_background_calls()
-            await asyncio.sleep(READING_SECONDS)
-            llama.settle(PATIENCE_SECONDS)
-            progress(f"  turn {number}: {seconds[-1]:.2f} s; new tokens in its calls: {llama.tokens_read()[earlier:]}")
-    return mean(seconds[1:])
+        await turn(session, STORED_TURNS + 1)
+        return await turn(session, STORED_TURNS + 2)
 
 
 def _converted() -> Path:

@@ -115,7 +115,7 @@ class _Tab(Tab):
         self.last_message = reply
         while True:
             kind, data = await self._event(reply)
-            if kind == "response:completion" and data["type"] == "response.output_text.delta":
+            if kind == "response:completion" and data.get("type") == "response.output_text.delta":
                 yield data["delta"]
             elif data.get("error"):
                 raise RuntimeError(data["error"])
