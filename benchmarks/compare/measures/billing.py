@@ -54,7 +54,8 @@ def long_chat(dialogues: dict[str, Dialogue], product: Product) -> dict[str, flo
 async def _talk(product: Product, dialogue: Dialogue) -> Bill:
     bill, account = Bill(), product.add_account(dialogue.notes)
     product.provider.take_prompts()
-    async with aiohttp.ClientSession(raise_for_status=True) as session:
+    connector = aiohttp.TCPConnector(force_close=True)  # On a busy machine, a kept connection may lapse as it is used.
+    async with aiohttp.ClientSession(connector=connector, raise_for_status=True) as session:
         tab = await product.open_tab(session, account)
         tab.asks_for_background_calls = True
         for number, (question, reply) in enumerate(dialogue.exchanges, 1):
