@@ -25,7 +25,7 @@ REPLY_TOKENS = 150
 # Earlier turns are stored without a model. The next fills the server's cache, and the one after that is timed.
 STORED_TURNS = 18
 READING_SECONDS = 3  # Longthread begins its background calls once the server has been free for a moment.
-PATIENCE_SECONDS = 300
+PATIENCE_SECONDS = 30  # So small a model may never end its answer to one of those.
 
 
 class LlamaServer(Provider):
@@ -37,7 +37,7 @@ class LlamaServer(Provider):
         self.program, self.weights = program, weights
 
     def command(self) -> list[str]:
-        options = {"model": self.weights, "alias": MODEL, "host": "127.0.0.1", "port": self.port, "temp": 0}
+        options = {"model": self.weights, "alias": MODEL, "host": "127.0.0.1", "port": self.port, "seed": 1}
         options |= {"ctx-size": CONTEXT_TOKENS, "predict": REPLY_TOKENS, "threads": os.cpu_count()}
         options["override-kv"] = f"llama.context_length=int:{CONTEXT_TOKENS}"
         return [self.program, *(str(part) for name, value in options.items() for part in (f"--{name}", value))]
@@ -63,12 +63,13 @@ async def _talk(product: Product, llama: LlamaServer, dialogue: Dialogue) -> flo
     async def turn(session: aiohttp.ClientSession, number: int) -> float:
         """On a new socket, as Open WebUI drops one that leaves its pings unanswered."""
         tab, earlier = await product.open_tab(session, account), len(llama.tokens_read())
+        tab.max_tokens, tab.asks_for_background_calls = REPLY_TOKENS, number == STORED_TURNS + 1
         await tab.enter(conversation)
-        tab.asks_for_background_calls = number == STORED_TURNS + 1
         seconds = await time_turn(product, tab, conversation, dialogue.exchanges[number - 1][0]) / 1000
         await tab.await_background_calls()
-        await asyncio.sleep(READING_SECONDS)
-        llama.settle(PATIENCE_SECONDS)
+        if tab.asks_for_background_calls:
+            await asyncio.sleep(READING_SECONDS)
+            llama.settle(PATIENCE_SECONDS)
         progress(f"  turn {number}: {seconds:.2f} s; new tokens in its calls: {llama.tokens_read()[earlier:]}")
         return seconds
 

@@ -25,6 +25,7 @@ class Tab(ABC):
     conversation = ""  # That of the last turn.
     # Open WebUI's page asks for a title, tags and follow-ups. They come after the reply, so most rows omit them.
     asks_for_background_calls = False
+    max_tokens: int | None = None  # For the replies of a conversation that is entered afterwards.
 
     @abstractmethod
     def turn(self, conversation: str | None, content: str, memory: bool = True) -> AsyncIterator[str]:

@@ -23,7 +23,7 @@ from benchmarks.harness.server import Client, Server
 from benchmarks.harness.service import ROOT
 
 # A chat that is begun with a key has no tools unless it asks for them.
-AS_IN_THE_PAGE = {"tools": ["memory", "documents", "python", "web"]}
+AS_IN_THE_PAGE: dict[str, Any] = {"tools": ["memory", "documents", "python", "web"]}
 
 
 class _Tab(Tab):
@@ -32,7 +32,8 @@ class _Tab(Tab):
         self.headers = {"Authorization": f"Bearer {key}"}
 
     async def enter(self, conversation: str) -> None:
-        async with self.session.patch(f"{self.url}/{conversation}/", json=AS_IN_THE_PAGE, headers=self.headers):
+        settings = AS_IN_THE_PAGE | ({"parameters": {"max_tokens": self.max_tokens}} if self.max_tokens else {})
+        async with self.session.patch(f"{self.url}/{conversation}/", json=settings, headers=self.headers):
             pass
 
     async def attach(self, conversation: str, name: str, data: bytes) -> None:

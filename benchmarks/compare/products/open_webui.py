@@ -105,6 +105,8 @@ class _Tab(Tab):
             "user_message": message,
             "features": {"memory": memory},
         }
+        if self.max_tokens:
+            body["params"] = {"max_tokens": self.max_tokens}
         if self.files:
             body |= {"files": self.files, "user_message": message | {"files": self.files}}
         if self.asks_for_background_calls:
