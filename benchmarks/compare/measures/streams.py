@@ -69,9 +69,9 @@ async def lag_at(program: Streamer, streams: int) -> float:
         async with starting:
             # The switch is Open WebUI's; its memory would only make it slower to begin.
             reply = tab.turn(None, f"{writer.question()} {marker}", memory=False)
-            await anext(reply)
+            found = list(lags(await anext(reply)))  # The last to begin may get a chunk with its first token.
         await all_begun.wait()
-        found = [lag async for text in reply for lag in lags(text)]
+        found += [lag async for text in reply for lag in lags(text)]
         if len(found) != CHUNKS:
             raise RuntimeError(f"a reply had {len(found)} of its {CHUNKS} chunks")
         return found

@@ -28,19 +28,24 @@ AS_IN_THE_PAGE: dict[str, Any] = {"tools": ["memory", "documents", "python", "we
 
 class _Tab(Tab):
     def __init__(self, socket: ChatSocket, session: aiohttp.ClientSession, url: str, key: str) -> None:
-        self.socket, self.session, self.url = socket, session, f"{url}/api/conversations"
+        self.socket, self.session, self.url = socket, session, f"{url}/api"
         self.headers = {"Authorization": f"Bearer {key}"}
 
     async def enter(self, conversation: str) -> None:
-        settings = AS_IN_THE_PAGE | ({"parameters": {"max_tokens": self.max_tokens}} if self.max_tokens else {})
-        async with self.session.patch(f"{self.url}/{conversation}/", json=settings, headers=self.headers):
+        settings = dict(AS_IN_THE_PAGE)
+        if self.max_tokens:  # Only an assistant has parameters.
+            brief = {"name": uuid.uuid4().hex, "parameters": {"max_tokens": self.max_tokens}}
+            async with self.session.post(f"{self.url}/assistants/", json=brief, headers=self.headers) as response:
+                settings["assistant"] = (await response.json())["id"]
+        async with self.session.patch(f"{self.url}/conversations/{conversation}/", json=settings, headers=self.headers):
             pass
 
     async def attach(self, conversation: str, name: str, data: bytes) -> None:
         """A turn waits for its files by itself."""
         form = aiohttp.FormData()
         form.add_field("file", data, filename=name)
-        async with self.session.post(f"{self.url}/{conversation}/documents/", data=form, headers=self.headers):
+        documents = f"{self.url}/conversations/{conversation}/documents/"
+        async with self.session.post(documents, data=form, headers=self.headers):
             pass
 
     async def turn(self, conversation: str | None, content: str, memory: bool = True) -> AsyncIterator[str]:
