@@ -4,12 +4,11 @@ from bisect import bisect
 from collections import Counter, deque
 from typing import Any
 
-import aiohttp
 import orjson
 import uvloop
 
 from benchmarks.compare.dialogues import Dialogue
-from benchmarks.compare.products.base import Product
+from benchmarks.compare.products.base import Product, patient_session
 from benchmarks.harness.timing import progress
 
 CACHED_PRICE = 0.1
@@ -54,8 +53,7 @@ def long_chat(dialogues: dict[str, Dialogue], product: Product) -> dict[str, flo
 async def _talk(product: Product, dialogue: Dialogue) -> Bill:
     bill, account = Bill(), product.add_account(dialogue.notes)
     product.provider.take_prompts()
-    connector = aiohttp.TCPConnector(force_close=True)  # On a busy machine, a kept connection may lapse as it is used.
-    async with aiohttp.ClientSession(connector=connector, raise_for_status=True) as session:
+    async with patient_session() as session:
         tab = await product.open_tab(session, account)
         tab.asks_for_background_calls = True
         for number, (question, reply) in enumerate(dialogue.exchanges, 1):

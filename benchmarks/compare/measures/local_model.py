@@ -13,7 +13,7 @@ import uvloop
 
 from benchmarks.compare.dialogues import Dialogue
 from benchmarks.compare.measures.first_token import time_turn
-from benchmarks.compare.products.base import Product
+from benchmarks.compare.products.base import Product, patient_session
 from benchmarks.harness.provider import MODEL, Provider
 from benchmarks.harness.service import CACHE, ROOT
 from benchmarks.harness.timing import progress
@@ -73,7 +73,7 @@ async def _talk(product: Product, llama: LlamaServer, dialogue: Dialogue) -> flo
         progress(f"  turn {number}: {seconds:.2f} s; new tokens in its calls: {llama.tokens_read()[earlier:]}")
         return seconds
 
-    async with aiohttp.ClientSession(raise_for_status=True) as session:
+    async with patient_session() as session:
         await turn(session, STORED_TURNS + 1)
         return await turn(session, STORED_TURNS + 2)
 

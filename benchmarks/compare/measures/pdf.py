@@ -4,12 +4,11 @@ import io
 import time
 from pathlib import Path
 
-import aiohttp
 import pypdfium2
 import uvloop
 
 from benchmarks.compare import history
-from benchmarks.compare.products.base import Product
+from benchmarks.compare.products.base import Product, patient_session
 
 MANUAL = Path("/usr/share/debian-reference/debian-reference.en.pdf")
 PAGES = 300
@@ -22,7 +21,7 @@ def drop_to_first_token(path: Path, product: Product) -> dict[str, float]:
     async def measure(pages: int) -> float:
         data, quote = _book(path, pages)
         chat = product.add_conversation(product.client(history.NEWCOMER), [{"role": "user", "content": "Hello."}])
-        async with aiohttp.ClientSession(raise_for_status=True) as session:
+        async with patient_session() as session:
             tab = await product.open_tab(session, history.NEWCOMER)
             await tab.enter(chat)
             product.service.settle()

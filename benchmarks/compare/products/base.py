@@ -19,6 +19,11 @@ from benchmarks.harness.server import Client
 from benchmarks.harness.service import Service
 
 
+def patient_session() -> aiohttp.ClientSession:
+    """For rows with long waits, in which a kept connection would lapse unnoticed."""
+    return aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True), raise_for_status=True)
+
+
 class Tab(ABC):
     """One user's open socket."""
 
