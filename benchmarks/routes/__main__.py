@@ -55,12 +55,13 @@ REPEATED: dict[str, tuple[tuple[str, ...], list[Scenario]]] = {
 ONCE: dict[str, tuple[tuple[str, ...], list[Scenario]]] = {
     "links": (BOTH, [sharing.links]),
     "projects": (BOTH, [projects.project]),
-    "edit": (BOTH, [cold.after_an_early_edit]),
     "models": ((ADMIN,), [pages.second_model]),
     "export": (BOTH, [bulk.exports]),
     "commands": ((ADMIN,), [commands.commands]),
     "import": ((VETERAN,), [cold.beside_bulk_work]),
     "restart": (BOTH, [cold.after_restart]),
+    # After the others, since rebuilding the longest conversation goes on for a long time.
+    "edit": (BOTH, [cold.after_an_early_edit]),
     "backup": ((ADMIN,), [commands.backup]),
 }
 GROUPS = REPEATED | ONCE

@@ -42,7 +42,7 @@ class ProbedServer(Server):
     def read_when_quiet(self) -> float:
         """Gives the jobs that the last request left behind a moment to end."""
         reading = self.read()
-        for _ in range(200):
+        for _ in range(100):
             time.sleep(0.01)
             before, reading = reading, self.read()
             if reading - before < 1:
