@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 
 # Address space, of which OCR's libraries reserve far more than they use.
 OCR_MEMORY_BYTES = 3 * 2**30
@@ -27,6 +28,9 @@ def allow_ocr_page() -> None:
         import resource
 
         os.nice(19)
+        if sys.platform == "linux":  # Any other process then takes the core at once.
+            with suppress(OSError):
+                os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
         _limit(OCR_MEMORY_BYTES, resource.getrlimit(resource.RLIMIT_CPU)[0] + SECONDS_PER_OCR_PAGE)
 
 

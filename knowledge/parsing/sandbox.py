@@ -64,7 +64,9 @@ def start_child(module: str, *options: str) -> "subprocess.Popen[bytes]":
         stderr=subprocess.DEVNULL,
         cwd=Path(__file__).parents[2],
         env={name: os.environ[name] for name in INHERITED if name in os.environ} | ENVIRONMENT,
-        start_new_session=True,  # Ctrl-C on the server must not look like a damaged file.
+        # Ctrl-C on the server must not look like a damaged file. Not a session of its own: Linux shares the
+        # processor equally among sessions, whatever their priority.
+        process_group=0,
     )
 
 

@@ -1,4 +1,5 @@
 import io
+import os
 import zipfile
 
 import pytest
@@ -60,3 +61,13 @@ def test_a_file_that_uses_up_its_processor_time_is_stopped(monkeypatch):
 def test_an_unreadable_file_says_why(data, extension, reason):
     with pytest.raises(Unreadable, match=reason):
         parse(data, extension)
+
+
+def test_ocr_gets_only_what_the_server_leaves_of_the_processor(tmp_path, monkeypatch):
+    (tmp_path / "probe.py").write_text(
+        "import os; from knowledge.parsing import confinement as c; c.confine(2**30, 60); c.allow_ocr_page()\n"
+        "print(os.getsid(0), os.getpgid(0) == os.getpid(), os.nice(0))"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with sandbox.start_child("probe") as child:
+        assert child.stdout.read().decode().split() == [str(os.getsid(0)), "True", "19"]
