@@ -78,6 +78,10 @@ def what_the_model_saw(conversation: Conversation, reply: Message) -> Json:
         warnings.append(_("There is no record for this message."))
     if seen.get("overflowed"):
         warnings.append(_("Some recent messages did not fit into this model's context."))
+    if "images" in seen.get("left_out", ()):
+        warnings.append(_("The model would not take this chat's images, and was only told that they are there."))
+    if "reasoning_effort" in seen.get("left_out", ()):
+        warnings.append(_("The model would not take the thinking level that was chosen."))
     if seen.get("lacked_tools"):
         warnings.append(_("This model had no room for all of this chat's tools."))
     is_less = any(each.withheld_at and each.withheld_at.timestamp() > sent_at for each in messages.values())

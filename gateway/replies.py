@@ -16,7 +16,7 @@ from conversations.models import Message, Role, Status
 from conversations.payloads import shape_of
 from conversations.turn.ask import Turn
 from conversations.turn.feed import QUIET_SECONDS, Feed
-from conversations.turn.finish import conclude
+from conversations.turn.finish import conclude, with_remarks
 from gateway.fields import CONVERSATION_HEADER
 from gateway.http_responses import Answer, model_failure
 from gateway.metering import MeteredCall
@@ -130,6 +130,7 @@ class UnstoredReply:
             usage.error, failure = error.code, error
         self._settle()
         conclude(reply, self._completion, failure)
+        reply.seen = with_remarks({}, self._completion.finished)
         reply.content, reply.reasoning, reply.usage = self._completion.text, self._completion.reasoning, usage.tokens
         self.message = shape_of(reply, "") | {"id": self.message["id"]}
         await self._call.settle()

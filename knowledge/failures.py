@@ -33,6 +33,7 @@ OMISSIONS = {
     "hidden_rows": _("Hidden rows were left out: %(list)s"),
     "hidden_slides": _("Hidden slides were left out: %(list)s"),
     "pictures": _("The pictures inside it were not read."),
+    "encoding": _("The encoding was guessed from very few characters, so check them in the preview: %(list)s"),
     "files": _("These files were skipped: %(list)s"),
 }
 

@@ -1,6 +1,6 @@
 """Model calls for jobs: short, without thinking, and out of the way of replies."""
 
-from dataclasses import astuple
+from dataclasses import asdict, replace
 
 from providers import chat, priority, quirks
 from providers.completion import Completion
@@ -54,4 +54,5 @@ async def _with_room_to_think(model: ModelSpec, messages: list[Json], params: Js
 
 
 def _together(first: Finished, last: Finished) -> Finished:
-    return Finished(last.reason, *map(sum, zip(astuple(first)[1:], astuple(last)[1:], strict=True)))
+    counts = (name for name in asdict(last) if name.endswith("_tokens"))
+    return replace(last, **{name: getattr(first, name) + getattr(last, name) for name in counts})

@@ -5,6 +5,7 @@ import logging
 import random
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing, nullcontext
+from dataclasses import replace
 
 import orjson
 
@@ -16,7 +17,7 @@ from providers.request import Request
 from providers.request_body import alternate
 from providers.sse import decode
 from providers.transport import Exchange, exchange
-from providers.types import Event, Json, ModelSpec, ProviderError
+from providers.types import Event, Finished, Json, ModelSpec, ProviderError
 from runtime.loops import run_blocking
 from runtime.threads import in_thread
 
@@ -98,7 +99,7 @@ async def _stream(
                     continue
             request.succeeded()
             for event in reader.finish():
-                yield event
+                yield replace(event, left_out=request.left_out) if type(event) is Finished else event
             return
 
 

@@ -10,7 +10,9 @@ from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 
 # The field of a chat completion that says how hard to think.
-EffortField = Literal["reasoning_effort", "reasoning", "thinking", "enable_thinking", "chat_template_kwargs"]
+EffortField = Literal[
+    "reasoning_effort", "reasoning", "thinking", "thinking_or_effort", "enable_thinking", "chat_template_kwargs"
+]
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ _DEEPSEEK = Preset(
     effort_field="thinking",
     seeing_models=NAMED_AS_SEEING,
 )
-_KIMI = replace(_DEEPSEEK, takes_cache_key=True)
+_KIMI = replace(_DEEPSEEK, effort_field="thinking_or_effort", takes_cache_key=True)
 # Ollama drops what passes its window without an error, and the window is 4,096 unless raised.
 OLLAMA = Preset("ollama", "Ollama", "http://localhost:11434/v1", False, 4096, is_easily_crowded=True)
 VLLM = Preset("vllm", "vLLM", "http://localhost:8000/v1", False, effort_field="chat_template_kwargs")

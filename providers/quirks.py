@@ -96,7 +96,8 @@ def remedies(model: ModelSpec, request: Json, quirks: Quirks, error: ProviderErr
             yield Remedy({"no_json_mode": True})
         if (effort := request.get("reasoning_effort")) and re.search(_ABOUT_REASONING, words):
             # Unless it is refused only beside something else in this request.
-            is_lasting = effort in EFFORTS and not re.search("tool|budget|block|temperature|reasoning_content", words)
+            cause = words.partition(" for this model.")[0]  # Advice follows.
+            is_lasting = effort in EFFORTS and not re.search("tool|budget|block|temperature|reasoning_content", cause)
             yield Remedy({"refused_efforts": quirks.refused_efforts | {effort}}, is_lasting)
         if re.search("参数|invalid (argument|param)|parameter is invalid", words):  # It does not say which.
             yield Remedy({"dropped": quirks.dropped | {"reasoning_effort"}, "no_json_mode": True})

@@ -51,6 +51,16 @@ class Request:
         for _refusal, changes in self._lessons:
             quirks.keep(self._model, changes)
 
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        """What was asked and is not sent, and would have changed the answer."""
+        wanted, sent = self._asked.get("reasoning_effort"), self.plain.get("reasoning_effort")
+        if self._quirks.tools_without_reasoning and self.plain.get("tools") and "messages" in self.body:
+            sent = "none"
+        # A model that takes no level at all may well not think, which is what "none" asks.
+        changed = {"images": self._quirks.no_images, "reasoning_effort": wanted and wanted != (sent or "none")}
+        return tuple(name for name, is_changed in changed.items() if is_changed)
+
     def lacked_ability(self, error: ProviderError) -> str | None:
         """A provider may quote what it refuses, and no client's words must turn an ability off for everyone."""
         if error.code == "no_tools":

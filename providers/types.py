@@ -92,6 +92,8 @@ class Finished:
     cached_tokens: int = 0
     reasoning_tokens: int = 0
     written_tokens: int = 0  # To the cache.
+    stop_sequence: str = ""  # The one that ended it, where the provider says.
+    left_out: tuple[str, ...] = ()  # What the model would not take: "images", "reasoning_effort".
 
 
 Event = Text | Reasoning | Rethought | ToolCalls | Finished

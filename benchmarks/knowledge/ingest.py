@@ -1,9 +1,11 @@
 """How soon a 300-page PDF can be asked about, and what embedding it or OCR does to another user's replies."""
 
 import io
+import math
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pypdfium2
@@ -17,6 +19,8 @@ from benchmarks.knowledge.uploading import upload, upload_and_wait
 
 QUIET_TURNS = 100
 PAGES, SCANNED_PAGES = 300, 4
+# Embedding gives way to the other user's turns, so all of it would take minutes.
+EMBEDDING_SECONDS = 12
 
 
 def run(folder: Path) -> None:
@@ -51,13 +55,18 @@ def _manuals(folder: Path) -> bytes:
 def _ingest(client: Client, name: str, data: bytes) -> str:
     started = time.perf_counter()
     url = f"/api/collections/{upload(client, {name: data})}/documents/"
-    seconds = []
-    for under_way, pause in ((("queued", "reading"), 0.05), (("indexing",), 0.5)):
-        while (document := client.get(url).json()["results"][0])["status"] in under_way:
+
+    def document_after(statuses: tuple[str, ...], pause: float, deadline: float = math.inf) -> dict[str, Any]:
+        while (found := client.get(url).json()["results"][0])["status"] in statuses and time.perf_counter() < deadline:
             time.sleep(pause)
-        seconds.append(time.perf_counter() - started)
+        return found
+
+    document_after(("queued", "reading"), 0.05)
+    ready = time.perf_counter()
+    document = document_after(("indexing",), 0.5, ready + EMBEDDING_SECONDS)
     size = document["error"] or f"{document['pages']} pages, {document['passage_count']} passages"
-    return f"{name}, {size}: ready for a turn after {seconds[0]:.1f} s, embedded after {seconds[1]:.0f} s"
+    embedded = f"{document['progress']:.0%} embedded {time.perf_counter() - ready:.0f} s later"
+    return f"{name}, {size}: ready for a turn after {ready - started:.1f} s, {embedded}"
 
 
 def _first_token_ms(client: Client, writer: Writer) -> float:

@@ -105,8 +105,11 @@ def _usual_files(folder: Path) -> list[tuple[str, str, Callable[[int], bytes]]]:
         ("log, 2 MB", "a.log", lambda times: f"12:00:00 {_prose(15)}\n".encode() * 20_000 * times),
         ("notebook, 100 cells", "a.ipynb", lambda times: json.dumps({"cells": cells * times}).encode()),
         ("zip, 300 source files", "a.zip", lambda times: _zip(code, 300 * times)),
-        ("mbox, 100 messages", "a.mbox", lambda times: _mail() * 100 * times),
-        ("scan, 1 page", "a.pdf", scan),
+        ("mbox, 100 messages", "a.mbox", lambda times: (b"From ana\n" + _mail(300) + b"\n") * 100 * times),
+        ("eml, 30 KB", "a.eml", lambda times: _mail(5000 * times)),
+        # OCR costs the same for each page, so a few show it.
+        ("scan, 1 page and only 3", "a.pdf", lambda times: scan(min(times, 3))),
+        ("photo, 1 page and only 3", "a.tiff", lambda times: scan(min(times, 3), "TIFF")),
     ]
 
 
@@ -121,14 +124,14 @@ def _zip(text: str, count: int) -> bytes:
     return packed.getvalue()
 
 
-def _mail() -> bytes:
+def _mail(words: int) -> bytes:
     message = EmailMessage()
     message["Subject"], message["From"] = _prose(8), "ana@example.com"
-    message.set_content(f"<p>{_prose(300)}", "html")
-    return b"From ana\n" + message.as_bytes() + b"\n"
+    message.set_content(f"<p>{_prose(words)}", "html")
+    return message.as_bytes()
 
 
-def scan(pages: int) -> bytes:
+def scan(pages: int, kind: str = "PDF") -> bytes:
     """A4 at 200 dots an inch, with 36 full lines."""
     from PIL import Image, ImageDraw, ImageFont
 
@@ -136,5 +139,5 @@ def scan(pages: int) -> bytes:
     for line in range(36):
         words = " ".join(random.Random(line).choices(WORDS[:11], k=14))
         ImageDraw.Draw(page).text((140, 140 + 56 * line), words, "black", ImageFont.load_default(34))
-    page.save(saved := io.BytesIO(), "PDF", resolution=200, save_all=True, append_images=[page] * (pages - 1))
+    page.save(saved := io.BytesIO(), kind, resolution=200, save_all=True, append_images=[page] * (pages - 1))
     return saved.getvalue()

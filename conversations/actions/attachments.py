@@ -8,8 +8,7 @@ from django.conf import settings
 from django.core.files.base import ContentFile
 from django.utils.translation import gettext as _
 
-from conversations import limits
-from conversations.actions import photos
+from conversations import limits, photos
 from conversations.models import Attachment, Conversation, Scope
 from runtime.counters import Counter
 from runtime.database import batches, writing
@@ -48,7 +47,7 @@ def store_image(scope: Scope, name: str, upload: IO[bytes]) -> Attachment:
         raise Refusal("too_large", _("An image can be up to 30 MB."), 413)
     data, kind = photos.normalised(data)
     attachment = Attachment(scope=scope, name=name[:200], content_type=f"image/{kind}", size=len(data))
-    attachment.file.save(f"{attachment.pk.hex}.{kind}", ContentFile(data), save=False)
+    attachment.file.save(f"{attachment.pk.hex}{photos.MARK}.{kind}", ContentFile(data), save=False)
     with writing():
         attachment.save(force_insert=True)
     return attachment

@@ -123,7 +123,7 @@ def files_in(setting: Setting, window: Window) -> list[File]:
     places: dict[int, int] = {}
     for document, seq_id, on_branch in sent.order_by("message__seq_id") if conversation.has_documents else ():
         places[document] = seq_id if on_branch and seq_id <= window.through else places.get(document, 0)
-    asked = next((entry.seq_id for entry in reversed(window.entries) if entry.role == Role.USER), window.through + 1)
+    asked = next((entry.seq_id for entry in split(window)[1] if entry.role == Role.USER), window.through + 1)
     runs_code = any(tool.name == "run_python" for tool in setting.tools)
     for file in files:
         file.tables = file.tables if runs_code else ""
@@ -184,8 +184,11 @@ class Assembly:
             "budget": self.setting.budget.room,
             "strategy": policy.strategy,
             "failed_sources": failed,
-            "overflowed": planned.falls_short or bool(planned.selection.forced_until),
+            "overflowed": planned.falls_short or bool(planned.selection.forced_until) or planned.selection.is_cut,
         }
+        lost = {"images": self._has_images and not self.setting.model.accepts_images, "messages": seen["overflowed"]}
+        if left_out := [name for name, is_lost in lost.items() if is_lost]:
+            seen["left_out"] = left_out
         if self.setting.lacks_room_for_tools:
             seen["lacked_tools"] = True
         if proposal := next((each.proposal for found in findings for each in found if each.proposal), None):

@@ -4,10 +4,12 @@ import base64
 import logging
 from collections.abc import Sequence
 
+from conversations import photos
 from conversations.context.window import Entry
 from conversations.models import Attachment, Conversation
 from providers.messages import image_part
 from providers.types import Json
+from runtime.errors import Refusal
 
 logger = logging.getLogger(__name__)
 
@@ -22,8 +24,8 @@ def read(conversation: Conversation, entries: Sequence[Entry], accepts_images: b
         for upload in conversation.attachments.filter(pk__in=ids):
             try:
                 urls[str(upload.pk)] = data_url(upload)
-            except FileNotFoundError:  # Else no turn could succeed until the image had left the window.
-                logger.warning("The file of attachment %s is missing", upload.pk)
+            except (FileNotFoundError, Refusal):  # Else no turn could succeed until the image had left the window.
+                logger.warning("The file of attachment %s is missing or damaged", upload.pk)
     return urls
 
 
@@ -46,7 +48,10 @@ def inline(messages: list[Json], urls: dict[str, str]) -> list[Json]:
 
 def data_url(attachment: Attachment) -> str:
     with attachment.file.open("rb") as file:
-        return f"data:{attachment.content_type};base64,{base64.b64encode(file.read()).decode()}"
+        data = file.read()
+    if photos.MARK not in attachment.file.name:
+        data = photos.normalised(data)[0]
+    return f"data:{attachment.content_type};base64,{base64.b64encode(data).decode()}"
 
 
 def _parts(message: Json) -> list[Json]:

@@ -99,7 +99,9 @@ def _messages(
     for entry in turn:
         if entry.role == "user":
             text = defuse(f"{one_line(entry.name)}: {entry.content}" if entry.name else entry.content)
-            text = "\n\n".join(filter(None, [*files.get(entry.seq_id, ()), *context, text]))
+            text = "\n\n".join(
+                filter(None, [*files.get(entry.seq_id, ()), *(context if entry is turn[0] else ()), text])
+            )
             images = [{"type": "attachment", "attachment": image} for image in entry.attachments or ()]
             messages.append(chat_message("user", text, images))
         elif entry.role != "tool" or entry.tool_call_id in called:

@@ -71,6 +71,7 @@ class Selection:
     pressure: float = 0
     # The last message that the budget forced out before the summary covered it.
     forced_until: int = 0
+    is_cut: bool = False  # A turn has lost its middle.
 
 
 def tokens_of(entries: Sequence[Entry], rates: Rates) -> int:
@@ -113,7 +114,8 @@ def fit(window: Window, turns: list[Turn], policy: Policy, room: int) -> Selecti
     if policy.strategy == Strategy.LAYERED:
         selection.digested = {entry.id for turn in turns[:older] for entry in turn if entry.digest}
         turns = [[e._replace(content=e.digest) if e.id in selection.digested else e for e in turn] for turn in turns]
-    turns = [turn if tokens_of(turn, rates) <= room else _shortened(turn, room // 2, rates) for turn in turns]
+    cut = {at for at, turn in enumerate(turns) if tokens_of(turn, rates) > room}
+    turns = [_shortened(turn, room // 2, rates) if at in cut else turn for at, turn in enumerate(turns)]
     costs = [tokens_of(turn, rates) for turn in turns]
     order = sorted(range(older), key=lambda at: _hold(window, turns[at], policy)) + list(range(older, len(turns)))
     total, count = sum(costs), 0
@@ -124,6 +126,7 @@ def fit(window: Window, turns: list[Turn], policy: Policy, room: int) -> Selecti
     if len(turns) - (stepped := -(-count // DROP_STEP) * DROP_STEP) >= DROP_STEP:
         count = stepped
     left_out = set(order[:count])
+    selection.is_cut = bool(cut - left_out)
     selection.turns = [turn for at, turn in enumerate(turns) if at not in left_out]
     selection.tokens = sum(costs) - sum(costs[at] for at in left_out)
     last_out = max((turns[at][-1].seq_id for at in left_out if at < older), default=0)

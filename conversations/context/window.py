@@ -209,10 +209,15 @@ def turns_of(entries: Sequence[Entry]) -> list[list[Entry]]:
     for entry in entries:
         if entry.role == Role.SYSTEM:
             continue
-        if entry.role == Role.USER or not turns:
+        if not turns or (entry.role == Role.USER and not _shows_result(turns[-1], entry)):
             turns.append([])
         turns[-1].append(entry)
     return turns
+
+
+def _shows_result(turn: list[Entry], entry: Entry) -> bool:
+    """A tool's images are stored as a user's message with no words, which asks nothing new."""
+    return not entry.content and len(turn) > 1 and turn[-1].role != Role.ASSISTANT
 
 
 def questions_in(entries: Iterable[Entry]) -> list[str]:

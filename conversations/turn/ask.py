@@ -139,7 +139,7 @@ def _ask(
     user, model = asker.principal.user, named_model(asker.options.model or conversation.model_name)
     setting = prepare.setting_for(user, conversation, model, asker.options)
     before, leaf = window.load(conversation, conversation.leaf_seq, setting.reach), conversation.leaf_seq or 0
-    if given and given[-1].role == Role.USER and conversation.remember:
+    if given and given[-1].role == Role.USER and given[-1].content and conversation.remember:
         earlier = window.questions_in(before.entries)
         signals.question_coming.send(Turn, principal=asker.principal, text=given[-1].content, earlier=earlier)
     *messages, reply = new_messages.compose(

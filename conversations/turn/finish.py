@@ -15,7 +15,7 @@ from conversations.turn.claim import ReplyClaim, claim_next
 from conversations.turn.prepare import Request, tools_text
 from providers import calibration
 from providers.completion import Completion
-from providers.types import ProviderError
+from providers.types import Finished, Json, ProviderError
 from runtime.rest import refusal_for
 
 
@@ -54,7 +54,15 @@ def account_for(reply: Message, call: ModelCall) -> None:
     given: dict[tuple[str, int], Reference] = {}
     for each in (*context.sources, *context.cited_in(reply.content), *(reply.sources or ())):
         given.setdefault((each["kind"], each["id"]), each)
-    reply.sources, reply.model, reply.seen = list(given.values()), call.request.model.name, context.seen
+    reply.sources, reply.model = list(given.values()), call.request.model.name
+    reply.seen = with_remarks(context.seen, call.completion.finished)
+
+
+def with_remarks(seen: Json, finished: Finished) -> Json:
+    """Adds what only the model call can tell."""
+    left_out = sorted({*finished.left_out, *seen.get("left_out", ())})
+    remarks = {"left_out": left_out, "stop_sequence": finished.stop_sequence}
+    return seen | {name: value for name, value in remarks.items() if value}
 
 
 def finish(claim: ReplyClaim, reply: Message, call: ModelCall | None, go_on: bool) -> ReplyClaim | None:

@@ -102,7 +102,8 @@ class Steps:
             for each in self._sources:
                 given.setdefault((each["kind"], each["id"]), each)
             reply.sources = list(given.values())
-            reply.seen = context.seen | {"coverage": grown(context.seen["coverage"], context.files, reply.sources)}
+            coverage = grown(context.seen["coverage"], context.files, reply.sources)
+            reply.seen = (reply.seen or context.seen) | {"coverage": coverage}
         if self._proposal:
             reply.seen = (reply.seen or {}) | {"proposal": self._proposal}
 

@@ -9,6 +9,7 @@ from conversations.models import Role
 from gateway import provider_state
 from gateway.fields import invalid, optional, required, typed, unsupported
 from gateway.history import client_messages
+from gateway.history.client_files import with_files_as_text
 from gateway.history.client_messages import ClientMessage
 from providers.types import Json
 
@@ -34,7 +35,7 @@ def read_system(body: Json) -> ClientMessage:
 
 def read_messages(body: Json, can_see: bool) -> list[ClientMessage]:
     """A reminder becomes a system message, so that it is never remembered as something that the user said."""
-    messages = client_messages.listed_messages(body)
+    messages = with_files_as_text(client_messages.listed_messages(body), "messages")
     roles = [required(typed(each, f"messages[{at}]", dict), "role", str) for at, each in enumerate(messages)]
     last_question = max((at for at, role in enumerate(roles) if role == Role.USER), default=0)
     found: list[ClientMessage] = []
@@ -104,10 +105,14 @@ def _read_content(kind: str, block: Json, where: str, texts: list[str], images: 
         images.append(_image_url(required(block, "source", dict, where=where), f"{where}source."))
     elif kind == "document":
         source = required(block, "source", dict, where=where)
-        if source.get("type") != "text":
-            raise unsupported(_("documents other than plain text"))
         texts += filter(None, (optional(block, name, str, where=where) for name in ("title", "context")))
-        texts.append(required(source, "data", str, where=f"{where}source."))
+        if (origin := required(source, "type", str, where=f"{where}source.")) == "text":
+            texts.append(required(source, "data", str, where=f"{where}source."))
+        elif origin == "content":
+            for each in blocks_of(source, "content", f"{where}source."):
+                _read_content(*each, texts, images)
+        else:
+            raise unsupported(f"{where}source.type: {origin}")
     elif kind == "tool_reference":
         texts.append(f"You can now call {client_messages.identifier(block, 'tool_name', where)}.")
     else:

@@ -10,7 +10,7 @@ from gateway.fields import NUMBER, invalid, optional, required, typed, unsupport
 from providers.formats.anthropic import TOOL_CHOICES
 from providers.formats.effort import BUDGETS
 from providers.messages import picked
-from providers.types import Json
+from providers.types import Json, ModelSpec
 
 FIELD_TYPES: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("stream", "store"), (bool,)),
@@ -48,7 +48,7 @@ def shows_thinking(body: Json) -> bool:
     return thinking.get("type") != "disabled" and thinking.get("display") != "omitted"
 
 
-def read_parameters(body: Json) -> Json:
+def read_parameters(body: Json, model: ModelSpec) -> Json:
     """Call it once the messages have been read."""
     output = body.get("output_config") or {}
     for message in body["messages"]:
@@ -59,7 +59,7 @@ def read_parameters(body: Json) -> Json:
         "reasoning_effort": _effort(body.get("thinking"), optional(output, "effort", str, where="output_config.")),
         "response_format": _response_format(shape) if shape else None,
     }
-    if tools := _tools_on_offer(body):
+    if tools := _tools_on_offer(body, model):
         chosen |= {"tools": tools, **_tool_choice(body.get("tool_choice") or {"type": "auto"})}
     return picked(chosen, *chosen)
 
@@ -90,7 +90,7 @@ def _tool_choice(choice: Json) -> Json:
     return {"tool_choice": OUR_CHOICES[kind], **one_at_a_time}
 
 
-def _tools_on_offer(body: Json) -> list[Json]:
+def _tools_on_offer(body: Json, model: ModelSpec) -> list[Json]:
     """A deferred tool is offered once a result has named it, and a system message can add or remove one."""
     defined = {each["name"]: each for each in map(_checked_tool, body.get("tools") or ())}
     offered = {name: not tool.get("defer_loading") for name, tool in defined.items()}
@@ -106,8 +106,10 @@ def _tools_on_offer(body: Json) -> list[Json]:
                 tool = _checked_tool(tool["definition"])
                 defined[tool["name"]] = tool
             offered[required(tool, "name", str, where=f"{place}tool.")] = kind == "tool_addition"
+    # OpenAI's `strict` refuses schemas that Anthropic's takes, such as one with an optional field.
+    kept = ("name", "description", "strict") if model.wire_format == "messages" else ("name", "description")
     return [
-        {"type": "function", "function": picked(tool, "name", "description") | {"parameters": tool["input_schema"]}}
+        {"type": "function", "function": picked(tool, *kept) | {"parameters": tool["input_schema"]}}
         for name, tool in defined.items()
         if offered[name]
     ]

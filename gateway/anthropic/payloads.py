@@ -49,10 +49,10 @@ def _head(reply: Json) -> Json:
 
 
 def _ending(reply: Json) -> Json:
-    reason = OUR_REASONS.get(reply["finish_reason"], "end_turn")
+    reason = "stop_sequence" if reply["stop_sequence"] else OUR_REASONS.get(reply["finish_reason"], "end_turn")
     return {
         "stop_reason": "tool_use" if reply["tool_calls"] and reason == "end_turn" else reason,
-        "stop_sequence": None,
+        "stop_sequence": reply["stop_sequence"],
     }
 
 

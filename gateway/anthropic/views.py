@@ -32,7 +32,7 @@ class Asked:
             *messages.read_messages(self.body, self.choice.model.accepts_images),
         ]
         self.prompt = messages.prompt_of(self.said)
-        self.parameters = parameters.read_parameters(self.body)
+        self.parameters = parameters.read_parameters(self.body, self.choice.model)
 
     @cached_property
     def tokens(self) -> int:

@@ -5,6 +5,7 @@ from django.utils.translation import gettext as _
 from conversations.models import Role
 from gateway.fields import optional, required, typed, unsupported
 from gateway.history import client_messages
+from gateway.history.client_files import with_files_as_text
 from gateway.history.client_messages import ClientMessage
 from providers.types import Json
 
@@ -25,6 +26,7 @@ def checked_messages(body: Json) -> list[Json]:
 
 
 def read_messages(messages: list[Json], can_see: bool) -> list[ClientMessage]:
+    messages = with_files_as_text(messages, "messages")
     read = [_read_message(message, f"messages[{at}].") for at, message in enumerate(messages)]
     return client_messages.with_images_after_results(read, can_see)
 

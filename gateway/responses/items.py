@@ -11,6 +11,7 @@ from conversations.models import RUNNING, Role, Status
 from gateway import provider_state
 from gateway.fields import optional, required, typed, unsupported
 from gateway.history import client_messages
+from gateway.history.client_files import with_files_as_text
 from gateway.history.client_messages import ClientMessage
 from gateway.responses import tools
 from providers.formats.responses import CUT_SHORT, call_item, image_input, result_item
@@ -30,7 +31,7 @@ def read_items(
     client_messages.check_count(items)
     messages: list[ClientMessage] = []
     carried: Json = {}
-    for at, item in enumerate(_resolved(items, name, look_up)):
+    for at, item in enumerate(_resolved(with_files_as_text(items, name), name, look_up)):
         if item.get("type") == "additional_tools":
             continue
         where = f"{name}[{at}]."

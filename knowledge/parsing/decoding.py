@@ -22,7 +22,7 @@ CONTROLS = re.compile(r"[\x00-\x07\x0e-\x1a]")
 
 
 def decode(data: bytes, reading: ParseContext) -> str:
-    encoding = reading.encoding or _detect(data, reading.language)
+    encoding = reading.encoding or _detect(data, reading)
     text = data.decode(SUPERSETS.get(encoding, encoding), "replace")
     sample = text[:100_000]
     if len(CONTROLS.findall(sample)) > 2 + len(sample) / 100:
@@ -32,7 +32,7 @@ def decode(data: bytes, reading: ParseContext) -> str:
     return text.removeprefix("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _detect(data: bytes, language: str) -> str:
+def _detect(data: bytes, reading: ParseContext) -> str:
     """Firefox's detector leaves out UTF-16, which a byte order mark or its spaces and line ends give away."""
     if (marked := json.detect_encoding(data)) in ("utf-16", "utf-32"):
         return marked
@@ -40,9 +40,12 @@ def _detect(data: bytes, language: str) -> str:
     for wide in ("utf-16le", "utf-16be") if b"\0" in head else ():
         if 30 * sum(map(head.decode(wide, "ignore").count, " \n")) > sum(map(head.count, b" \n")):
             return wide
-    unusual = data.translate(None, bytes(range(128)))
-    hint = b"cn" if language.startswith("zh") and len(set(unusual)) <= FEW_BYTES else None
-    return chardetng_py.detect(data, allow_utf8=True, tld=hint).lower() if unusual else "utf-8"
+    unusual = set(data.translate(None, bytes(range(128))))
+    hint = b"cn" if reading.language.startswith("zh") and len(unusual) <= FEW_BYTES else None
+    guess = chardetng_py.detect(data, allow_utf8=True, tld=hint).lower() if unusual else "utf-8"
+    if guess != "utf-8" and len(unusual) <= FEW_BYTES:
+        reading.omit("encoding", guess)
+    return guess
 
 
 def lines_of(text: str) -> list[str]:

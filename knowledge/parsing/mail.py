@@ -27,7 +27,7 @@ class _ShortHeaders(Compat32):
 
 
 def read_mbox(data: bytes, reading: ParseContext) -> Iterator[Block]:
-    for message in filter(bytes.strip, re.split(rb"(?:\A|\n)From [^\n]*+\n(?=[\w-]++:)", data)):
+    for message in filter(bytes.strip, re.split(rb"(?:\A|[\r\n])From [^\r\n]*+(?:\r?\n|\r)(?=[\w-]++:)", data)):
         yield from read_eml(message, reading)
 
 

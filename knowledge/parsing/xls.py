@@ -1,6 +1,8 @@
 """XLS, the format of Excel before 2007."""
 
+import re
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import Any
 
 import xlrd
@@ -39,6 +41,7 @@ def _cell(book: Any, cell: Any) -> str:
     key = book.xf_list[cell.xf_index].format_key
     code = REGIONAL.get(key) or book.format_map[key].format_str or ""
     text = shown(bool(value) if cell.ctype == xlrd.XL_CELL_BOOLEAN else value, code, bool(book.datemode))
-    if cell.ctype == xlrd.XL_CELL_DATE and 1 <= value < LAST_DAY and "[h" not in code.lower():
-        return Typed(text, xlrd.xldate_as_datetime(value, book.datemode))
-    return text
+    is_duration = re.search(r"\[(h+|m+|s+)\]", code, re.IGNORECASE)
+    if not ((is_duration or cell.ctype == xlrd.XL_CELL_DATE) and 0 <= value < LAST_DAY):
+        return text
+    return Typed(text, timedelta(value) if is_duration or value < 1 else xlrd.xldate_as_datetime(value, book.datemode))

@@ -85,6 +85,7 @@ def _tools(plain: Json) -> Json:
         choice["disable_parallel_tool_use"] = True
     tools = [
         picked(function, "name", "description")
+        | ({"strict": True} if function.get("strict") else {})
         | {"input_schema": {"type": "object"} | (function.get("parameters") or {})}
         for function in map(_function, plain["tools"])
     ]
@@ -179,6 +180,7 @@ class EventReader(Reader):
     def __init__(self, request: Json) -> None:
         super().__init__(request)
         self._blocks: list[tuple[Json, list[str]]] = []  # Each as it began, with the text that has come since.
+        self._stop_sequence = ""
 
     def read(self, event: Json) -> None:
         kind = event["type"]
@@ -192,6 +194,7 @@ class EventReader(Reader):
             self._usage |= {name: value for name, value in (event.get("usage") or {}).items() if value}
             if reason := event["delta"].get("stop_reason"):
                 self.reason = STOP_REASONS.get(reason, "stop")
+                self._stop_sequence = str(event["delta"].get("stop_sequence") or "")
 
     def _begin(self, block: Json) -> None:
         self._blocks.append((block, []))
@@ -216,7 +219,8 @@ class EventReader(Reader):
         cached, written = count(usage, "cache_read_input_tokens"), count(usage, "cache_creation_input_tokens")
         prompt = count(usage, "input_tokens") + cached + written
         thinking = count(usage, "output_tokens_details", "thinking_tokens")
-        return Finished(self.reason, prompt, count(usage, "output_tokens"), cached, thinking, written)
+        output = count(usage, "output_tokens")
+        return Finished(self.reason, prompt, output, cached, thinking, written, self._stop_sequence)
 
     def _carried(self) -> Json:
         layout: list[Json] = []

@@ -61,7 +61,7 @@ def _step(model: ModelSpec, message: Json, is_current: bool, quirks: Quirks) -> 
         calls[0].setdefault("extra_content", NO_SIGNATURE)
     if is_current and not quirks.no_carried_reasoning and (details := carried_by(message, CARRIED)):
         step = without(step, "reasoning_content") | {"reasoning_details": details}
-    if model.preset.effort_field == "thinking" and not quirks.no_earlier_reasoning:
+    if model.preset.effort_field.startswith("thinking") and not quirks.no_earlier_reasoning:
         step.setdefault("reasoning_content", "")  # These refuse a step without it.
     return step
 

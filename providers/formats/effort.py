@@ -15,9 +15,11 @@ def effort_fields(field: EffortField, effort: str, request: Json) -> Json:
     thinks = effort != "none"
     if field == "reasoning":
         return {field: {"effort": effort}}
-    if field == "thinking":
+    if field in ("thinking", "thinking_or_effort"):
         level = {"reasoning_effort": THREE_LEVELS.get(effort, effort)} if thinks else {}
-        return {field: {"type": "enabled" if thinks else "disabled"}, **level}
+        if level and field == "thinking_or_effort":  # Kimi refuses both at once, and thinks unless told not to.
+            return level
+        return {"thinking": {"type": "enabled" if thinks else "disabled"}, **level}
     if field == "enable_thinking":
         return {field: thinks} | ({"thinking_budget": BUDGETS[effort]} if effort in BUDGETS else {})
     if field == "chat_template_kwargs":  # A template ignores those that it does not know.

@@ -162,3 +162,13 @@ def test_a_history_that_a_client_sends_is_read_whole_while_it_fits_whatever_the_
         assert "summary" not in provider.requests[-1]["messages"][0]["content"]
     settings.LONGTHREAD_CONTEXT_TOKENS = 1200
     assert "did not fit" in go_on()["warnings"][0]
+
+
+@pytest.mark.once
+def test_a_reply_says_when_an_earlier_turn_had_to_lose_its_middle(alice, provider, settings):
+    settings.LONGTHREAD_CONTEXT_TOKENS = 2048
+    alice.store("chat", "What is the weather?")
+    call = {"id": "a", "type": "function", "function": {"name": "weather", "arguments": "{}"}}
+    alice.store("chat", "", "assistant", tool_calls=[call])
+    alice.store("chat", "It rains in the hills. " * 900, "tool", tool_call_id="a")
+    assert alice.ask("chat", "So?")["left_out"] == ["messages"]

@@ -1,8 +1,13 @@
+import base64
 import io
 from pathlib import Path
 
 import pytest
+from django.core.files.base import ContentFile
 from PIL import ExifTags, Image
+
+from conversations.models import Attachment
+from providers import discovery
 
 pytestmark = pytest.mark.once
 
@@ -32,3 +37,13 @@ def test_a_phones_photo_is_stored_upright_and_without_its_location(alice, kind, 
     assert (image.format, image.size) == (kind.replace("HEIC", "JPEG"), stored)
     assert image.getpixel((stored[0] - 9, 9))[0] > 200
     assert b"Porto" not in data
+
+
+def test_a_photo_that_an_earlier_version_stored_as_it_came_reaches_no_model_with_its_location(alice, provider):
+    discovery.reported.clear()  # Its server has not said, so it is assumed to see.
+    photo = sideways("JPEG", (128, 64))
+    stored = alice.post("/api/attachments/", files={"file": ("photo", photo)})["id"]
+    Attachment.objects.get().file.save(f"{stored}.jpeg", ContentFile(photo))
+    alice.ask("chat", "Where is this?", attachments=[stored])
+    sent = base64.b64decode(provider.requests[0]["messages"][-1]["content"][1]["image_url"]["url"].partition(",")[2])
+    assert b"Porto" not in sent and Image.open(io.BytesIO(sent)).size == (64, 128)

@@ -142,6 +142,27 @@ def test_a_tools_image_and_a_reminder_do_not_cost_the_model_its_thinking(claude,
     assert "branch is main" in str(provider.requests[-1])
 
 
+def test_a_tools_image_does_not_cost_a_remembered_turn_its_recall(claude, provider, site):
+    client, model = claude(personal=True, remember=True), connect(provider, "completions")
+    ask(client, history("My hotel in Oslo is the Zanzibar"), model=model)
+    site.settle()
+    provider.queue(Reply(tool_calls=[CALL]))
+    step = ask(client, history("Oslo?"), model=model, tools=[TOOL])
+    ask(client, after(step, image_block(image_url("red"))), model=model, tools=[TOOL])
+    asking, shown = (sent["messages"] for sent in provider.requests[1:])
+    assert "Zanzibar" in str(asking) and shown[: len(asking)] == asking
+    assert [part["type"] for part in shown[-1]["content"]] == ["image_url"]
+
+
+@pytest.mark.parametrize("remember", [False, True])
+def test_claude_is_sent_a_strict_tool_and_its_stop_sequence_comes_back(claude, provider, remember):
+    provider.queue(Reply("Cold", stop_sequence="END"))
+    asked = {"model": connect(provider, "messages"), "tools": [TOOL | {"strict": True}], "stop_sequences": ["END"]}
+    message = ask(claude(personal=True, remember=remember), history("Oslo?"), True, **asked)
+    assert (message.stop_reason, message.stop_sequence) == ("stop_sequence", "END")
+    assert provider.requests[0]["tools"][0]["strict"]
+
+
 def test_a_deferred_tool_is_offered_once_a_result_names_it(claude, provider):
     client, tools = claude(), [TOOL, TOOL | {"name": "later", "defer_loading": True}]
     provider.queue(Reply(tool_calls=[CALL]))
@@ -176,7 +197,7 @@ def test_failures_come_in_anthropics_shape(claude, provider):
     for cause, odd in {
         "web_search": {"tools": [{"type": "web_search_20250305", "name": "web_search"}]},
         "mcp_servers": {"mcp_servers": [{"url": "https://a.example"}]},
-        "documents": {"messages": history([{"type": "document", "source": {"type": "base64"}}])},
+        "source.type: url": {"messages": history([{"type": "document", "source": {"type": "url"}}])},
         r"content\[0\].text": {"messages": history([{"type": "text"}])},
         "budget_tokens": {"thinking": {"type": "enabled"}},
     }.items():

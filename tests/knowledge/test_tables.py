@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from knowledge.parsing.column_types import typed_column
 from knowledge.parsing.opendocument import ods_sheets
 from knowledge.parsing.xls import xls_sheets
 from knowledge.parsing.xlsx import xlsx_sheets
@@ -49,8 +50,9 @@ def test_a_workbook_reads_as_it_is_shown_in_every_format(name, sheets):
     assert text_in(data, f"a.{name}") == SALES
     left_out = "Hidden sheets were left out: Salaries\nHidden columns were left out: Sales!F (Margin)"
     assert warning_of(data, f"a.{name}") == left_out
-    code, _hours, rate, day, _price = next(sheets(data)).rows[7][:5]
+    code, hours, rate, day, _price = next(sheets(data)).rows[7][:5]
     assert (code.value, rate.value, day.value) == (42, 0.075, datetime(2024, 3, 1))
+    assert typed_column([hours]).values == ["37:30"]
 
 
 @pytest.mark.parametrize(

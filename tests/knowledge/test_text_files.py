@@ -63,6 +63,8 @@ def test_an_encoding_is_recognised_whoever_uploads_it(text, encoding, language):
 @pytest.mark.parametrize(("city", "encoding", "language"), [("深圳", "gbk", "zh-hans"), ("Zürich", "cp1252", "en")])
 def test_where_one_word_is_all_the_evidence_the_uploaders_language_decides(city, encoding, language):
     assert text_in(customers(city).encode(encoding), "a.log", language=language) == customers(city)
+    assert "encoding was guessed" in warning_of(customers(city).encode(encoding), "a.log")
+    assert not warning_of(customers(city).encode(), "a.log")
 
 
 def test_a_notebook_has_its_cells_and_what_they_printed_but_no_encoded_pictures():

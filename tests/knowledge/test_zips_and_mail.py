@@ -92,3 +92,9 @@ def test_a_message_from_outlook_is_read():
     listing = b"".join(struct.pack("<HHIQ", 0x1F, key, 0, 2 * len(text) + 2) for key, text in texts.items())
     data = compound_file({"__properties_version1.0": bytes(32) + listing, **streams})
     assert text_in(data, "a.msg") == "# 年假\n\nFrom: <ana@example.com>\n\nFifteen days.\nAsk first.\n\n"
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_mailbox_has_every_message_whatever_its_line_ends(end):
+    box = "".join(f"From ana\nSubject: Rent {number}\n\nIt is due.\n\n" for number in (1, 2))
+    assert text_in(box.replace("\n", end), "a.mbox") == "# Rent 1\n\nIt is due.\n\n# Rent 2\n\nIt is due.\n\n"

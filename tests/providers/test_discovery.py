@@ -70,6 +70,7 @@ def test_ollamas_window_is_the_one_that_it_loads_the_model_with(remote, model):
         ("zai", "glm-4.7", True),
         ("gemini", "models/gemini-2.5-flash", True),
         ("qwen", "qwen3-max", False),
+        ("qwen-intl", "qwen-plus", True),
     ],
 )
 def test_a_hosted_model_is_looked_up_without_the_network(monkeypatch, preset, name, has_price):

@@ -135,6 +135,8 @@ def test_a_limit_that_the_credit_does_not_cover_is_lowered_for_that_call(remote,
         ("openrouter", "high", {"reasoning": {"effort": "high"}}),
         ("deepseek", "none", {"thinking": {"type": "disabled"}}),
         ("zai", "medium", {"thinking": {"type": "enabled"}, "reasoning_effort": "high"}),
+        ("moonshot", "none", {"thinking": {"type": "disabled"}}),
+        ("moonshot-intl", "low", {"reasoning_effort": "low"}),
         ("qwen", "none", {"enable_thinking": False}),
         ("siliconflow", "low", {"enable_thinking": True, "thinking_budget": 2048}),
         ("llamacpp", "none", {"chat_template_kwargs": {"enable_thinking": False}}),
@@ -153,7 +155,7 @@ def test_the_effort_goes_in_each_providers_own_field(remote, model, preset, effo
     ids=["always-thinks", "never-thinks"],
 )
 def test_an_effort_that_is_refused_gives_way_to_the_nearest_for_good(remote, ask, refused, sent):
-    no = Reply(status=400, error="Unsupported value for reasoning_effort")
+    no = Reply(status=400, error='That thinking is not supported for this model. Use "budget_tokens" instead.')
     remote.respond = lambda body: no if body.get("reasoning_effort") in refused else "ok"
     for _ in range(2):
         ask(reasoning_effort="none")

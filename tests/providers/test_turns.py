@@ -26,6 +26,16 @@ def test_the_effort_is_the_conversations_or_else_the_assistants_or_else_the_mode
     alice.patch("/api/conversations/chat/", {"reasoning_effort": "extreme"}, 400)
 
 
+def test_a_thinking_level_that_the_model_refuses_is_named_on_every_reply(alice, provider):
+    refusal = Reply(status=400, error="Unsupported value: 'reasoning_effort' does not support 'high'")
+    provider.respond = lambda body: refusal if body.get("reasoning_effort") == "high" else "Fine"
+    alice.post("/api/conversations/", {"id": "chat"})
+    for effort, left_out in (("high", ["reasoning_effort"]), ("high", ["reasoning_effort"]), ("low", []), (None, [])):
+        alice.patch("/api/conversations/chat/", {"reasoning_effort": effort})
+        assert alice.ask("chat", "Hello")["left_out"] == left_out
+    assert "thinking level" in alice.get("/api/conversations/chat/messages/2/prompt/")["warnings"][0]
+
+
 def test_each_conversation_keeps_its_own_cache_key(alice, provider, monkeypatch):
     monkeypatch.setattr(catalog, "preset_for", lambda *_: replace(PRESETS["openai"], wire_format="completions"))
     for chat in ("one", "one", "two"):
@@ -60,6 +70,7 @@ def test_a_model_that_cannot_see_is_found_out_once_and_its_chat_goes_on(alice, p
     provider.respond = lambda body: Reply(status=status, error=words) if "image_url" in str(body) else "I see nothing"
     show("Look", 200)
     assert alice.ask("chat", "Never mind")["status"] == "complete" and len(provider.requests) == 3
+    assert [each["left_out"] for each in alice.messages("chat")] == [[], ["images"]] * 2
     assert "images" in show("Look again", 400)["error"]["message"]
 
 

@@ -51,7 +51,10 @@ def anthropic_events(reply, body):
     elif reply.finish_reason and not reply.cut:
         reasons = {"stop": "end_turn", "length": "max_tokens", "tool_calls": "tool_use", "content_filter": "refusal"}
         usage = {"output_tokens": completion, "output_tokens_details": {"thinking_tokens": thinking}}
-        yield {"type": "message_delta", "delta": {"stop_reason": reasons[reply.reason()]}, "usage": usage}
+        ending = {"stop_reason": reasons[reply.reason()]}
+        if reply.stop_sequence:
+            ending = {"stop_reason": "stop_sequence", "stop_sequence": reply.stop_sequence}
+        yield {"type": "message_delta", "delta": ending, "usage": usage}
         yield {"type": "message_stop"}
 
 

@@ -37,6 +37,7 @@ class Reply:
     finish_reason: str | None = "stop"
     usage: dict | None = field(default_factory=USAGE.copy)
     signature: str = ""  # Of the reasoning, in the formats that sign or encrypt it.
+    stop_sequence: str = ""  # In the format that names it.
     raw: list[bytes] | None = None  # Exactly these writes, in place of all the above.
 
     def deltas(self):

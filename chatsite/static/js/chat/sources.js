@@ -31,7 +31,13 @@ export function describeCoverage({ title, share }) {
 }
 
 const describeFailure = (name) =>
-  ({ recall: _("Answered without your earlier chats"), facts: _("Answered without your saved facts") })[name] ?? _("Answered without your documents");
+  ({
+    recall: _("Answered without your earlier chats"),
+    facts: _("Answered without your saved facts"),
+    images: _("Answered without seeing the images"),
+    messages: _("Some recent messages did not fit"),
+    reasoning_effort: _("Answered at another thinking level"),
+  })[name] ?? _("Answered without your documents");
 
 export function Source({ source, message }) {
   const { kind, text, title, conversation, seq_id: seq, number, created_at: time } = source;
@@ -68,7 +74,7 @@ export function Sources({ message }) {
   const memories = message.sources.filter(isMemory).length;
   const passages = listed(message).filter(isPassage).length;
   const partial = message.coverage.filter(({ share }) => share < 1);
-  const failed = message.failed_sources;
+  const failed = [...message.failed_sources, ...message.left_out];
   if (!memories && !passages && !failed.length && !partial.length) return null;
   const toggle = (test, look, icon, label) => html`<button class="badge ${look}" aria-expanded=${wanted === test}
     onClick=${() => setOpen(wanted === test ? {} : { wanted: test })}>

@@ -12,6 +12,8 @@ LONGEST_SIDE = 2048
 READ = ("PNG", "JPEG", "WEBP", "GIF", "HEIF", "AVIF")
 # Any other is saved as a JPEG.
 KEPT = ("PNG", "JPEG", "WEBP", "GIF")
+# In the name of a file that was normalised when it was stored. Earlier versions stored small photos as they came.
+MARK = "-plain"
 # What says how to draw it. Anything else that a file tells, such as EXIF or XMP, may hold a location.
 DRAWING = {
     *("icc_profile", "transparency", "background", "gamma", "srgb", "chromaticity", "dpi", "aspect", "interlace"),
