@@ -33,8 +33,6 @@ TESTING_JOB = "forgetting.tasks.examine_crossings"
 # The job shares its lane with forgetting, which must not wait long.
 SLICE_SECONDS = 1.0
 ROWS_AT_ONCE = 200
-# Of more replies than this, the older ones are tested by their words alone.
-MOST_BY_MEANING = 300
 MOST_ORIGINS = 30
 # A sentence is near one of more uncited facts than this by chance, so then only a translation counts as meaning it.
 FEW_SUSPECTS = 10
@@ -76,7 +74,7 @@ def bar_if_exposed(conversation: Conversation, replies: Collection[Message]) -> 
 def examine_some(scope: Scope) -> bool:
     """Oldest first, since a reply can only pass on what an earlier one retold. Returns whether any is left."""
     waiting, deadline = _untested(scope.pk).exclude(reply__status__in=RUNNING), 0.0
-    by_meaning, test_for = waiting.count() <= MOST_BY_MEANING, lru_cache(8)(partial(_test_for, scope.pk))
+    test_for = lru_cache(8)(partial(_test_for, scope.pk))
     rows = waiting.select_related("reply__conversation__project", "reply__conversation__scope").order_by("pk")
     found: dict[Crossing, list[Cited]] = {}
     tests: set[Retellings | None] = set()
@@ -89,8 +87,8 @@ def examine_some(scope: Scope) -> bool:
         tests |= {test := test_for(tuple(sorted(sources - uncited))), loose := test_for(tuple(sorted(uncited)))}
         is_retold = (
             any(kind == DOCUMENT for kind, _pk in sources)  # As for a collection, no test is needed.
-            or (test and test.retold_in(reply, by_meaning))
-            or (loose and (loose.retold_in(reply, False) or (by_meaning and loose.stated_in(reply, True))))
+            or (test and test.retold_in(reply, True))
+            or (loose and (loose.retold_in(reply, False) or loose.stated_in(reply, True)))
         )
         found[crossing] = sorted(sources) if is_retold else []
         deadline = deadline or time.monotonic() + SLICE_SECONDS  # From the first, which has made the tests ready.
