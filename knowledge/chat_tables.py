@@ -1,4 +1,4 @@
-"""The tables of a chat's spreadsheets, by the names that `sql()` knows them by."""
+"""The tables of the spreadsheets that a chat has or draws on, by the names that `sql()` knows them by."""
 
 import re
 from collections.abc import Sequence
@@ -6,9 +6,11 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import orjson
+from django.db.models import F
 
 from conversations.context.text import prompt_text
-from knowledge.models import SEARCHABLE, Document
+from conversations.models import Conversation
+from knowledge.models import SEARCHABLE, Collection, Document
 from knowledge.parsing.database import distinct, quoted
 
 MOST_DESCRIBED = 20
@@ -20,12 +22,23 @@ class ChatTable(NamedTuple):
     document: Document
     place: int  # In the document's `tables`.
 
+    @property
+    def is_in_collection(self) -> bool:
+        return not self.document.collection.conversation_id
+
 
 def tables_of(documents: Sequence[Document]) -> list[ChatTable]:
     """`documents` are all of a chat's, oldest first, so that a later upload changes no name."""
     found = [(each, place) for each in documents if each.status in SEARCHABLE for place in range(len(each.tables))]
     names = distinct(_name(document, place) for document, place in found)
     return [ChatTable(name, *each) for name, each in zip(names, found, strict=True)]
+
+
+def tables_with_collections(conversation: Conversation) -> list[ChatTable]:
+    """The chat's own come first, so that they keep their names."""
+    sheets = Document.objects.filter(collection__in=Collection.objects.of_chat(conversation)).exclude(database="")
+    own_first = F("collection__conversation").asc(nulls_last=True)
+    return tables_of(list(sheets.select_related("collection").order_by(own_first, "pk")))
 
 
 def described(tables: Sequence[ChatTable]) -> str:

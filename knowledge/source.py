@@ -12,7 +12,7 @@ from conversations.context.material import File
 from conversations.context.sources import ChatFile, Found, Question, Reference
 from conversations.context.text import one_line, prompt_text
 from conversations.models import Conversation, Project, side_of
-from knowledge import followups, long_files, outlines, unanswered, whole_files
+from knowledge import chat_tables, followups, long_files, outlines, unanswered, whole_files
 from knowledge.models import UNREAD, Collection, Document, Passage
 from knowledge.search import search
 from providers.tokens import estimate_tokens
@@ -124,6 +124,7 @@ def _from_collections(question: Question) -> list[Found]:
     notes, is_broad = [prompt_text(__file__, "still_reading")] * is_unread, asks_about_the_whole(question.text)
     if not (passages or is_unread or is_broad):
         unanswered.note(question, ids)
+    notes += _tables(question, passages) if question.runs_code else []
     if whole:  # The model has them all, so the best are only named on the reply.
         numbers = [
             (file, file.numbers[each.position or 0]) for each in passages if (file := whole.get(each.document_id))
@@ -144,6 +145,16 @@ def _from_collections(question: Question) -> list[Found]:
             found.append(cited)
             room, number = room - cost, number + 1
     return found
+
+
+def _tables(question: Question, passages: list[Passage]) -> list[str]:
+    """As many as fit, those of the best passages first."""
+    ranks = {each.document_id: rank for rank, each in reversed(list(enumerate(passages)))}
+    tables = [each for each in chat_tables.tables_with_collections(question.conversation) if each.is_in_collection]
+    tables = sorted(tables, key=lambda each: ranks.get(each.document.pk, len(passages)))[: chat_tables.MOST_DESCRIBED]
+    while tables and question.budget.cost(chat_tables.described(tables)) > question.budget.passages // 4:
+        del tables[len(tables) // 2 :]
+    return [chat_tables.described(tables)] if tables else []
 
 
 def _search(question: Question, ids: list[int], limit: int, documents: Ids[int] | None = None) -> list[Passage]:

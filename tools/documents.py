@@ -116,11 +116,11 @@ def _fitting(caller: Caller, passages: Sequence[Passage], room: int, is_run: boo
         room -= caller.count(_quoted(passage, 10**5, last if is_run else None)) + 1
         if room < 0 and references:
             break
-        references.append({"kind": DOCUMENT, "id": passage.pk, "number": _number(caller, passage)})
+        references.append({"kind": DOCUMENT, "id": passage.pk, "number": number_of(caller, passage)})
     return references
 
 
-def _number(caller: Caller, passage: Passage) -> int:
+def number_of(caller: Caller, passage: Passage) -> int:
     numbering = caller.numbering
     if first := numbering.first_of_file.get(passage.document_id):
         return first + (passage.position or 0)

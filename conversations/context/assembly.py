@@ -62,6 +62,10 @@ class Setting:
         return toolbox.Caller(self.user, self.conversation.scope, self.conversation, count=self.budget.count)
 
     @property
+    def runs_code(self) -> bool:
+        return any(tool.name == "run_python" for tool in self.tools)
+
+    @property
     def policy(self) -> Policy:
         return Policy.of(self.conversation, self.budget)
 
@@ -124,9 +128,8 @@ def files_in(setting: Setting, window: Window) -> list[File]:
     for document, seq_id, on_branch in sent.order_by("message__seq_id") if conversation.has_documents else ():
         places[document] = seq_id if on_branch and seq_id <= window.through else places.get(document, 0)
     asked = next((entry.seq_id for entry in split(window)[1] if entry.role == Role.USER), window.through + 1)
-    runs_code = any(tool.name == "run_python" for tool in setting.tools)
     for file in files:
-        file.tables = file.tables if runs_code else ""
+        file.tables = file.tables if setting.runs_code else ""
         file.seq_id = 0 if file.in_collection else places.get(file.id, asked)
     return [file for file in files if file.seq_id or file.in_collection]
 
@@ -160,6 +163,7 @@ class Assembly:
             steady_since=max(window.stepped_at or conversation.created_at, midnight(setting.user.zone)),
             files=files,
             material=material,
+            runs_code=setting.runs_code,
         )
         self.gathering = sources.Gathering(question)
         self._images = images.read(conversation, [*planned.earlier, *planned.current], setting.model.accepts_images)

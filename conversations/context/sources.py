@@ -47,6 +47,7 @@ class Question:
     steady_since: datetime
     files: Sequence[File] = ()
     material: Material = field(default_factory=Material)
+    runs_code: bool = False  # The model can query spreadsheets.
 
     @property
     def uses_memory(self) -> bool:

@@ -8,8 +8,11 @@ import openpyxl
 import pytest
 from django.core.files.storage import default_storage
 
+from conversations.models import Message
 from knowledge.models import Document
 from knowledge.parsing.column_types import typed_column
+from tests.knowledge import library
+from tests.projects.helpers import project
 from tests.tools.script import calling, results, together, upload, use
 from tools.python import interpreter
 from tools.python.sql_child import _connect
@@ -39,6 +42,21 @@ save("../totals.csv", rows + [{"区域": "=cmd()", "total": -1}])"""
     alice.delete(f"/api/conversations/chat/documents/{document['id']}/")
     site.settle()
     assert not default_storage.exists(stored)
+
+
+def test_a_sheet_in_a_project_or_a_shared_collection_is_summed_too(site, alice, outsider, provider):
+    sheet = "yard,hours\n" + "".join(f"Yard {number % 3},{number}.25\n" for number in range(400))
+    shelf, work = library.collection_with(outsider, {"Hours.csv": sheet}), project(alice, "Work")
+    outsider.request("PUT", f"{shelf.url}grants/", {"grants": [{"kind": "everyone"}]}, 200)
+    library.upload(alice, f"/api/projects/{work}/documents/", "Costs.csv", sheet)
+    alice.post("/api/conversations/", {"id": "chat", "project": work, "collections": [shelf.id]})
+    code = "print(sql('select (select sum(hours) from hours) + (select sum(hours) from costs) n')[0]['n'])"
+    reply, result = use(alice, provider, "run_python", "What is the total?", code=code)
+    assert result == "159800.0" and not Message.objects.get(pk=reply["id"]).recallable
+    assert '"costs" ("yard" TEXT, "hours" REAL): 400 rows' in str(provider.requests[0]["messages"])
+    assert "no such table" in use(alice, provider, "run_python", chat="other", code="sql('select * from costs')")[1]
+    outsider.request("PUT", f"{shelf.url}grants/", {"grants": []}, 200)
+    assert "no such table: hours" in use(alice, provider, "run_python", code=code)[1]
 
 
 def test_each_sheet_of_a_workbook_is_a_typed_table(site, alice, provider):

@@ -7,10 +7,11 @@ from contextlib import AsyncExitStack
 import orjson
 
 from conversations.toolbox import Caller, Json
-from knowledge import chat_tables, whole_files
+from knowledge import chat_tables
 from knowledge.models import Document, Passage
 from runtime import threads
 from tools.children import Child, child_running
+from tools.documents import DOCUMENT, number_of
 
 MOST_DATABASES = 10  # SQLite attaches no more.
 
@@ -47,8 +48,14 @@ class Tables:
 
     def _load(self) -> list[bytes]:
         conversation = self._caller.conversation
-        tables = chat_tables.tables_of(whole_files.of_chat.all(conversation.pk)) if conversation else []
-        tables = [each for each in tables if each.document.pk in self._caller.numbering.first_of_file]  # On its branch.
+        tables = chat_tables.tables_with_collections(conversation) if conversation else []
+        on_branch = self._caller.numbering.first_of_file
+        # A collection's must be named, so that the reply cites every one that it has read.
+        tables = [
+            each
+            for each in tables
+            if (each.name in self._code if each.is_in_collection else each.document.pk in on_branch)
+        ]
         named = [each for each in tables if each.name in self._code]
         documents = list(dict.fromkeys(each.document for each in (*named, *tables)))[:MOST_DATABASES]
         databases = list(map(_read, documents))
@@ -56,10 +63,7 @@ class Tables:
             (each.name, documents.index(each.document), each.place) for each in tables if each.document in documents
         ]
         firsts = Passage.objects.filter(document__in={each.document for each in named or tables}, position=0)
-        self.sources = [
-            {"kind": "document", "id": pk, "number": self._caller.numbering.first_of_file[document]}
-            for pk, document in firsts.values_list("pk", "document")
-        ]
+        self.sources = [{"kind": DOCUMENT, "id": each.pk, "number": number_of(self._caller, each)} for each in firsts]
         order = {"sizes": list(map(len, databases)), "views": views, "memory": self._memory, "seconds": self._seconds}
         return [orjson.dumps(order), b"\n", *databases]
 
