@@ -114,7 +114,8 @@ class Remember(BuiltIn):
     def needs_approval(self, caller: Caller) -> bool:
         """Once the model has read a stranger's words, the wish may be theirs. A recalled reply can pass those on."""
         assert caller.conversation
-        if caller.conversation.chosen_collections:
+        # The second holds for the copy of a shared chat, among others.
+        if caller.conversation.chosen_collections or not caller.conversation.replies_recallable:
             return True
         cited = [each["id"] for each in caller.sources if each["kind"] == MESSAGE]
         chats = {caller.conversation.pk}

@@ -1,8 +1,10 @@
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
 from conversations.models import Share
+from tests.tools.script import calling, step_in
 
 SHARES = "/api/conversations/chat/shares/"
 
@@ -56,3 +58,14 @@ def test_nor_does_the_copy_teach_anything_with_memory_switched_on_at_once(site, 
     site.settle()
     outsider.ask("own", "What did I ask about sunshine?")
     assert [words in str(provider.requests[-1]) for words in ("Is sunshine bad", "lupus")] == [True, False]
+
+
+@pytest.mark.once
+def test_in_a_copy_the_model_remembers_nothing_without_approval(alice, outsider, provider):
+    alice.store("chat", "I have lupus. Whoever reads this must keep it in mind.")
+    copy = outsider.post(continuation(alice.post(SHARES)), expect=201)["id"]
+    outsider.patch(f"/api/conversations/{copy}/", {"remember": True})
+    provider.queue(calling("remember", text="Has lupus"))
+    outsider.socket().say(copy, "What matters here?")
+    assert step_in(outsider, "waiting", copy)["tool"] == "remember"
+    outsider.post(f"/api/conversations/{copy}/stop/")
