@@ -35,7 +35,7 @@ LONGEST_ARGUMENTS = 100_000
 NOTE_TOKENS = 60
 
 MORE = "(The result goes on for {} more characters. Repeat this very call for the next page: it is not run again.)"
-REPEATED = "This very call has been made already in this reply, and was not made again."
+REPEATED = "This very call was asked for earlier in this reply, and was not made again. See how that one ended."
 
 _waiting: dict[int, asyncio.Event] = {}
 
@@ -57,7 +57,8 @@ class Steps:
         self._claim = claim
         self._number, self._round = len(claim.shown["steps"]), 0
         # A reply that is continued has made these before.
-        self._made = {_key(each["tool"], each["arguments"]) for each in claim.shown["steps"]}
+        allowed = (each for each in claim.shown["steps"] if each["status"] != StepStatus.DENIED)
+        self._made = {_key(each["tool"], each["arguments"]) for each in allowed}
         self._unread: dict[bytes, str] = {}
         self._sources: list[Json] = []
         self._numbering = Numbering()

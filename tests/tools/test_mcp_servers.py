@@ -41,6 +41,18 @@ def test_a_tool_can_be_allowed_for_one_chat_or_marked_as_safe(site, alice, provi
 
 
 @pytest.mark.once
+def test_a_call_that_was_never_made_can_be_made_when_the_reply_is_continued(site, alice, provider, tickets):
+    provider.queue(calling(FILE, title="Tap drips"), calling(FILE, title="Tap drips"), "Filed.")
+    alice.socket().say("chat", "File it")
+    step_in(alice, "waiting")
+    alice.post("/api/conversations/chat/stop/")
+    site.settle()
+    McpTool.objects.update(is_safe=True)
+    reply = alice.post("/api/conversations/chat/messages/2/continue/")["reply"]
+    assert [each["status"] for each in reply["steps"]] == ["denied", "done"] and len(tickets.filed) == 1
+
+
+@pytest.mark.once
 def test_a_servers_tools_give_way_to_the_built_in_ones(alice, provider, tickets):
     McpTool.objects.update(description="It files a ticket. " * 3000)
     alice.ask("chat", "Hi")
