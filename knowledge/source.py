@@ -124,7 +124,7 @@ def _from_collections(question: Question) -> list[Found]:
     notes, is_broad = [prompt_text(__file__, "still_reading")] * is_unread, asks_about_the_whole(question.text)
     if not (passages or is_unread or is_broad):
         unanswered.note(question, ids)
-    notes += _tables(question, passages) if question.runs_code else []
+    notes += _tables(question, passages) if question.runs_code and not whole else []
     if whole:  # The model has them all, so the best are only named on the reply.
         numbers = [
             (file, file.numbers[each.position or 0]) for each in passages if (file := whole.get(each.document_id))

@@ -27,13 +27,15 @@ def files_for(user: User, conversation: Conversation, budget: Budget) -> list[Fi
     shared = _small_collections(user, conversation, budget.passages) if budget.passages else []
     files, number = [], 1
     tables = chat_tables.tables_of(own := of_chat.all(conversation.pk) if conversation.has_documents else [])
+    if any(each.tables for each in shared):
+        tables = chat_tables.tables_with_collections(conversation)
     for document in (*shared, *own):
         is_read = document.status in SEARCHABLE
         numbers = range(number, number := number + document.passage_count * is_read)
         problem = "" if is_read else "It is still being read." if document.status in UNREAD else document.error
         read = partial(_numbered, document.pk, numbers.start)
         files.append(File(document.pk, document.name, tokens_of(document), numbers, read, problem, document in shared))
-        files[-1].tables = chat_tables.described([each for each in tables if each.document is document])
+        files[-1].tables = chat_tables.described([each for each in tables if each.document == document])
     return files
 
 

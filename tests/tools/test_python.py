@@ -55,6 +55,8 @@ def test_a_sheet_in_a_project_or_a_shared_collection_is_summed_too(site, alice, 
     assert result == "159800.0" and not Message.objects.get(pk=reply["id"]).recallable
     assert '"costs" ("yard" TEXT, "hours" REAL): 400 rows' in str(provider.requests[0]["messages"])
     assert "no such table" in use(alice, provider, "run_python", chat="other", code="sql('select * from costs')")[1]
+    alice.ask("small", "Hi", settings={"collections": [library.collection_with(alice, {"A.csv": "a,b\nx,1\ny,2"}).id]})
+    assert '"a" ("a" TEXT, "b" INTEGER): 2 rows' in str(provider.requests[-1]["messages"])
     outsider.request("PUT", f"{shelf.url}grants/", {"grants": []}, 200)
     assert "no such table: hours" in use(alice, provider, "run_python", code=code)[1]
 
