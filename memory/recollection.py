@@ -14,7 +14,7 @@ from memory.ranking.question import Question
 from memory.ranking.ranker import WEIGHTS
 
 # Recall changes with each turn, so no provider's cache holds it, and a chat would pay for it again and again.
-TOKENS_IN_PASSING = 400
+SHARE_IN_PASSING = 1 / 3
 
 
 class Passage(NamedTuple):
@@ -50,7 +50,7 @@ def recollect(
 ) -> Recollection:
     """The question is asked in `conversation_id`. `read` gives the messages in these slots."""
     if not (opens_chat or question.turns_on_memory or question.named(history.reading.speakers)):
-        tokens = min(TOKENS_IN_PASSING, tokens // 3)
+        tokens = int(SHARE_IN_PASSING * tokens)
     wanted: Iterable[picks.Pick] = ()
     if allowed.any() and question.intent.has_subject:
         wanted = picks.relevant(Evidence(history, question, compare, allowed), weights)

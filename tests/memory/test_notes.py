@@ -58,7 +58,7 @@ def test_a_running_chat_pays_for_much_recall_only_when_it_asks_about_the_past(al
     task = "I am adding a route to my Flask app."
     asked = (task, task, "Which routes did I add to my Flask app?")
     first, in_passing, asked_for = (notes_for(alice, provider, text, "chat").count("/page") for text in asked)
-    assert 0 < in_passing < 30 < first <= asked_for == 90
+    assert 0 < in_passing < first <= asked_for == 90
 
 
 @pytest.mark.parametrize("question", ["What did we discuss last time?", "接着上次的聊", "What were we working on?"])
