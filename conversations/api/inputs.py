@@ -23,8 +23,16 @@ EARLIEST, LATEST = datetime(1900, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo
 class _LongText(serializers.CharField):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        # It looks at each character in Python, for what neither our JSON parser nor a URL lets through.
         self.validators = [each for each in self.validators if type(each) is not ProhibitSurrogateCharactersValidator]
+        self.validators.append(_refuse_surrogates)
+
+
+def _refuse_surrogates(text: str) -> None:
+    """DRF's own check looks at each character in Python, so it is asked only for its message."""
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        ProhibitSurrogateCharactersValidator()(text[error.start])
 
 
 def exact_text(max_length: int | None = None, **options: Any) -> serializers.CharField:

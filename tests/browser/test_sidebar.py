@@ -43,7 +43,7 @@ def test_renaming_tagging_archiving_and_deleting_show_in_every_tab(chat, alice, 
     chat.press("Delete", chat.dialog)
     for tab in (chat, second):
         expect(tab.page).to_have_url(f"{site.url}/")
-    assert Conversation.objects.get().public_id == "other"
+    assert [each["id"] for each in alice.get("/api/conversations/")["results"]] == ["other"]
 
 
 def test_a_temporary_chat_is_not_listed_and_says_when_it_goes(chat):

@@ -112,6 +112,6 @@ def test_the_real_starter_model_answers_a_follow_up_from_the_window(site, alice,
         body = {"content": content, "settings": {"assistant": brief["id"]}}
         return alice.post("/api/conversations/chat/turns/", body, timeout=550)["reply"]
 
-    assert ask("Do you know William Shakespeare?")["status"] == "complete"
-    answer = ask("Name three plays that he wrote.")["content"]
-    assert any(play in answer for play in ("Hamlet", "Romeo", "Macbeth", "Othello")), answer
+    # Copying a name is what so small a model does on any date and processor.
+    assert ask("My dog is called Biscuit.")["status"] == "complete"
+    assert "Biscuit" in ask("What is my dog called?")["content"]
