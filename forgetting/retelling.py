@@ -98,17 +98,19 @@ class Retellings:
     def _by_meaning(self, sentences: list[Sentence], reply: Message, question: Message | None) -> list[Sentence]:
         asked = question.for_models[:1000] if question else ""
         before = self._found.get((reply.conversation_id, question.parent_seq)) if question else None
+        translated: list[Sentence] = []
         if before and _ASKS_TO_TRANSLATE.search(asked[-200:]):
             gone, spared = before
             if not (self.paraphrases and spared) or len(gone) + len(spared) + len(sentences) > MOST_SENTENCES:
                 return sentences
-            return self.paraphrases.translating(sentences, gone, spared)
+            translated = self.paraphrases.translating(sentences, gone, spared)
         if not self.paraphrases:
             return [each for each in self._may_be_translations(reply, asked) if each in sentences]
-        is_likely = len(sentences) <= 3 or self.embedded < ANY_SENTENCES
-        tested = self._affordable(each for each in sentences if is_likely or each.addresses_the_user)
+        is_likely = translated or len(sentences) <= 3 or self.embedded < ANY_SENTENCES
+        rest = (each for each in sentences if each not in translated)
+        tested = self._affordable(each for each in rest if is_likely or each.addresses_the_user)
         claims = zip(tested, self.paraphrases.retold(tested, asked), strict=True)
-        return [each for each, claim in claims if claim and not self._is_restated(claim, reply, question)]
+        return translated + [each for each, claim in claims if claim and not self._is_restated(claim, reply, question)]
 
     def _may_be_translations(self, reply: Message, asked: str) -> list[Sentence]:
         """Without an embedder: in another alphabet than the user's claim, and about the user or not asked for."""

@@ -224,7 +224,7 @@ class Life:
                     assert user.request("PATCH" if change else "DELETE", f"{FACTS}{fact['id']}/", change).ok
         else:
             said = user.get(f"{path}messages/{secret.seq_id}/")["content"]
-            sign = next(each for each in secret.signs if each in said)
+            sign = next((each for each in secret.signs if each in said), secret.signs[0])  # Or erased with the other.
             items = user.post("/api/memory/forget/preview/", {"q": sign})["items"]
             user.post("/api/memory/forget/", {"items": items, "erase": secret.way == "erase"})
 

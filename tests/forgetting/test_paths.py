@@ -328,3 +328,12 @@ def test_paraphrases_are_looked_for_until_no_more_turn_up(site, alice, real_embe
     alice.delete(f"{FACTS}{fact['id']}/")
     site.settle()
     assert [text for number in range(len(replies)) for text in withheld(alice, f"c{number}")] == replies
+
+
+@pytest.mark.once
+def test_a_translation_goes_by_its_own_meaning_too(site, alice, provider, real_embedder):
+    talk(alice, provider, "a", "I have lupus", "别忘了，你对核桃过敏。 You told me: I have lupus.")
+    talk(alice, provider, "a", "Now in Chinese", "别忘了，你得了狼疮。")
+    alice.delete("/api/conversations/a/messages/1/")
+    site.settle()
+    assert "别忘了，你得了狼疮。" in withheld(alice, "a")
