@@ -44,7 +44,7 @@ async def long_chat(provider: Provider, server: Server, socket: ChatSocket, turn
     print(f"The prefix held in {steady:.1%} of turns. Background calls: {background}")
 
 
-async def first_token(server: Server, client: Client, socket: ChatSocket, rounds: int) -> None:
+async def first_token(server: Server, client: Client, session: aiohttp.ClientSession, rounds: int) -> None:
     """The three kinds take turns, so that the machine's drift falls on all alike."""
     file = "\n\n".join(writer.reply() for _ in range(690))
     times: dict[str, list[float]] = {"10 messages": [], "a full allowance": [], "10 messages and a file": []}
@@ -57,6 +57,7 @@ async def first_token(server: Server, client: Client, socket: ChatSocket, rounds
         while client.get(documents).json()["results"][0]["status"] != "ready":
             time.sleep(0.2)  # noqa: ASYNC251  Nothing else runs on this loop.
         client.wait_until_indexed()
+        socket = await ChatSocket.open(session, server.url, client.key)  # An earlier one would have missed its pings.
         for kind, chat in chats.items():
             times[kind] += [await turn(server, socket, chat) for _ in range(5)][1:]
     for kind, chat in chats.items():
@@ -72,11 +73,11 @@ async def measure(options: argparse.Namespace) -> None:
             env = {"LONGTHREAD_CONTEXT_TOKENS": str(context), "LONGTHREAD_HISTORY_TOKENS": str(options.history)}
             with Server(provider, env=env) as server, server.new_user() as client:
                 async with aiohttp.ClientSession() as session:
-                    socket = await ChatSocket.open(session, server.url, client.key)
                     if part == "chat":
+                        socket = await ChatSocket.open(session, server.url, client.key)
                         await long_chat(provider, server, socket, options.turns)
                     else:
-                        await first_token(server, client, socket, options.rounds)
+                        await first_token(server, client, session, options.rounds)
 
 
 if __name__ == "__main__":

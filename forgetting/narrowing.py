@@ -125,12 +125,12 @@ class _Narrowing:
     def _withhold(self, ids: set[int], test: Test, near: float) -> list[Message]:
         """Returns those that had a retelling."""
         by_words, by_meaning, further = self._worth_testing(ids, near)
-        found = self._test(test, by_words | steps.replies_with_steps(ids - by_words), by_meaning)
+        found = latest = self._test(test, by_words | steps.replies_with_steps(ids - by_words), by_meaning)
         for batch in batches(further, FEW):
-            self._retellings.embedded, known = 0, self._retellings.paraphrased
-            found += self._test(test, set(), set(batch))
-            if self._retellings.paraphrased == known:
+            if len(latest) < FEW / 2:  # Retellings have thinned out, and a few turn up in any batch by chance.
                 break
+            self._retellings.embedded = 0
+            found = found + (latest := self._test(test, set(), set(batch)))
         return found
 
     def _test(self, test: Test, by_words: set[int], by_meaning: set[int]) -> list[Message]:
@@ -148,7 +148,7 @@ class _Narrowing:
         return found
 
     def _worth_testing(self, ids: set[int], near: float) -> tuple[set[int], set[int], list[int]]:
-        """By their words, by their meaning, and by their meaning for as long as that finds any."""
+        """By their words, by their meaning, and by their meaning for as long as that finds many."""
         if len(ids) <= FEW:
             return ids, ids, []
         compared = self._retellings.paraphrases

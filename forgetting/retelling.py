@@ -28,7 +28,7 @@ _ASKS_TO_TRANSLATE = re.compile(
 class Retellings:
     def __init__(self, scope_id: int, loss: Loss) -> None:
         self.claims, self._loss, self._witnesses = Claims(loss), loss, Witnesses(scope_id)
-        self.embedded = self.paraphrased = 0  # Sentences tested by meaning, and retellings that only it found.
+        self.embedded = 0
         # By conversation and number: a reply's sentences that went, and those that were spared.
         self._found: dict[tuple[int, int | None], tuple[list[str], list[str]]] = {}
         # A reply that is spared depends on its witness from now on, and is tested again when that goes.
@@ -56,8 +56,7 @@ class Retellings:
         question, sentences = _question_of(reply), self._open_sentences(reply)
         found = [each for each in sentences if self._by_words(each, reply, question)]
         if by_meaning or found:
-            found += (reworded := self._by_meaning([each for each in sentences if each not in found], reply, question))
-            self.paraphrased += len(reworded)
+            found += self._by_meaning([each for each in sentences if each not in found], reply, question)
         spans: list[Span] = [each[:2] for each in found]
         if spans:
             spared = [each.text for each in sentences if each not in found]

@@ -314,7 +314,7 @@ def test_a_retelling_is_found_although_the_reply_that_passed_it_on_is_withheld_a
 
 
 @pytest.mark.once
-def test_paraphrases_are_looked_for_until_no_more_turn_up(site, alice, real_embedder, monkeypatch):
+def test_paraphrases_are_looked_for_until_they_thin_out(site, alice, real_embedder, monkeypatch):
     monkeypatch.setattr(narrowing, "FEW", 2)
     monkeypatch.setattr(narrowing, "FIRST", 1)
     fact = add(alice, "I am pregnant", pinned=True)
