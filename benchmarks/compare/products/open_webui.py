@@ -84,6 +84,7 @@ class _Tab(Tab):
         async with self.session.get(f"{files}{file['id']}/process/status?stream=true", headers=self.headers) as news:
             if "completed" not in (statuses := await news.text()):
                 raise RuntimeError(statuses[-300:])
+        await self.connect()  # The socket has missed its pings meanwhile.
         self.files.append({"type": "file", "file": file, "id": file["id"], "url": file["id"], "name": name})
 
     async def await_background_calls(self) -> None:
