@@ -105,9 +105,10 @@ class _Narrowing:
 
     def _changed(self, ids: set[int]) -> list[Message]:
         """Their readers may have been given a retelling that has since been withheld or erased for another reason."""
+        if self._loss.since is not None:  # Every later reply is tested anyway.
+            return []
         changed = Message.objects.exclude(withheld_at=None, edited_at=None).select_related("conversation")
-        are_all_tested = self._loss.since is not None
-        return [each for batch in batches(() if are_all_tested else ids) for each in changed.filter(pk__in=batch)]
+        return [each for batch in batches(ids) for each in changed.filter(pk__in=batch)]
 
     def _with_later_readers(self, ids: set[int]) -> set[int]:
         """What a tool found stays in the next prompts, whether or not its own reply retold it."""

@@ -99,7 +99,8 @@ class Paraphrases:
         rival, alphabet = (self._kept @ vector).max(initial=0), words.alphabet_of(sentence)
         abroad = min(IN_ANOTHER_ALPHABET + PER_DOUBLING * np.log2(len(self._retellings) or 1), TRANSLATION)
         for text, (claim, known) in self._retellings.items():
-            if known @ vector > max(rival, TRANSLATION if words.alphabet_of(text) == alphabet else abroad):
+            cosine = known @ vector
+            if cosine > max(rival, abroad) and (cosine > TRANSLATION or words.alphabet_of(text) != alphabet):
                 return claim
         return None
 

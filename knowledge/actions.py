@@ -65,11 +65,8 @@ def files_of_project(project: Project) -> Collection:
 def add_document(collection: Collection, upload: File) -> Document:
     """Sending the same file again, as a retry does, gives the same document."""
     document = _described(collection, upload)
-    if (
-        same := collection.documents.filter(name=document.name, digest=document.digest)
-        .exclude(failure=BEING_DELETED)
-        .first()
-    ):
+    kept = collection.documents.exclude(failure=BEING_DELETED)
+    if same := kept.filter(name=document.name, digest=document.digest).first():
         return retry(same)
     with _storing(document, upload):
         document.save()

@@ -26,9 +26,11 @@ def files_for(user: User, conversation: Conversation, budget: Budget) -> list[Fi
     """Numbered in the order of upload, so that a citation means the same in every turn."""
     shared = _small_collections(user, conversation, budget.passages) if budget.passages else []
     files, number = [], 1
-    tables = chat_tables.tables_of(own := of_chat.all(conversation.pk) if conversation.has_documents else [])
+    own = of_chat.all(conversation.pk) if conversation.has_documents else []
     if any(each.tables for each in shared):
         tables = chat_tables.tables_with_collections(conversation)
+    else:
+        tables = chat_tables.tables_of(own)
     for document in (*shared, *own):
         is_read = document.status in SEARCHABLE
         numbers = range(number, number := number + document.passage_count * is_read)
