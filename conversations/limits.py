@@ -6,8 +6,10 @@ import orjson
 from django.utils.translation import gettext as _
 
 from runtime.errors import Refusal
+from runtime.rest import is_deeper_than
 
 MESSAGE_BYTES = 1024 * 1024
+TOOL_CALL_BYTES = 4 * MESSAGE_BYTES
 DRAFT_CHARACTERS = 2000
 MESSAGES_AT_ONCE = 1000
 METADATA_BYTES = 64 * 1024
@@ -25,17 +27,23 @@ def check_content(content: str) -> str:
     return content
 
 
-def check_metadata(metadata: Any) -> Any:
-    level = [metadata]
-    for _depth in range(METADATA_DEPTH + 1):
-        containers = [
-            each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)
-        ]
-        level = [value for container in containers for value in container]
-    if level:
+def size_of_tool_calls(calls: list[dict[str, Any]]) -> int:
+    """Like the next, it refuses what is past its limit."""
+    if (size := len(orjson.dumps(calls))) > TOOL_CALL_BYTES:
+        raise Refusal("too_large", _("A message's tool calls can be up to 4 MB."), 413)
+    return size
+
+
+def size_of_metadata(metadata: Any) -> int:
+    if is_deeper_than(METADATA_DEPTH, metadata):
         raise Refusal("too_deep", _("Metadata can be nested up to %(depth)d deep.") % {"depth": METADATA_DEPTH})
-    if len(orjson.dumps(metadata)) > METADATA_BYTES:
+    if (size := len(orjson.dumps(metadata))) > METADATA_BYTES:
         raise Refusal("too_large", _("Metadata can be up to 64 KB."), 413)
+    return size
+
+
+def check_metadata(metadata: Any) -> Any:
+    size_of_metadata(metadata)
     return metadata
 
 

@@ -1,6 +1,7 @@
 """Reading a conversation: a page of its current branch, and what a reply's model saw."""
 
 from dataclasses import dataclass
+from math import inf
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
@@ -32,7 +33,7 @@ def read_page(
             return older
         newer = read_page(conversation, limit - len(older.messages), after=around)
         return Page(older.messages + newer.messages, older.has_older, newer.has_newer)
-    upper = conversation.last_seq + 1 if before is None else before
+    upper = min(conversation.last_seq + 1, inf if before is None else before)
     messages = _page.all(
         conversation.pk, after or 0, upper, limit=limit, order="-seq_id" if after is None else "seq_id"
     )

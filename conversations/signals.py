@@ -5,8 +5,6 @@ Each change also stamps the messages that it touches with the scope's clock.
 
 from django.dispatch import Signal
 
-from runtime.turn_priority import note_turn
-
 # conversation, messages: only those in their final state, so a reply comes when it ends.
 # An import adds `backlog=True`, and its `messages` cost a query to look at.
 messages_stored = Signal()
@@ -39,4 +37,3 @@ socket_opened = Signal()
 # It may come on the server's loop, so a receiver only starts that work. It comes again with `earlier`, the user's
 # questions before it, once those are known.
 question_coming = Signal()
-question_coming.connect(note_turn)

@@ -65,6 +65,12 @@ def delete_expired() -> None:
             deletion.finish_deleting(conversation)
 
 
+@sweep(seconds=60)
+def discard_abandoned_lists() -> None:
+    for conversation in Conversation.objects.filter(staged_at__lt=timezone.now() - LOST_AFTER):
+        deletion.discard_staged(conversation)
+
+
 @sweep(seconds=3600)
 def delete_unused_images() -> None:
     with writing():

@@ -12,6 +12,7 @@ from conversations.actions.locks import lock_scope
 from conversations.models import RUNNING, Conversation, Forgetting, Message, Role, Scope, Span
 from forgetting import topics
 from forgetting.topics import Item
+from knowledge.cleanup import delete_document, withdraw_document
 from knowledge.forgetting import DOCUMENT
 from memory.facts.actions import edits
 from memory.facts.actions.forgetting import FACT
@@ -32,9 +33,10 @@ def forget(scope: Scope, items: Sequence[Item], erases: bool = False) -> Item:
         _withhold(scope, chosen[MESSAGE], erases)
         if chosen[FACT]:
             edits.forget(scope, *chosen[FACT], erases=erases)
-        for document in topics.documents_of(scope).filter(pk__in=list(chosen[DOCUMENT])):
-            document.erases_retellings = erases
-            document.delete()
+        for document in (documents := topics.documents_of(scope).filter(pk__in=list(chosen[DOCUMENT]))):
+            withdraw_document(document, erases)
+    for document in documents:
+        delete_document(document)
     is_done = forgetting.wait(Forgetting.objects.filter(scope=scope), RECEIPT_SECONDS)
     since = Message.objects.filter(withheld_at__gte=began).values_list("scope", "conversation")
     chats = [chat for scope_id, chat in since if scope_id == scope.pk]

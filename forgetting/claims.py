@@ -11,6 +11,7 @@ from conversations.actions.forgetting import Loss, Weight
 from conversations.models import OMISSION
 from forgetting import words
 from retrieval.sentences import sentences
+from runtime.turn_priority import giving_way
 
 # Of a text with more telling words than this, any one turns up by chance.
 LONG_TEXT_WORDS = 80
@@ -135,7 +136,7 @@ class Claims:
             said = words.words_of(" ".join(_QUOTED.findall(sentence.text)))
         elif "`" in sentence.text and not (addresses or refers_back):
             said = words.words_of(_INLINE_CODE.sub(" ", sentence.text)) | words.codes_among(said)
-        for claim in near:
+        for claim in giving_way(near):
             shared, telling = claim.words & said, claim.telling & said
             share = words.weight(shared) / words.weight(claim.words)
             if claim.level == Level.PRIVATE:

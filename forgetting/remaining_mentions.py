@@ -10,7 +10,7 @@ from conversations.models import Conversation
 from conversations.visibility import Visibility
 from forgetting import words
 from knowledge.forgetting import DOCUMENT
-from knowledge.models import Passage
+from knowledge.models import IN_USE, Passage
 from memory.index import ScopeIndex, open_index
 
 Witness = tuple[str, int]  # A citation's kind and target.
@@ -50,7 +50,7 @@ class Witnesses:
 
     def _find_passage(self, group: frozenset[str], conversation: Conversation) -> Witness | None:
         files = Q(document__collection__conversation=conversation)
-        passages = Passage.objects.filter(files | Q(document__collection__in=conversation.chosen_collections))
+        passages = Passage.objects.filter(IN_USE, files | Q(document__collection__in=conversation.chosen_collections))
         for word in group:
             passages = passages.filter(text__icontains=word)
         found = (pk for pk, text in passages.values_list("pk", "text")[:20] if group <= words.words_of(text))

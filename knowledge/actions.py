@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 from conversations.actions.locks import lock_scope
 from conversations.models import Conversation, Project
 from knowledge import forgetting, tasks
-from knowledge.cleanup import discard_contents, discard_passages
+from knowledge.cleanup import discard_contents, discard_passages, unread_if_large
 from knowledge.failures import BEING_DELETED, explain
 from knowledge.index import mark_changed
 from knowledge.models import Collection, Document, Passage, Status
@@ -110,6 +110,7 @@ def replace_document(old: Document, upload: File) -> Document:
 
 def read_in_encoding(document: Document, encoding: str) -> Document:
     """As with a replacement, the citations of its old text stop opening."""
+    unread_if_large(document)
     with writing():
         forgetting.outdate(document)
         discard_passages(document)
@@ -146,6 +147,8 @@ def _storing(document: Document, upload: File) -> Iterator[None]:
     check_upload(upload, document.collection.owner_id, document.pk)
     document.file.save(document.name, upload, save=False)
     try:
+        if document.pk:
+            unread_if_large(document)
         with writing():
             mark_changed(document.collection_id)
             document.collection.refresh_from_db(fields=["version"])  # It may have been deleted meanwhile.

@@ -25,23 +25,48 @@ PASSAGES_AT_ONCE = 400
 
 
 def delete_document(document: Document) -> None:
-    """A large one is forgotten and out of every search at once. Its passages then go a part at a time."""
-    row, passages = Document.objects.filter(pk=document.pk), Passage.citable.filter(document=document.pk)
-    if passages[PASSAGES_AT_ONCE:].exists():
-        with writing():
-            if row.exclude(failure=BEING_DELETED).exists():
-                forgetting.forget(document)
-                mark_changed(document.collection_id)
-                row.update(status=Status.FAILED, failure=BEING_DELETED, revision=F("revision") + 1)
-        for ids in batches(list(passages.values_list("pk", flat=True)), PASSAGES_AT_ONCE):
-            give_way()
-            with writing():
-                vector_store().remove(partition_of(document.collection_id), ids)
-                Passage.citable.filter(pk__in=ids).delete()
+    """A large one is withdrawn at once, and its passages then go a part at a time."""
+    if _is_large(document):
+        withdraw_document(document)
+        _remove_passages(document)
     give_way()
     with writing():
-        if current := row.first():
+        if current := Document.objects.filter(pk=document.pk).first():
             current.delete()
+
+
+def withdraw_document(document: Document, erases: bool = False) -> None:
+    """It is forgotten and out of every search as this commits. If the caller does not delete it, a sweep does."""
+    with writing():
+        if (row := Document.objects.filter(pk=document.pk)).exclude(failure=BEING_DELETED).exists():
+            forgetting.forget(document, erases)
+            mark_changed(document.collection_id)
+            row.update(status=Status.FAILED, failure=BEING_DELETED, revision=F("revision") + 1)
+
+
+def unread_if_large(document: Document) -> None:
+    """Ahead of a new reading, whose transaction would take long over the old one. After a crash it is read again."""
+    if _is_large(document):
+        with writing():
+            forgetting.outdate(document)
+            mark_changed(document.collection_id)
+            row = Document.objects.filter(pk=document.pk).exclude(failure=BEING_DELETED)
+            row.update(status=Status.QUEUED, embedded=0, revision=F("revision") + 1)
+        _remove_passages(document)
+
+
+def _is_large(document: Document) -> bool:
+    return Passage.citable.filter(document=document.pk)[PASSAGES_AT_ONCE:].exists()
+
+
+def _remove_passages(document: Document) -> None:
+    for ids in batches(
+        list(Passage.citable.filter(document=document.pk).values_list("pk", flat=True)), PASSAGES_AT_ONCE
+    ):
+        give_way()
+        with writing():
+            vector_store().remove(partition_of(document.collection_id), ids)
+            Passage.citable.filter(pk__in=ids).delete()
 
 
 def delete_collection(collection: Collection) -> None:
@@ -69,7 +94,8 @@ def _delete_files(conversation: Conversation | None = None, **kwargs: Any) -> No
 
 @receiver(pre_delete, sender=Document)
 def forget_document(instance: Document, **_signal: Any) -> None:
-    forgetting.forget(instance, instance.erases_retellings)
+    if instance.failure != BEING_DELETED:
+        forgetting.forget(instance)
     discard_contents(instance)
 
 

@@ -119,9 +119,6 @@ class Document(models.Model):
     space = models.CharField(max_length=16, blank=True)
     updated_at = models.DateTimeField(_("uploaded"), default=timezone.now)
 
-    # Set on the object that is about to be deleted.
-    erases_retellings = False
-
     class Meta:
         verbose_name = _("document")
         verbose_name_plural = _("documents")
@@ -143,6 +140,12 @@ class Document(models.Model):
     @property
     def warning(self) -> str:
         return failures.warn_of(self.omitted)
+
+
+# Not the passages of a document that is being deleted or replaced, which go a part at a time.
+IN_USE = models.Q(document__status__in=SEARCHABLE) | (
+    models.Q(position=None) & ~models.Q(document__failure=failures.BEING_DELETED)
+)
 
 
 class InText(models.Manager["Passage"]):

@@ -13,7 +13,7 @@ from conversations.context.sources import ChatFile, Found, Question, Reference
 from conversations.context.text import one_line, prompt_text
 from conversations.models import Conversation, Project, side_of
 from knowledge import chat_tables, followups, long_files, outlines, unanswered, whole_files
-from knowledge.models import UNREAD, Collection, Document, Passage
+from knowledge.models import IN_USE, UNREAD, Collection, Document, Passage
 from knowledge.search import search
 from providers.tokens import estimate_tokens
 
@@ -52,7 +52,7 @@ class DocumentSource:
         projects = Project.objects.filter(scope=conversation.scope_id)
         own = Collection.objects.filter(Q(conversation=conversation) | Q(project__in=projects))
         readable = Q(document__collection__in=Collection.objects.readable_by(user.pk)) | Q(document__collection__in=own)
-        passages = Passage.citable.filter(readable).select_related("document__collection")
+        passages = Passage.citable.filter(readable, IN_USE).select_related("document__collection")
         found = passages.in_bulk([reference["id"] for reference in references])
         resolved: dict[int, Reference] = {
             passage.pk: each | passage_json(passage) | {"attached": _is_attached(passage, conversation)}

@@ -71,7 +71,8 @@ def finish_deleting() -> None:
 
 @sweep(seconds=60)
 def catch_up() -> None:
-    finish_deleting.enqueue()
+    if Document.objects.filter(failure=BEING_DELETED).exists():
+        finish_deleting.enqueue()
     for pk in Document.objects.filter(status__in=UNREAD).values_list("pk", flat=True):
         read_document.enqueue(pk)
     read_backlog.enqueue()

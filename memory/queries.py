@@ -22,7 +22,7 @@ _MESSAGES = """
     FROM conversations_message m JOIN conversations_conversation c ON c.id = m.conversation_id
         LEFT JOIN conversations_project p ON p.id = c.project_id
         LEFT JOIN conversations_crossing x ON x.reply_id = m.id
-    WHERE m.id IN ({}) AND NOT c.temporary
+    WHERE m.id IN ({}) AND NOT c.temporary AND m.seq_id <= c.last_seq
         AND (c.held_from IS NULL OR m.seq_id NOT BETWEEN c.held_from AND c.held_through)
 """
 

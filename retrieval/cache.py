@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 from django.conf import settings
 
 from retrieval.index import Index
+from runtime import turn_priority
 
 _BYTES_PER_INDEX = 8_000
 
@@ -39,20 +40,19 @@ class IndexCache:
         with self._lock:
             entry = self._entries.setdefault(partition, _Entry())
             self._entries.move_to_end(partition)
-        if not entry.lock.acquire(timeout=wait):
-            raise StillLoading(partition)
-        try:
-            # Taken out meanwhile, so that an index that failed half-way through a change is never used again.
-            index, entry.index = entry.index, None
-            if index is None or index.mostly_removed:
-                index = build()
-            index.catch_up(**how)
-            entry.index = index
-            yield cast(SomeIndex, index)
-        finally:
-            nbytes = _BYTES_PER_INDEX + (entry.index.nbytes if entry.index else 0)
-            entry.lock.release()
-            self._account_for(partition, entry, nbytes)
+        with turn_priority.holding(entry.lock, wait) as is_held:
+            if not is_held:
+                raise StillLoading(partition)
+            try:
+                # Taken out meanwhile, so that an index that failed half-way through a change is never used again.
+                index, entry.index = entry.index, None
+                if index is None or index.mostly_removed:
+                    index = build()
+                index.catch_up(**how)
+                entry.index = index
+                yield cast(SomeIndex, index)
+            finally:
+                self._account_for(partition, entry, _BYTES_PER_INDEX + (entry.index.nbytes if entry.index else 0))
 
     def holds(self, partition: str) -> bool:
         return partition in self._entries

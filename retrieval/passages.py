@@ -2,6 +2,8 @@
 
 import re
 
+from runtime.turn_priority import give_way_if_long
+
 # In UTF-8 bytes, which track a model's tokens about equally in English and Chinese.
 PASSAGE_BYTES = 640
 
@@ -14,6 +16,7 @@ def split(text: str, limit: int = PASSAGE_BYTES) -> list[tuple[int, int]]:
     spans = []
     start = 0
     while visible := _VISIBLE.search(text, start):
+        give_way_if_long()
         start = visible.start()
         fitting = text[start : start + limit].encode("utf-8", "replace")[:limit].decode("utf-8", "ignore")
         length = len(fitting) if start + len(fitting) == len(text) else _last_break(fitting)

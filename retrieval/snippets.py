@@ -3,6 +3,8 @@
 import re
 from bisect import bisect_right
 from collections.abc import Collection
+from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 from retrieval.tokens import WORD, fold, is_unspaced, stem
@@ -36,14 +38,14 @@ def snippet(text: str, terms: Collection[str], width: int = WIDTH) -> Snippet:
 
 def _matches(text: str, terms: Collection[str]) -> list[tuple[int, int]]:
     wanted = set(terms)
-    words = {word for word in set(WORD.findall(text)) if stem(fold(word)) in wanted}
-    spans = [match.span() for match in WORD.finditer(text) if match[0] in words]
+    is_wanted = cache(lambda word: stem(fold(word)) in wanted)
+    spans = list(islice((match.span() for match in WORD.finditer(text) if is_wanted(match[0])), _MOST_MATCHES))
     pieces = [term for term in wanted if is_unspaced(term) and term in text]
     # A character on its own is marked only where the text has no pair that contains it.
     paired = "".join(piece for piece in pieces if len(piece) == 2)
     for piece in pieces:
         if len(piece) == 2 or piece not in paired:
-            spans += (match.span() for match in re.finditer(piece, text))
+            spans += (match.span() for match in islice(re.finditer(piece, text), _MOST_MATCHES))
     merged: list[tuple[int, int]] = []
     for start, end in sorted(spans):
         if merged and start <= merged[-1][1]:

@@ -12,7 +12,7 @@ import numpy as np
 from Stemmer import Stemmer
 
 from retrieval.words import alphabet, words_in
-from runtime.turn_priority import give_way_if_long, giving_way
+from runtime.turn_priority import give_way_if_long
 
 # Thai, kana, Han, Hangul, compatibility Han, and the Han extensions.
 _UNSPACED_RANGES = [
@@ -32,7 +32,6 @@ UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 WORD = re.compile(f"[^\\W_{_UNSPACED}]+")
 _SNAKE_CASE = re.compile(r"(?<![a-z0-9])[a-z0-9]++(?:_++[a-z0-9]++)++")
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_WORDS_AT_A_TIME = 2048
 _PIECE_CHARACTERS = 200
 # It takes along what may combine with its last letter: marks, Hangul's vowels and finals, and kana's voicing.
 _PIECE = re.compile(rf"(?s).{{1,{_PIECE_CHARACTERS}}}[\W\u1160-\u11ff\u3131-\u318e\uff9e-\uffdc]{{0,30}}")
@@ -106,7 +105,7 @@ def term_id(term: str) -> int:
 
 def occurrences(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, set[bytes]]:
     """Each term of many texts at once: its id, and the number of its text. Also the stems that they have."""
-    folded = [_with_whole_names(fold(text)) for text in giving_way(texts)]
+    folded = [_with_whole_names(fold(text)) for text in texts]
     ids, owners = [], []
     if wide := [number for number, text in enumerate(folded) if not text.isascii()]:
         joined = "".join(folded[number] + " " for number in wide)
@@ -122,7 +121,7 @@ def occurrences(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, set[bytes
             folded[number] = spaced[start : start + length]
             start += length
     words = words_in([text.encode() for text in folded], _WORD_BYTES)
-    stems = [stem(word.decode()).encode() for word in giving_way(words.distinct, _WORDS_AT_A_TIME)]
+    stems = [stem(word.decode()).encode() for word in words.distinct]
     ids.append(np.array(list(map(zlib.crc32, stems)), np.uint32).repeat(words.counts))
     return np.concatenate(ids), np.concatenate([*owners, words.texts]), set(stems)
 

@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from django.db import DatabaseError, connection, transaction
+from django.db.backends.signals import connection_created
+from django.dispatch import receiver
 
 from runtime import turn_priority
 
@@ -32,8 +34,8 @@ def writing(subject: Hashable = None) -> Iterator[None]:
         _afterwards.callbacks = callbacks = dict[str, Callable[[], object]]()
         turn_priority.give_way_if_long()
         with (
-            _lock_for(subject),
             turn_priority.writing(is_only_writer=connection.vendor == "sqlite"),
+            _lock_for(subject),
             transaction.atomic(),
         ):
             yield
@@ -54,6 +56,18 @@ def _lock_for(subject: Hashable) -> contextlib.AbstractContextManager[Any]:
         return contextlib.nullcontext()
     with _handing_out:
         return _subject_locks.setdefault(subject, threading.RLock())
+
+
+@receiver(connection_created)
+def _give_way_between_statements(connection: Any, **kwargs: Any) -> None:
+    if _execute not in connection.execute_wrappers:
+        connection.execute_wrappers.insert(0, _execute)
+
+
+def _execute(execute: Callable[..., T], sql: str, params: Any, many: bool, context: dict[str, Any]) -> T:
+    if not context["connection"].in_atomic_block:
+        turn_priority.give_way_if_long()
+    return execute(sql, params, many, context)
 
 
 def batches(values: Iterable[T], size: int = 900) -> Iterator[list[T]]:

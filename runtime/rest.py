@@ -32,7 +32,6 @@ PAGING = [OpenApiParameter("limit", int, description=f"Up to {PAGE_LIMIT}."), Op
 JSON_DEPTH = 128
 JSON_VALUES = 250_000
 _PIECE_BYTES = 64 * 1024
-_ORJSON_DEPTH = 254
 _LONG_INTEGER = b"0" * 19
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 
@@ -45,8 +44,8 @@ def parse_json(body: bytes | str) -> Any:
         value = orjson.loads(text)
     except orjson.JSONDecodeError as error:
         raise Refusal("invalid_json", _("This is not valid JSON: %(reason)s") % {"reason": error}) from None
-    if sum(piece.count(b"[") + piece.count(b"{") for piece in _pieces(text)) > JSON_DEPTH:
-        _check_depth(value)
+    if is_deeper_than(JSON_DEPTH, value):  # Whatever reads it next may recurse.
+        raise Refusal("too_deep", _("JSON can be nested up to %(depth)d deep.") % {"depth": JSON_DEPTH})
     if any(_LONG_INTEGER in piece.translate(_DIGITS_TO_ZERO) for piece in _pieces(text, len(_LONG_INTEGER))):
         _check_integers(json.loads(text))
     return value
@@ -72,14 +71,13 @@ def _count_values(text: bytes) -> int:
     return count
 
 
-def _check_depth(value: Any) -> None:
-    """Whatever reads the value next may recurse. orjson's own limit finds it far sooner than a walk in Python."""
-    for _level in range(_ORJSON_DEPTH - JSON_DEPTH):
-        value = [value]
-    try:
-        orjson.dumps(value)
-    except orjson.JSONEncodeError:
-        raise Refusal("too_deep", _("JSON can be nested up to %(depth)d deep.") % {"depth": JSON_DEPTH}) from None
+def is_deeper_than(depth: int, value: Any) -> bool:
+    level = [value]
+    for _level in range(depth):
+        containers = [each.values() if type(each) is dict else each for each in level if type(each) in (dict, list)]
+        if not (level := [inner for container in containers for inner in container]):
+            break
+    return any(type(each) in (dict, list) for each in level)
 
 
 def _check_integers(exact: Any, is_stored: bool = False) -> None:
@@ -119,7 +117,14 @@ class JSONParser(parsers.JSONParser):
 
 class JSONRenderer(renderers.JSONRenderer):
     def render(self, data: Any, accepted_media_type: str | None = None, renderer_context: Any = None) -> bytes:
-        return b"" if data is None else orjson.dumps(data, default=str, option=orjson.OPT_NON_STR_KEYS)
+        if isinstance(data, list):  # No other thread runs during one call on the whole of a long one.
+            return b"[%b]" % b",".join(map(_dump, data))
+        return b"" if data is None else _dump(data)
+
+
+def _dump(value: Any) -> bytes:
+    give_way_if_long()
+    return orjson.dumps(value, default=str, option=orjson.OPT_NON_STR_KEYS)
 
 
 class AnyAccept(negotiation.DefaultContentNegotiation):

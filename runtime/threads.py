@@ -44,11 +44,11 @@ requests = Pool("request", 12, gives_way=True)
 # What a turn reads and stores, so that slow pages and uploads cannot hold a reply up.
 in_thread = Pool("turn", 6).run
 # Making a prompt, which must go on while all of the turns' threads wait to write.
-prompts = Pool("prompt", 3)
+prompts = Pool("prompt", 3, gives_way=True)
 # Embedding a question, which the sources' threads wait for.
 questions = Pool("question", 8)
 # Tools and the pipes of their child processes, which may take seconds.
-tools = Pool("tool", 8)
+tools = Pool("tool", 8, gives_way=True)
 # `/v1/embeddings` and rewriting a question, which wait for a model that may hang.
 model_calls = Pool("model-call", 8)
 # Heartbeats and health checks, so that a flood of turns cannot make this process look dead.
@@ -62,7 +62,7 @@ replacements = Pool("replacement", 1)
 @cache
 def of_source(name: str) -> Pool:
     """Each source of context has its own, so that turns that wait for a slow one do not keep others from theirs."""
-    return Pool(f"source-{name}", 4)
+    return Pool(f"source-{name}", 4, gives_way=True)
 
 
 def of_download() -> ThreadPoolExecutor:

@@ -9,79 +9,106 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import TypeVar
 
 T = TypeVar("T")
 
-# Time enough to store a question and send its prompt.
-HEAD_START_SECONDS = 0.05
-# Between two pauses, so that work ends even on a site where turns never do.
-WORK_SECONDS = 0.01
+# Time enough to store a question and send its prompt. No pause is longer.
+HEAD_START_SECONDS = 0.08
+# Between two steps of a turn, and until its request has left.
+LINGER_SECONDS = 0.004
+# So that work ends even on a site where turns never do.
+WORK_PER_SECOND_OF_PAUSE = 0.2
 # A job or a request is long once it has had this much of the processor.
-LONG_SECONDS = 0.02
+LONG_SECONDS = 0.01
 
 
 class _Work(threading.local):
     long_from = math.inf  # On the thread's own clock.
+    goes_on_until = 0.0
     is_writing = False
+    locks: tuple[object, ...] = ()
 
 
 _work = _Work()
+_turns: set[object] = set()
+_writers: set[object] = set()
+_locks_that_turns_need: list[object] = []
 _turn_starts_until = 0.0
-_working_until = 0.0
 # A turn that builds its own index must not wait for itself.
 _own_turn_starts_until = ContextVar("own turn", default=0.0)
-_nobody_writes = threading.Event()
-_nobody_writes.set()
 
 
-def note_turn(**kwargs: Any) -> None:
+@contextmanager
+def starting_turn() -> Iterator[None]:
     global _turn_starts_until
+    _turns.add(turn := object())
     _turn_starts_until = time.monotonic() + HEAD_START_SECONDS
     _own_turn_starts_until.set(_turn_starts_until)
+    try:
+        yield
+    finally:
+        _turns.discard(turn)
+        if not _turns:
+            _turn_starts_until = time.monotonic() + LINGER_SECONDS
 
 
 def begin_work() -> None:
-    """What this thread does next is a job or a request, which may turn out to be long."""
+    """What this thread does next may turn out to be long."""
     _work.long_from = time.thread_time() + LONG_SECONDS
 
 
 @contextmanager
 def writing(is_only_writer: bool) -> Iterator[None]:
-    """This thread holds a lock that others may wait for, and so never pauses."""
-    was_writing, _work.is_writing = _work.is_writing, True
+    """This thread waits for a lock, and then holds it while others may wait. So it never pauses."""
+    was_writing, _work.is_writing, writer = _work.is_writing, True, object()
     if is_only_writer:
-        _nobody_writes.clear()
+        _writers.add(writer)
     try:
         yield
     finally:
         _work.is_writing = was_writing
-        if not was_writing:
-            _nobody_writes.set()
+        _writers.discard(writer)
+
+
+@contextmanager
+def holding(lock: "threading.Lock", timeout: float) -> Iterator[bool]:
+    """Says whether it got the lock. Its holder does not pause while a turn waits for it."""
+    needed = _locks_that_turns_need if time.monotonic() < _own_turn_starts_until.get() else []
+    needed.append(lock)
+    is_held, before = lock.acquire(timeout=timeout), _work.locks
+    needed.remove(lock)
+    _work.locks = (*before, lock)
+    try:
+        yield is_held
+    finally:
+        _work.locks = before
+        if is_held:
+            lock.release()
 
 
 def give_way() -> None:
-    global _working_until
-    if _is_wanted() and not _work.is_writing and max(_working_until, _own_turn_starts_until.get()) < time.monotonic():
-        until = _turn_starts_until
-        _nobody_writes.wait(HEAD_START_SECONDS)
-        if (left := until - time.monotonic()) > 0:
-            time.sleep(left)
-        _working_until = time.monotonic() + WORK_SECONDS
+    if not _is_wanted() or _work.is_writing:
+        return
+    if (began := time.monotonic()) > max(_work.goes_on_until, _own_turn_starts_until.get()):
+        while _is_wanted() and time.monotonic() - began < HEAD_START_SECONDS:
+            if any(lock in _locks_that_turns_need for lock in _work.locks):
+                break
+            time.sleep(LINGER_SECONDS)
+        _work.goes_on_until = (now := time.monotonic()) + WORK_PER_SECOND_OF_PAUSE * (now - began)
 
 
 def give_way_if_long() -> None:
-    """For code that turns run too. It costs next to nothing while no turn starts."""
+    """For code that short work runs too. It costs next to nothing while no turn starts."""
     if _is_wanted() and time.thread_time() > _work.long_from:
         give_way()
 
 
-def giving_way(items: Iterable[T], every: int = 256) -> Iterator[T]:
-    for number, item in enumerate(items, 1):
+def giving_way(items: Iterable[T]) -> Iterator[T]:
+    for item in items:
+        give_way_if_long()
         yield item
-        if number % every == 0:
-            give_way()
 
 
 def _is_wanted() -> bool:
-    return time.monotonic() < _turn_starts_until or not _nobody_writes.is_set()
+    return bool(_writers) or time.monotonic() < _turn_starts_until

@@ -8,7 +8,7 @@ from rest_framework import serializers
 
 from conversations.context.text import one_line
 from conversations.toolbox import Caller, Json, Result, ToolError
-from knowledge.models import SEARCHABLE, Collection, Document, Passage
+from knowledge.models import IN_USE, SEARCHABLE, Collection, Document, Passage
 from knowledge.search import search
 from knowledge.source import DEADLINE_SECONDS
 from tools.base import Arguments, BuiltIn
@@ -71,7 +71,7 @@ class ReadDocument(BuiltIn):
 
 
 def quote(caller: Caller, references: Sequence[Json]) -> list[str]:
-    readable = Passage.citable.filter(document__collection__in=_collections(caller)).select_related("document")
+    readable = Passage.citable.filter(IN_USE, document__collection__in=_collections(caller)).select_related("document")
     found = readable.in_bulk([each["id"] for each in references])
     lines, last = [], None
     for each in references:

@@ -92,22 +92,40 @@ def longest_relay(client: Client) -> None:
     client.post("/v1/chat/completions", json={"model": MODEL, "messages": messages})
 
 
+def longest_history(client: Client) -> None:
+    """10,000 messages to /v1, stored and answered"""
+    messages = [*Writer("history").conversation(1000) * 10, *_said("What now?")]
+    client.post("/v1/chat/completions", json={"model": MODEL, "messages": messages, "conversation": "history"})
+
+
 def largest_document(client: Client) -> None:
     """A document of 10 MB of text, read and searched"""
     project = client.post("/api/projects/", json={"name": "Heavy"}).json()["id"]
     text = "\n\n".join(each["content"] for each in Writer("document").conversation(1000)) * 27
     documents = f"/api/projects/{project}/documents/"
     document = client.post(documents, files={"file": ("large.txt", text.encode())}).json()
-    while (status := client.get(f"{documents}{document['id']}/").json()["status"]) in ("queued", "reading"):
-        time.sleep(0.2)
-    if status == "failed":
-        raise RuntimeError("The document was not read")
+    _wait_until_read(client, f"{documents}{document['id']}/")
     client.post("/api/conversations/reader/turns/", json={"content": "What is it?", "settings": {"project": project}})
+
+
+def document_replaced(client: Client) -> None:
+    """That document replaced"""
+    documents = f"/api/projects/{client.get('/api/projects/').json()['results'][0]['id']}/documents/"
+    document = f"{documents}{client.get(documents).json()['results'][0]['id']}/"
+    client.put(document, files={"file": ("large.txt", client.get(f"{document}file/").content[1:])})
+    _wait_until_read(client, document)
 
 
 def project_deleted(client: Client) -> None:
     """Its project deleted"""
     client.delete(f"/api/projects/{client.get('/api/projects/').json()['results'][0]['id']}/")
+
+
+def _wait_until_read(client: Client, document: str) -> None:
+    while (status := client.get(document).json()["status"]) in ("queued", "reading"):
+        time.sleep(0.2)
+    if status == "failed":
+        raise RuntimeError("The document was not read")
 
 
 def _store_search_and_delete(client: Client, text: str) -> None:
@@ -122,11 +140,16 @@ CASES = {
     for case in (
         nothing,
         *(blank_lines, near_requests, requests, combining_marks, longest_message, most_messages, long_chat_deleted),
-        *(countless_values, largest_body, most_metadata, longest_relay, largest_document, project_deleted),
+        *(countless_values, largest_body, most_metadata, longest_relay, longest_history),
+        *(largest_document, document_replaced, project_deleted),
     )
 }
 # What a case works on is made by another.
-NEEDS = {"long_chat_deleted": "most_messages", "project_deleted": "largest_document"}
+NEEDS = {
+    "long_chat_deleted": "most_messages",
+    "document_replaced": "largest_document",
+    "project_deleted": "largest_document",
+}
 
 
 def run(case: Callable[[Client], None], url: str, key: str) -> None:

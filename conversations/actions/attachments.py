@@ -6,6 +6,7 @@ from typing import IO, Any
 
 from django.conf import settings
 from django.core.files.base import ContentFile
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from conversations import limits, photos
@@ -54,12 +55,18 @@ def store_image(scope: Scope, name: str, upload: IO[bytes]) -> Attachment:
 
 
 def claim(conversation: Conversation, images: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """What a message stores for its images. Call it with the scope locked."""
+    """Call it with the scope locked."""
+    stored = described(conversation, images)
+    _uploads(conversation, images).filter(conversation=None).update(conversation=conversation)
+    return stored
+
+
+def described(conversation: Conversation, images: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """What a message stores for its images."""
     if len(images) > limits.IMAGES_PER_MESSAGE:
         raise Refusal("too_many_images", _("A message can have up to 8 images."))
-    uploads = conversation.scope.attachments.filter(pk__in=[image["id"] for image in images if "id" in image])
-    uploads.filter(conversation=None).update(conversation=conversation)
-    names = {str(pk): name for pk, name in uploads.filter(conversation=conversation).values_list("pk", "name")}
+    usable = _uploads(conversation, images).filter(Q(conversation=None) | Q(conversation=conversation))
+    names = {str(pk): name for pk, name in usable.values_list("pk", "name")}
     if any(str(image["id"]) not in names for image in images if "id" in image):
         raise Refusal("unknown_attachment", _("An image of this message is no longer there. Attach it again."))
     return [{"id": str(image["id"]), "name": names[str(image["id"])]} if "id" in image else image for image in images]
@@ -71,3 +78,7 @@ def release(conversation: Conversation, ids: list[str]) -> None:
         others = conversation.messages.filter(attachments__isnull=False).only("attachments", "conversation")
         used = {pk for message in others for pk in message.attachment_ids}
         conversation.attachments.filter(pk__in=set(ids) - used).delete()
+
+
+def _uploads(conversation: Conversation, images: list[dict[str, Any]]) -> QuerySet[Attachment]:
+    return conversation.scope.attachments.filter(pk__in=[image["id"] for image in images if "id" in image])

@@ -41,7 +41,7 @@ def newest_below(conversation: Conversation, seq_id: int | None) -> int | None:
 def descendants(conversation: Conversation, seq_id: int | None) -> set[int]:
     """A child's number is always above its parent's."""
     found: set[int] = set()
-    later = conversation.messages.filter(seq_id__gt=seq_id or 0).order_by("seq_id")
+    later = conversation.messages.filter(seq_id__range=((seq_id or 0) + 1, conversation.last_seq)).order_by("seq_id")
     for child, parent in later.values_list("seq_id", "parent_seq"):
         if parent == seq_id or parent in found:
             found.add(child)
@@ -52,7 +52,7 @@ def end_branch_at(conversation: Conversation, leaf_seq: int | None) -> None:
     """Makes the path to this message the current branch. Call it with the scope locked."""
     if leaf_seq == conversation.leaf_seq:
         return
-    messages, clock = conversation.messages, conversation.scope.clock
+    messages, clock = conversation.messages.filter(seq_id__lte=conversation.last_seq), conversation.scope.clock
     path, fork = _way_back(conversation, leaf_seq)
     messages.filter(on_branch=True, seq_id__gt=fork or 0).update(on_branch=False, clock=clock)
     for batch in batches(path):

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from accounts.principal import Principal
 from conversations import access, events, signals, toolbox
-from conversations.actions import deletion
+from conversations.actions import deletion, staged_rows
 from conversations.actions.locks import changing, lock_chosen_scope, lock_scope
 from conversations.limits import merged_metadata
 from conversations.models import Assistant, Conversation, Project, Scope, TitleState, side_of
@@ -48,6 +48,8 @@ def opening(
             if not is_locked:
                 scope.clock = lock_scope(scope.pk) or 0
                 found = access.find_conversation(principal, public_id, end_user)
+        if found:
+            staged_rows.discard_others(found)
         bound = {"project": principal.only_project, "is_confined": True} if principal.only_project else {}
         yield found or _create(principal, scope, public_id, {**(settings or {}), **bound})
 

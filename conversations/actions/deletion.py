@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, chain
 
-from django.db.models import Max, Q
+from django.db.models import Max, Q, QuerySet
 from django.db.models.functions import Length
 from django.dispatch import receiver
 from django.utils import timezone
@@ -13,16 +13,17 @@ from django.utils import timezone
 from accounts import deletion
 from accounts.models import User
 from conversations import events, signals
-from conversations.actions import attachments, branches, forgetting, invalidation, tombstones
+from conversations.actions import attachments, branches, forgetting, invalidation, staged_rows, tombstones
+from conversations.actions.erasure import erase_messages
 from conversations.actions.locks import changing, changing_if_there, lock_scope
 from conversations.models import RUNNING, ActiveReply, Conversation, Forgetting, Message, Project, Scope, Status
 from conversations.models.conversation import DELETED
-from runtime.database import after_writing, batches, scrub_after_commit, writing
+from runtime.database import after_writing, scrub_after_commit, writing
 from runtime.turn_priority import give_way
 
 # Each part holds the lock for a few hundredths of a second.
 CONVERSATIONS_AT_ONCE = 50
-MESSAGES_AT_ONCE = 100
+MESSAGES_AT_ONCE = 50
 CHARACTERS_AT_ONCE = 500_000
 # In the past by every server's clock.
 LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
@@ -69,7 +70,7 @@ def finish_deleting(conversation: Conversation) -> None:
     """Of a hidden conversation, a part at a time, so that others' writes get their turn. It can be repeated."""
     scope_id, loss = conversation.scope_id, forgetting.of_conversation(conversation)
     newest = Forgetting.objects.aggregate(pk=Max("pk"))["pk"] or 0
-    for number, ids in enumerate(_parts(conversation)):
+    for number, ids in enumerate(_parts(conversation.messages.order_by("seq_id"))):
         said = list(Message.objects.filter(pk__in=ids).values_list("role", "content"))
         with writing():
             if not _lock_hidden(conversation):
@@ -78,7 +79,7 @@ def finish_deleting(conversation: Conversation) -> None:
                 forgetting.begin(scope_id, loss)
             if not conversation.temporary:
                 tombstones.bury_texts(conversation, said)
-            _erase_messages(conversation, ids)
+            erase_messages(conversation, ids)
     if conversation.has_documents:
         signals.files_deleting.send(Conversation, conversation=conversation)
     with writing():
@@ -87,6 +88,18 @@ def finish_deleting(conversation: Conversation) -> None:
             if forgetting.is_under_way(scope_id):
                 forgetting.narrow_soon(scope_id, newest + 1)
             scrub_after_commit()
+
+
+def discard_staged(conversation: Conversation) -> None:
+    """The start of a list that did not end, a part at a time."""
+    for ids in chain(_parts(staged_rows.of(conversation).order_by("-seq_id")), [[]]):
+        with changing_if_there(conversation) as current:
+            if not current or current.staged_at != conversation.staged_at:
+                return
+            erase_messages(current, ids)
+            if not staged_rows.of(current).exists():
+                staged_rows.mark(current, None)
+                scrub_after_commit()
 
 
 def finish_interrupted(user: User) -> None:
@@ -100,10 +113,10 @@ def delete_scope(scope: Scope) -> None:
         with changing_if_there(conversation) as current:
             if current:
                 _hide(current)
-        for ids in _parts(conversation):
+        for ids in _parts(conversation.messages.order_by("seq_id")):
             with writing():
                 if _lock_hidden(conversation):
-                    _erase_messages(conversation, ids, scope_goes=True)
+                    erase_messages(conversation, ids, scope_goes=True)
         signals.files_deleting.send(Conversation, conversation=conversation)
     for project in scope.projects.all():
         signals.files_deleting.send(Project, project=project)
@@ -159,7 +172,7 @@ def _next_part(scope: Scope) -> list[Conversation]:
 
 def _hide(conversation: Conversation) -> None:
     """As one that has expired, which every reader passes over, and which the sweep finds after a crash."""
-    _erase_messages(conversation, _stop_replies([conversation]))
+    erase_messages(conversation, _stop_replies([conversation]))
     _announce_end(conversation)
     conversation.public_id, conversation.ttl_seconds = f"{DELETED}{conversation.pk}", None
     conversation.expires_at, conversation.updated_at = LONG_AGO, timezone.now()
@@ -172,9 +185,8 @@ def _lock_hidden(conversation: Conversation) -> bool:
     return bool(Conversation.objects.filter(pk=conversation.pk).update(updated_at=timezone.now()))
 
 
-def _parts(conversation: Conversation) -> Iterator[list[int]]:
+def _parts(messages: QuerySet[Message]) -> Iterator[list[int]]:
     """The ids of the messages that are to go next, until none is left."""
-    messages = Message.objects.filter(conversation=conversation).order_by("seq_id")
     while rows := list(messages.values_list("pk", Length("content"))[:MESSAGES_AT_ONCE]):
         before = accumulate((length for _pk, length in rows), initial=0)
         give_way()
@@ -185,16 +197,9 @@ def _erase(conversations: list[Conversation], scope_goes: bool = False) -> None:
     """They are of one scope, which is locked."""
     _stop_replies(conversations)
     ids = list(Message.objects.filter(conversation__in=conversations).values_list("pk", flat=True))
-    _erase_messages(conversations[0], ids, scope_goes)
+    erase_messages(conversations[0], ids, scope_goes)
     signals.conversations_deleting.send(Conversation, conversations=conversations)
     Conversation.objects.filter(pk__in=[each.pk for each in conversations]).delete()
-
-
-def _erase_messages(conversation: Conversation, ids: list[int], scope_goes: bool = False) -> None:
-    if ids:
-        signals.messages_deleting.send(Message, conversation=conversation, ids=ids, scope_goes=scope_goes)
-    for batch in batches(ids):
-        Message.objects.filter(pk__in=batch).only("pk").delete()
 
 
 def _stop_replies(conversations: list[Conversation]) -> list[int]:

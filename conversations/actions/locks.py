@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from django.db.models import F, QuerySet
 from django.db.models.sql import Query
 
+from conversations.actions import staged_rows
 from conversations.models import Conversation, Scope
 from runtime.database import writing
 from runtime.errors import not_found
@@ -33,9 +34,11 @@ def changing_if_there(conversation: Conversation) -> Iterator[Conversation | Non
 
 @contextmanager
 def changing(conversation: Conversation) -> Iterator[Conversation]:
+    """For a user's change, which may number messages or choose among them."""
     with changing_if_there(conversation) as current:
         if current is None:
             raise not_found()
+        staged_rows.discard_others(current)
         yield current
 
 

@@ -1,23 +1,18 @@
 """Adding messages to the end of the current branch."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any
 
-from django.db import transaction
 from django.utils import timezone
 
 from accounts.models import User
-from accounts.principal import Principal
-from conversations import events, limits, signals
+from conversations import limits
 from conversations.actions import attachments, files, invalidation
-from conversations.actions.conversations import opening
-from conversations.context import importance, window
-from conversations.context.budget import Budget, model_of
+from conversations.context import importance
 from conversations.context.material import is_material
-from conversations.context.selection import Policy
-from conversations.context.window import Entry, Reach, Window
+from conversations.context.window import Entry
 from conversations.models import Conversation, Message, Role, TitleState
 from runtime import prepared
 from runtime.turn_priority import give_way_if_long
@@ -38,93 +33,55 @@ class NewMessage:
     tool_call_id: str = ""
     attachments: list[dict[str, Any]] | None = None  # Each {"id": an upload's} or {"url": one for the provider}.
     documents: list[int] | None = None  # Files of the chat.
-    draft: Message | None = None  # If it was made before the scope is locked.
+
+    def checked_size(self) -> int:
+        """Raises a Refusal if it is past a limit."""
+        give_way_if_long()
+        size = len(limits.check_content(self.content)) + len(self.reasoning)
+        size += limits.size_of_metadata(self.metadata) if self.metadata else 0
+        return size + (limits.size_of_tool_calls(self.tool_calls) if self.tool_calls else 0)
 
 
-def append_messages(
-    principal: Principal, public_id: str, given: Sequence[NewMessage], end_user: str = "", backlog: bool = False
-) -> tuple[Conversation, list[Message]]:
-    """Stores all or none, with no reply. One whose `client_id` is known is answered with the stored message."""
-    for at, each in enumerate(given[importance.LOOK_BACK :]):  # These look back at no stored message.
-        each.draft = _draft(each, given[at : at + importance.LOOK_BACK])
-    with opening(principal, public_id, end_user) as conversation:
-        client_ids = {each.client_id for each in given if each.client_id}
-        known = (
-            {each.client_id: each for each in conversation.messages.filter(client_id__in=client_ids)}
-            if client_ids
-            else {}
-        )
-        fresh, seen = [], set(known)
-        for each in given:
-            if not each.client_id or each.client_id not in seen:
-                fresh.append(each)
-                seen.add(each.client_id)
-        budget = Budget.of(model_of(conversation))
-        before = window.load(conversation, conversation.leaf_seq, Reach.of(conversation, budget))
-        stored = compose(conversation, principal.user, fresh, before.entries, backlog)
-        if stored:
-            insert(conversation, stored, fresh)
-            _announce(conversation, stored, before, Policy.of(conversation, budget))
-    known |= {each.client_id: each for each in stored}
-    anonymous = (each for each in stored if not each.client_id)
-    return conversation, [known[each.client_id] if each.client_id else next(anonymous) for each in given]
+_COPIED = [each.name for each in fields(NewMessage) if each.name not in ("client_id", "attachments", "documents")]
 
 
 def compose(
-    conversation: Conversation, user: User, given: Sequence[NewMessage], earlier: Sequence[Entry], backlog: bool = False
+    conversation: Conversation,
+    user: User,
+    given: Sequence[NewMessage],
+    earlier: Sequence[Entry],
+    backlog: bool = False,
+    take_images: Callable[[Conversation, list[dict[str, Any]]], list[dict[str, Any]]] = attachments.claim,
 ) -> list[Message]:
-    """Numbers and scores messages, and advances the locked conversation to them. `insert` then stores both."""
+    """Numbers and scores messages, and advances the conversation to them. The next two then store both."""
     said: list[importance.Scorable] = list(earlier[-importance.LOOK_BACK :])
     messages, now, remembers = [], timezone.now(), user.memory_enabled and conversation.remember
     # A later reply could retell what is said now.
     conversation.replies_recallable &= remembers
     for each in given:
-        message, each.draft = each.draft or _draft(each, said), None
-        message.conversation, message.scope_id = conversation, conversation.scope_id
-        message.seq_id, message.parent_seq = conversation.last_seq + 1, conversation.leaf_seq
-        message.clock, message.backlog = conversation.scope.clock, backlog
-        message.created_at, message.stored_at = each.created_at or now, now
-        message.recallable = remembers and (each.role != Role.ASSISTANT or conversation.replies_recallable)
-        if each.attachments:
-            message.attachments = attachments.claim(conversation, each.attachments)
+        each.checked_size()
+        message = Message(
+            **{name: getattr(each, name) for name in _COPIED} | {"created_at": each.created_at or now},
+            conversation=conversation,
+            scope_id=conversation.scope_id,
+            clock=conversation.scope.clock,
+            seq_id=conversation.last_seq + 1,
+            parent_seq=conversation.leaf_seq,
+            client_id=each.client_id or None,
+            attachments=each.attachments and take_images(conversation, each.attachments),
+            importance_score=importance.score(each.role, each.content, said),
+            is_material=is_material(each.role, each.content),
+            backlog=backlog,
+            recallable=remembers and (each.role != Role.ASSISTANT or conversation.replies_recallable),
+            stored_at=now,
+        )
         conversation.last_seq = conversation.leaf_seq = message.seq_id
         messages.append(message)
         said.append(message)
     return messages
 
 
-def insert(conversation: Conversation, messages: list[Message], given: Sequence[NewMessage]) -> None:
-    fields = ["last_seq", "leaf_seq", "updated_at", "expires_at", "replies_recallable"]
-    first = next((each for each in messages if each.role == Role.USER and each.content.strip()), None)
-    if first and conversation.title_state == TitleState.NONE:
-        invalidation.title_from(conversation, first)
-        fields += ["title", "title_state", "title_seq"]
-    conversation.touch()
-    prepared.save(conversation, *fields)
-    _insert_rows(conversation, messages)
-    questions = [
-        (each, new.documents or ()) for each, new in zip(messages, given, strict=False) if each.role == Role.USER
-    ]
-    for message, named in questions:
-        if named or message is questions[-1][0]:
-            files.send_with(conversation, message, named)
-
-
-def _draft(given: NewMessage, earlier: Sequence[importance.Scorable]) -> Message:
-    """All of a message that does not depend on its conversation."""
-    give_way_if_long()
-    limits.check_content(given.content)
-    if given.metadata:
-        limits.check_metadata(given.metadata)
-    return Message(
-        **{name: value for name, value in vars(given).items() if name not in ("documents", "draft")}
-        | {"client_id": given.client_id or None},
-        importance_score=importance.score(given.role, given.content, earlier),
-        is_material=is_material(given.role, given.content),
-    )
-
-
-def _insert_rows(conversation: Conversation, messages: list[Message]) -> None:
+def insert_rows(conversation: Conversation, messages: list[Message]) -> None:
     if len(messages) <= FEW:
         for message in messages:
             prepared.insert(message)
@@ -135,12 +92,17 @@ def _insert_rows(conversation: Conversation, messages: list[Message]) -> None:
         message.pk, message._state.adding = pk, False
 
 
-def _announce(conversation: Conversation, messages: list[Message], before: Window, policy: Policy) -> None:
-    signals.messages_stored.send(Message, conversation=conversation, messages=messages)
-    after = before.extended(map(Entry.of, messages))
-    if before.through == (messages[0].parent_seq or 0):
-        transaction.on_commit(lambda: window.keep(conversation, after), robust=True)
-    if policy.summary_is_due(after):
-        invalidation.request_upkeep(conversation)
-    events.announce_messages(conversation, messages)
-    events.announce_conversation(conversation)
+def advance(conversation: Conversation, messages: list[Message], given: Sequence[NewMessage]) -> None:
+    changed = ["last_seq", "leaf_seq", "updated_at", "expires_at", "replies_recallable"]
+    first = next((each for each in messages if each.role == Role.USER and each.content.strip()), None)
+    if first and conversation.title_state == TitleState.NONE:
+        invalidation.title_from(conversation, first)
+        changed += ["title", "title_state", "title_seq"]
+    conversation.touch()
+    prepared.save(conversation, *changed)
+    questions = [
+        (each, new.documents or ()) for each, new in zip(messages, given, strict=False) if each.role == Role.USER
+    ]
+    for message, named in questions:
+        if named or message is questions[-1][0]:
+            files.send_with(conversation, message, named)

@@ -14,6 +14,7 @@ from conversations.models.assistant import MOST_TURNS, Effort
 from conversations.models.conversation import ID_PATTERN
 from conversations.toolbox import GROUP_PATTERN
 from runtime.rest import PAGE_LIMIT, MomentField
+from runtime.turn_priority import give_way_if_long
 
 LARGEST_NUMBER = 2**31 - 1
 TEN_YEARS = 10 * 366 * 24 * 3600
@@ -161,6 +162,7 @@ class MessageInput(SaidInput):
         return moment
 
     def validate(self, given: dict[str, Any]) -> dict[str, Any]:
+        give_way_if_long()
         if given.get("tool_calls") and given["role"] != Role.ASSISTANT:
             raise serializers.ValidationError(_("Only an assistant's message can have tool_calls."))
         if given["content"] is None and not given.get("tool_calls"):

@@ -10,7 +10,8 @@ from rest_framework.views import APIView
 from accounts import audit
 from accounts.authentication import principal_of
 from conversations import access, formats, limits, queries
-from conversations.actions import branches, deletion, edits, new_messages, withheld_spans
+from conversations.actions import branches, deletion, edits, withheld_spans
+from conversations.actions.message_lists import MessageList
 from conversations.api import inputs, outputs
 from conversations.api.base import checked_id, conversation_of, end_user_of
 from conversations.context import sources, window
@@ -68,9 +69,9 @@ class Messages(APIView):
             raise Refusal("too_many_messages", _("Send 1 to 1,000 messages at a time."), 413 if request.data else 400)
         given = validated(inputs.MessageInput, request.data, many=is_list)
         new = [inputs.new_message(each) for each in (given if is_list else [given])]
-        conversation, stored = new_messages.append_messages(
+        conversation, stored = MessageList(
             principal_of(request), checked_id(id), new, end_user_of(request), backlog=is_list
-        )
+        ).store()
         shown = messages_json(conversation, stored)
         return Response(shown if is_list else shown[0], 201)
 

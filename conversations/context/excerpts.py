@@ -12,6 +12,7 @@ from conversations.context.window import Entry
 from retrieval.followups import clip
 from retrieval.passages import split
 from retrieval.tokens import terms
+from runtime.turn_priority import giving_way
 
 MOST_TERMS = 40
 # A passage that scores less than this share of the best only distracts.
@@ -71,7 +72,7 @@ def _excerpt(entry: Entry, question: str, room: int, budget: Budget) -> Found | 
     matching = _matching(passages, question)
     spare = room if asks_about_the_whole(question) else 0 if matching else room // 2
     chosen: dict[int, str] = {}
-    for position in dict.fromkeys([*matching, *spread(len(passages))]):
+    for position in giving_way(dict.fromkeys([*matching, *spread(len(passages))])):
         text = f"(from line {lines[position]})\n{passages[position].rstrip()}"
         cost, is_sample = budget.cost(text), len(chosen) >= len(matching)
         if cost > (min(room, spare) if is_sample else room):

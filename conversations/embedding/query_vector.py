@@ -36,7 +36,7 @@ _resting_until: dict[str, float] = {}
 
 def anticipate(text: str, context: str, is_draft: bool = False) -> None:
     """Lets the local model work on a question before it is needed. In a rush it waits to be asked."""
-    # Drafts leave one of the model's two workers to the questions that have been sent.
+    # Drafts leave one of the model's workers to the questions that have been sent.
     if (embedder := current_embedder()) and embedder.is_local and under_way() < MOST_AHEAD - is_draft:
         start_query(embedder, in_context(text, context))
 

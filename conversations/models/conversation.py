@@ -84,6 +84,9 @@ class Conversation(models.Model):
     expires_at = models.DateTimeField(_("expires"), null=True, db_index=True, editable=False)
     last_seq = models.PositiveIntegerField(_("messages"), default=0, editable=False)
     leaf_seq = models.PositiveIntegerField(null=True, editable=False, help_text="The end of the current branch.")
+    staged_at = models.DateTimeField(
+        null=True, db_index=True, editable=False, help_text="Since then, a long list is written past `last_seq`."
+    )
     branched = models.BooleanField(default=False, editable=False)
     revision = models.PositiveIntegerField(
         default=0, editable=False, help_text="Advances on every change to the prompt's past, but not on an append."

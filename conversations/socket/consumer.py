@@ -30,6 +30,7 @@ from runtime.errors import Refusal
 from runtime.responses import refusal_response
 from runtime.rest import parse_json, refusal_for
 from runtime.threads import in_thread
+from runtime.turn_priority import starting_turn
 
 SIGNED_OUT = 4401
 TOO_SLOW = 1013
@@ -106,9 +107,10 @@ class ChatSocket(AsyncWebsocketConsumer):
     async def _obey(self, frame: Json) -> None:
         match frame.get("type"):
             case str(kind) if kind in commands.TURNS:
-                if isinstance(text := frame.get("content"), str) and len(text) <= limits.MESSAGE_BYTES:
-                    signals.question_coming.send(ChatSocket, principal=self.principal, text=text)
-                turn = await self._command(commands.TURNS[kind], frame)
+                with starting_turn():
+                    if isinstance(text := frame.get("content"), str) and len(text) <= limits.MESSAGE_BYTES:
+                        signals.question_coming.send(ChatSocket, principal=self.principal, text=text)
+                    turn = await self._command(commands.TURNS[kind], frame)
                 if turn.is_repeat:
                     await self._follow(turn.conversation, also=[each.seq_id for each in (*turn.messages, turn.reply)])
             case "draft":

@@ -27,6 +27,7 @@ from retrieval.followups import context_of, is_follow_up
 from runtime import loops
 from runtime.errors import Refusal
 from runtime.prepared import Prepared
+from runtime.turn_priority import starting_turn
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Asker:
     on_stored: Callable[[Turn], None] | None = None
 
 
+@starting_turn()
 def start_turn(
     asker: Asker,
     public_id: str,
@@ -81,6 +83,7 @@ def expect_question(principal: Principal, public_id: str, draft: str, end_user: 
     query_vector.anticipate(draft, context_of(draft, window.questions_in(earlier)), is_draft=True)
 
 
+@starting_turn()
 def regenerate(asker: Asker, conversation: Conversation, seq_id: int, client_id: str | None = None) -> Turn:
     asker.principal.require_write()
     with changing(conversation) as conversation:
@@ -97,6 +100,7 @@ def regenerate(asker: Asker, conversation: Conversation, seq_id: int, client_id:
         return _ask(asker, conversation, [], client_id)
 
 
+@starting_turn()
 def continue_reply(asker: Asker, conversation: Conversation, seq_id: int) -> Turn:
     asker.principal.require_write()
     with changing(conversation) as conversation:
@@ -154,7 +158,8 @@ def _ask(
         reply.metadata, reply.on_branch = {"compared": compared}, not beside
     reply.status = Status.PENDING if must_wait else Status.STREAMING
     reply.model, reply.importance_score = model.name, 0
-    new_messages.insert(conversation, [*messages, reply], given)
+    new_messages.insert_rows(conversation, [*messages, reply])
+    new_messages.advance(conversation, [*messages, reply], given)
     if messages:
         signals.messages_stored.send(Message, conversation=conversation, messages=messages)
     ready = before.extended(map(Entry.of, messages)) if before.through == leaf else None

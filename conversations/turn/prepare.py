@@ -28,7 +28,7 @@ from providers.calibration import rates_of
 from providers.types import Json, ModelSpec
 from runtime import threads
 from runtime.errors import Refusal
-from runtime.turn_priority import note_turn
+from runtime.turn_priority import starting_turn
 
 LOOK_SECONDS = 0.03
 FRAME_SECONDS = 0.5
@@ -69,12 +69,12 @@ def tools_text(parameters: Json) -> str:
 
 async def prepare(claim: ReplyClaim, refused_tokens: int = 0, kept_free: int = 0, with_tools: bool = True) -> Request:
     """`refused_tokens` is the size of a prompt that the provider has just found too long."""
-    note_turn()
     if claim.conversation.has_documents or claim.conversation.held_from is not None:
         claim = await _after_waiting(claim)
-    begun, current, resumption = await threads.prompts.run(_begin, claim, refused_tokens, kept_free, with_tools)
-    await begun.gathering.settle()
-    context, setting, conversation = begun.finish(), begun.setting, claim.conversation
+    with starting_turn():
+        begun, current, resumption = await threads.prompts.run(_begin, claim, refused_tokens, kept_free, with_tools)
+        await begun.gathering.settle()
+        context, setting, conversation = begun.finish(), begun.setting, claim.conversation
     parameters = caching.key_for(setting.model, conversation.pk) | conversation.chosen_parameters
     parameters |= claim.options.parameters | (_offer(setting.tools) if setting.tools else {})
     messages, free = context.messages + resumption, setting.budget.room - context.tokens + kept_free

@@ -10,8 +10,9 @@ from django.utils.translation import gettext as _
 
 from accounts.principal import Principal
 from conversations import access
-from conversations.actions import attachments, branches, new_messages, tombstones
+from conversations.actions import attachments, branches, tombstones
 from conversations.actions.conversations import opening, update_conversation
+from conversations.actions.message_lists import MessageList
 from conversations.actions.new_messages import NewMessage
 from conversations.models import Assistant, Message
 from conversations.turn.ask import Asker, Turn, start_turn
@@ -83,7 +84,11 @@ class Exchange:
         fresh = self.messages[place.known :]
         bulk = len(alignment.past_of(placement.lines_of(fresh))) if len(fresh) > LIVE_MESSAGES else 0
         bulk = bulk if bulk > LIVE_MESSAGES else 0
-        with to_store(principal, public_id, end_user, fresh) as new, writing((principal.user.pk, public_id)):
+        with (
+            to_store(principal, public_id, end_user, fresh) as new,
+            (past := MessageList(principal, public_id, new[:bulk], end_user, True, settings)).written_ahead(),
+            writing((principal.user.pk, public_id)),
+        ):
             stored: list[Message] = []
             if place.forks or bulk or self.assistant:
                 with opening(principal, public_id, end_user, settings) as conversation:
@@ -92,7 +97,7 @@ class Exchange:
                     if self.assistant and conversation.assistant_id != self.assistant.pk:
                         update_conversation(conversation, {"assistant": self.assistant.pk})
             if bulk:
-                stored = new_messages.append_messages(principal, public_id, new[:bulk], end_user, backlog=True)[1]
+                stored = past.append()[1]
             turn = start_turn(self.asker, public_id, new[bulk:], end_user, settings)
             stored += turn.messages
             if not place.floats and [*stored, turn.reply][0].parent_seq != place.after:

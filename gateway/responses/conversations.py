@@ -12,6 +12,7 @@ from accounts import audit
 from accounts.authentication import principal_of
 from conversations import limits
 from conversations.actions import conversations, deletion, new_messages
+from conversations.actions.message_lists import MessageList
 from conversations.api.base import conversation_of
 from conversations.models import Conversation, Message, Role
 from gateway import fields, schema
@@ -35,10 +36,13 @@ class Conversations(APIView):
         fields.refuse_others(body, ("items", "metadata", *fields.END_USER_FIELDS))
         end_user, metadata = fields.end_user_in(request, body), fields.optional(body, "metadata", dict) or {}
         items = fields.optional(body, "items", list) or []
-        with _new_messages(request, public_id, end_user, items) as new, writing():
-            made = conversations.create_conversation(principal_of(request), public_id, end_user, {"metadata": metadata})
+        with _new_messages(request, public_id, end_user, items) as new:
             if new:
-                _append(request, made, new)
+                made = _append(request, public_id, end_user, new, {"metadata": metadata})[0]
+            else:
+                made = conversations.create_conversation(
+                    principal_of(request), public_id, end_user, {"metadata": metadata}
+                )
         return Response(_conversation_json(made))
 
 
@@ -71,7 +75,7 @@ class Items(APIView):
     @schema.route("items_list", query=[stored_items.PageQuery])
     def get(self, request: Request, id: str) -> Response:
         conversation = conversation_of(request, id)
-        branch = conversation.messages.filter(on_branch=True)
+        branch = conversation.messages.filter(on_branch=True, seq_id__lte=conversation.last_seq)
         return Response(stored_items.page(conversation, branch, request.query_params))
 
     @schema.route("items_create", {"items": schema.MESSAGES}, "items")
@@ -79,7 +83,7 @@ class Items(APIView):
         """Stores items without a reply, all or nothing."""
         conversation, items = conversation_of(request, id), fields.required(fields.body_of(request), "items", list)
         with _new_messages(request, id, conversation.scope.end_user, items) as new:
-            stored = _append(request, conversation, new)
+            stored = _append(request, id, conversation.scope.end_user, new)
         return Response(stored_items.list_json(stored_items.shown(*stored)))
 
 
@@ -112,11 +116,10 @@ def _new_messages(
 
 
 def _append(
-    request: Request, conversation: Conversation, new: list[new_messages.NewMessage]
+    request: Request, public_id: str, end_user: str, new: list[new_messages.NewMessage], settings: Json | None = None
 ) -> tuple[Conversation, list[Message]]:
     backlog = sum(each.role == Role.USER for each in new) > LIVE_QUESTIONS
-    address = conversation.public_id, new, conversation.scope.end_user
-    return new_messages.append_messages(principal_of(request), *address, backlog)
+    return MessageList(principal_of(request), public_id, new, end_user, backlog, settings).store()
 
 
 def _conversation_json(conversation: Conversation) -> Json:

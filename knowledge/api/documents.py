@@ -26,7 +26,7 @@ from knowledge import actions
 from knowledge.api.collections import WholeAccount
 from knowledge.cleanup import delete_document
 from knowledge.failures import explain
-from knowledge.models import Collection, Document, Passage
+from knowledge.models import IN_USE, Collection, Document, Passage
 from knowledge.parsing.decoding import ENCODINGS
 from runtime import threads
 from runtime.errors import Refusal
@@ -110,7 +110,7 @@ class Documents(
     def text(self, request: Request, **_path: Any) -> Response:
         """The document as the model reads it. Joined, these passages are its whole text."""
         pages = InOrder()
-        passages = pages.paginate_queryset(self.get_object().passages.all(), request)
+        passages = pages.paginate_queryset(self.get_object().passages.filter(IN_USE), request)
         return pages.get_paginated_response(TextSerializer(passages, many=True).data)
 
     @extend_schema(request=None)

@@ -75,7 +75,7 @@ class History(Index):
         )
         named = {name: _speaker(name) for name in set(names)}
         by_user, passages = [role == "user" for role in roles], list(map(passages_of, giving_way(contents)))
-        told, is_own = zip(*map(name_told, contents), strict=True)
+        told, is_own = zip(*map(name_told, giving_way(contents)), strict=True)
         traits = {
             "conversation": conversations,
             "seq": seqs,
@@ -90,8 +90,8 @@ class History(Index):
             "bytes": [len(text.encode("utf-8", "replace")) for texts in passages for text in texts],
             "preference": [
                 is_user and preference_in(text)
-                for is_user, texts in zip(by_user, giving_way(passages), strict=True)
-                for text in texts
+                for is_user, texts in zip(by_user, passages, strict=True)
+                for text in giving_way(texts)
             ],
         }
         return cls.packed(ids, passages, traits | wording(contents))

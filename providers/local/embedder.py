@@ -34,8 +34,8 @@ class LocalEmbedder(Embedder):
 
     def __init__(self, folder: Path) -> None:
         self._pieces = sentencepiece.SentencePieceProcessor(model_file=str(folder / "sentencepiece.bpe.model"))
-        # Two workers share the weights. Passages take one at most, so a query never queues behind them.
-        self._encoder = ctranslate2.Encoder(str(folder), compute_type="int8", inter_threads=2, intra_threads=1)
+        # The workers share the weights. Passages take one at most, and a query need not queue behind a long one.
+        self._encoder = ctranslate2.Encoder(str(folder), compute_type="int8", inter_threads=3, intra_threads=1)
         self._background = threading.Lock()
         self._busy_until = 0.0
 

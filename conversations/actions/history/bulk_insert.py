@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.functional import SimpleLazyObject
 
 from conversations import events, signals
-from conversations.actions import branches, citations, deletion, summaries
+from conversations.actions import branches, citations, deletion, staged_rows, summaries
 from conversations.actions.conversations import update_conversation
 from conversations.actions.history import rows
 from conversations.actions.history.tree_merge import Merge, Step
@@ -63,6 +63,7 @@ def _open(scope: Scope, trees: Sequence[Tree]) -> list[Conversation]:
             deletion.delete_conversation(conversation)
             scope.clock = lock_scope(scope.pk) or 0
         else:
+            staged_rows.discard_others(conversation)
             found[conversation.public_id] = conversation
     for tree in trees:
         if tree.public_id not in found:

@@ -19,7 +19,7 @@ from runtime.turn_priority import give_way
 
 MOST_PER_CALL = 1000
 # So that other writers never wait long.
-CLAIMS_PER_WRITE = 8
+CLAIMS_PER_WRITE = 4
 
 
 def take(conversation: Conversation, messages: Sequence[Message]) -> None:

@@ -10,7 +10,8 @@ from memory.facts.rules.cues import SENTENCE
 # In a longer message only the first and last sentences count as the user's own; the middle is what was pasted.
 SHORT_MESSAGE = 600
 
-_HINT = re.compile(r"remember|forget|in mind|[记記][住得下一着]|牢记|别忘|不要忘")
+_HINTS = ("remember", "forget", "in mind")
+_CHINESE_HINT = re.compile(r"[记記][住得下一着]|牢记|别忘|不要忘")
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 # Few repeats, since a match is tried after every comma.
 _OPENING = (
@@ -53,7 +54,8 @@ class Request(NamedTuple):
 
 def count_hints(content: str) -> int:
     """No message holds more requests than this, which costs little to know."""
-    return len(_HINT.findall(content[: 2 * MOST_CHARACTERS].lower()))
+    start = content[: 2 * MOST_CHARACTERS].lower()
+    return sum(map(start.count, _HINTS)) + (0 if start.isascii() else len(_CHINESE_HINT.findall(start)))
 
 
 def requests_in(content: str) -> Iterator[Request]:
