@@ -21,7 +21,7 @@ from runtime import bus, loops
 
 SOCKET_CHECK_SECONDS = 3
 # A turn changes threads dozens of times, and at Python's usual 5 ms each change would wait that long behind a job.
-THREAD_SWITCH_SECONDS = float(__import__("os").environ.get("HF_SW", 0.0005))
+THREAD_SWITCH_SECONDS = 0.0001
 # At Python's usual 700, the collector walks what running replies hold again and again, and finds nothing.
 YOUNG_OBJECTS = 20_000
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from django.db.models import Case, ExpressionWrapper, Field, Q, QuerySet, TextField, Value, When
 from django.db.models.functions import Cast
+from numpy.typing import ArrayLike
 
 from conversations.models import GENERAL, OMISSION, RUNNING, Message, Role, Scope, for_models
 from conversations.visibility import Visibility
@@ -15,6 +16,7 @@ from memory.hits import Hit
 from memory.models import partition_of
 from memory.queries import read_messages
 from memory.ranking.history import History, IndexedMessage
+from memory.ranking.picks import Pick
 from retrieval import snapshots
 from retrieval.cache import indexes
 from retrieval.index import Arrays
@@ -34,6 +36,12 @@ class ScopeIndex(History):
         super().__init__(partition_of(scope_id))
         self.scope_id = scope_id
         self._clock = -1
+        self.ranked_ahead: dict[bytes, list[Pick]] = {}  # For the latest draft.
+
+    def remove(self, ids: ArrayLike) -> None:
+        """Adding items, too, comes through here."""
+        super().remove(ids)
+        self.ranked_ahead = {}
 
     def catch_up(self, asked: Position | None = None) -> None:
         """The message that is being `asked` is left for later. It is no answer, and would make its words seem known."""

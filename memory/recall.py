@@ -1,5 +1,6 @@
 """Finds the messages of a scope that bear on a question."""
 
+import hashlib
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
@@ -17,7 +18,7 @@ from memory.ranking.features import Evidence
 from memory.ranking.question import Question
 from memory.ranking.ranker import Ranking
 from memory.ranking.relevance import is_pleasantry
-from memory.recollection import Recollection, recollect
+from memory.recollection import Recollection, rank, recollect
 from retrieval.followups import clip, in_context
 from retrieval.tokens import fold
 
@@ -90,7 +91,20 @@ def recall_for_turn(
     with open_index(visibility.scope.pk, wait, (place.conversation_id, place.seq_id)) as index:
         allowed, compare = _allowed(index, visibility, place), partial(query_vector.compare, index)
         chat, read = place.conversation_id, partial(index.read, visibility)
-        return recollect(index, question, compare, allowed, chat, tokens, read, opens_chat=place.opens_chat)
+        ranked = index.ranked_ahead.pop(_fingerprint(index, question, allowed), None) if index.ranked_ahead else None
+        return recollect(
+            index, question, compare, allowed, chat, tokens, read, opens_chat=place.opens_chat, ranked=ranked
+        )
+
+
+def rank_ahead(visibility: Visibility, text: str, place: Place, zone: tzinfo, context: str) -> None:
+    """For a draft. Its turn takes the ranking only if nothing that went into it has changed."""
+    question = _question(visibility, text, context, zone)
+    with open_index(visibility.scope.pk, 0) as index:
+        allowed = _allowed(index, visibility, place)
+        fingerprint = _fingerprint(index, question, allowed)
+        ranked = rank(index, question, partial(query_vector.compare, index), allowed)
+        index.ranked_ahead = {fingerprint: list(ranked)}
 
 
 def recallable_in(visibility: Visibility, conversation_id: int, place: Place | None, first_seq: int) -> list[int]:
@@ -107,6 +121,12 @@ def _question(visibility: Visibility, text: str, context: str, zone: tzinfo) -> 
         return question
     related, linked = hop(visibility, in_context(text, context))
     return replace(question, related=related, linked=linked)
+
+
+def _fingerprint(index: ScopeIndex, question: Question, allowed: np.ndarray) -> bytes:
+    query_vector.load_vectors(index)
+    asked = replace(question, now=question.now.replace(minute=0, second=0, microsecond=0))
+    return hashlib.sha256(f"{asked!a} {index.matrix.filled_rows}".encode() + np.packbits(allowed).tobytes()).digest()
 
 
 def _allowed(index: ScopeIndex, visibility: Visibility, place: Place | None) -> np.ndarray:

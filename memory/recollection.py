@@ -36,6 +36,14 @@ class Recollection(NamedTuple):
     tokens: int = 0  # The room that they may take.
 
 
+def rank(
+    history: History, question: Question, compare: Compare, allowed: np.ndarray, weights: Mapping[str, float] = WEIGHTS
+) -> Iterable[picks.Pick]:
+    if allowed.any() and question.intent.has_subject:
+        return picks.relevant(Evidence(history, question, compare, allowed), weights)
+    return ()
+
+
 def recollect(
     history: History,
     question: Question,
@@ -47,13 +55,12 @@ def recollect(
     weights: Mapping[str, float] = WEIGHTS,
     *,
     opens_chat: bool,
+    ranked: Iterable[picks.Pick] | None = None,
 ) -> Recollection:
     """The question is asked in `conversation_id`. `read` gives the messages in these slots."""
     if not (opens_chat or question.turns_on_memory or question.named(history.reading.speakers)):
         tokens = int(SHARE_IN_PASSING * tokens)
-    wanted: Iterable[picks.Pick] = ()
-    if allowed.any() and question.intent.has_subject:
-        wanted = picks.relevant(Evidence(history, question, compare, allowed), weights)
+    wanted = iter(rank(history, question, compare, allowed, weights) if ranked is None else ranked)
     if question.intent.asks_for_last_chats:
         last = picks.of_last_chats(history, allowed & (history.items["conversation"] != conversation_id))
         wanted = chain(islice(wanted, picks.MATCHES_FIRST), last, wanted)

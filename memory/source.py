@@ -9,7 +9,7 @@ from memory.hits import Hit
 from memory.prompt_layout import MOST_TOKENS, Note, lay_out
 from memory.queries import read_messages
 from memory.ranking.history import passage_at
-from memory.recall import Place, recall_for_turn
+from memory.recall import Place, rank_ahead, recall_for_turn
 
 # Long enough to load the largest index after a restart: a late answer is better than one that has forgotten.
 DEADLINE_SECONDS = 8.0
@@ -24,11 +24,11 @@ class RecallSource:
         return DEADLINE_SECONDS if question.uses_memory and question.text and has_more else None
 
     def gather(self, question: Question) -> list[Found]:
-        conversation, zone, room = question.conversation, question.user.zone, min(question.budget.recall, MOST_TOKENS)
+        zone, room = question.user.zone, min(question.budget.recall, MOST_TOKENS)
         recalled = recall_for_turn(
             question.visibility,
             question.text,
-            Place(conversation.pk, question.seq_id, question.shown, opens_chat=not question.earlier),
+            _place(question),
             zone=zone,
             tokens=room,
             context=question.context,
@@ -36,6 +36,9 @@ class RecallSource:
         )
         notes = lay_out(recalled, question.budget.count, zone)
         return [Found("recalled_memory", note.text, _reference(note)) for note in notes]
+
+    def foresee(self, question: Question) -> None:
+        rank_ahead(question.visibility, question.text, _place(question), question.user.zone, question.context)
 
     def resolve(self, user: User, conversation: Conversation, references: list[Reference]) -> list[Reference]:
         hits = read_messages(
@@ -49,6 +52,10 @@ def given_text(reference: Reference, content: str) -> str:
     if "span" in reference:
         return content[slice(*reference["span"])].strip()
     return passage_at(content, reference.get("passage", 0))
+
+
+def _place(question: Question) -> Place:
+    return Place(question.conversation.pk, question.seq_id, question.shown, opens_chat=not question.earlier)
 
 
 def _reference(note: Note) -> Reference | None:

@@ -95,6 +95,7 @@ def _from_environment(name: str) -> ModelSpec | None:
         cached_price=listing.cached_price,
         endpoint=endpoint,
         preset=preset,
+        server=listing.server,
         wire_format=settings.LONGTHREAD_MODEL_API or preset.wire_format,
         token_limit_field=preset.token_limit_field,
     )
@@ -120,6 +121,7 @@ def stored_model(row: ChatModel) -> ModelSpec:
         endpoint=row.provider.endpoint,
         remote_name=row.remote_name,
         preset=preset,
+        server=row.provider.server,
         wire_format=row.wire_format or preset.wire_format,
         token_limit_field=limit_field,
         extra_body={limit_field: limit, **row.extra_body} if limit else row.extra_body,

@@ -50,6 +50,7 @@ class ModelSpec:
     endpoint: Endpoint = Endpoint("")
     remote_name: str = ""  # What the provider calls it, if not `name`.
     preset: Preset = field(default=OTHER, repr=False)
+    server: str = ""  # The preset's id, if a self-hosted server has said what it is. Else its port is the only hint.
     wire_format: str = "completions"
     token_limit_field: str = "max_tokens"
     extra_body: Json = field(default_factory=dict, repr=False, hash=False)

@@ -51,12 +51,12 @@ class SearchMemory(BuiltIn):
         query_vector.anticipate(query, "")
         first, last = (min(max(arguments[name], FIRST_DAY), LAST_DAY) for name in ("after", "before"))
         start, end = (datetime.combine(day, time(), zone) for day in (first, last + timedelta(days=1)))
+        period = start.timestamp(), end.timestamp()
+        # First, since it has more to do while the query is being embedded.
+        recalled = recall(caller.visibility, query, zone=zone, limit=MOST_MESSAGES, place=_place(caller), period=period)
         facts = _facts_about(caller, query, start, end) if caller.scope.facts_version else []
         found = [(_fact_reference(fact), _fact_line(fact, caller)) for fact in facts]
-        period = start.timestamp(), end.timestamp()
-        for each in recall(
-            caller.visibility, query, zone=zone, limit=MOST_MESSAGES, place=_place(caller), period=period
-        ):
+        for each in recalled:
             hit, spans = each.message, excerpts.spans(each.message.content, each.passage_number, whole=True)
             fits = (one for one in spans if caller.count(hit.content[slice(*one)]) <= HIT_TOKENS)
             if span := next(fits, None):

@@ -30,6 +30,8 @@ STAMP = re.compile(r" (\d{5})")
 HEAD = {"id": "chatcmpl-benchmark", "created": 1_700_000_000, "model": MODEL}
 # Longthread would keep retrying a request for facts that was answered with prose.
 ASKS_FOR_FACTS = rb"{\"facts\": []}"
+# Searching a larger request would hold up the others here, as it would not at a real provider.
+UNREAD_BYTES = 2**24
 
 
 class Provider(Service):
@@ -154,7 +156,11 @@ class _Handlers:
         return web.json_response([self.prompts.popleft().decode() for _ in range(len(self.prompts))])
 
     async def chat(self, request: web.Request) -> web.StreamResponse:
-        self.prompts.append(body := await request.read())
+        if (request.content_length or 0) > UNREAD_BYTES:
+            await request.release()
+            body = b""
+        else:
+            self.prompts.append(body := await request.read())
         if not re.search(rb'"stream": ?true', body):
             message = {"role": "assistant", "content": self.writer.reply()}
             choice = {"index": 0, "message": message, "finish_reason": "stop"}

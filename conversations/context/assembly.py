@@ -84,6 +84,7 @@ class Context:
     policy: Policy
     whole_files: Sequence[File]
     files: Sequence[File]
+    passing: str
 
     def cited_in(self, text: str) -> list[Reference]:
         """The passages of whole files that a reply cites."""
@@ -134,6 +135,29 @@ def files_in(setting: Setting, window: Window) -> list[File]:
     return [file for file in files if file.seq_id or file.in_collection]
 
 
+def question_in(setting: Setting, window: Window, planned: Plan, files: Sequence[File] = ()) -> Question:
+    conversation, asked = setting.conversation, planned.current[0] if planned.current else None
+    shown = {entry.id for entry in (*planned.earlier, *planned.notes, *planned.carried, *planned.current)}
+    shown -= planned.selection.digested
+    return Question(
+        setting.user,
+        conversation,
+        setting.model,
+        asked.content if asked and asked.role == Role.USER else "",
+        seq_id=asked.seq_id if asked else conversation.last_seq + 1,
+        earlier=planned.earlier,
+        shown=shown,
+        shows_whole_branch=not (window.summarized_until or window.has_gap)
+        and all(entry.id in shown or entry.role == Role.SYSTEM for entry in window.entries),
+        budget=_less_frames(planned.budget),
+        # The instructions have the date in them, so they change at midnight anyway.
+        steady_since=max(window.stepped_at or conversation.created_at, midnight(setting.user.zone)),
+        files=files,
+        material=planned.material,
+        runs_code=setting.runs_code,
+    )
+
+
 class Assembly:
     """Making it sets the sources to work, and `finish` makes the prompt of what they found."""
 
@@ -141,30 +165,12 @@ class Assembly:
         self.setting, self._window, self._files = setting, window, files
         self._plan = planned = planned or make_plan(setting, window, files)
         conversation, material = setting.conversation, planned.material
-        asked = planned.current[0] if planned.current else None
-        text = asked.content if asked and asked.role == Role.USER else ""
-        shown = {entry.id for entry in (*planned.earlier, *planned.notes, *planned.carried, *planned.current)}
-        shown -= planned.selection.digested
-        budget = _less_frames(planned.budget)
+        question = question_in(setting, window, planned, files)
+        budget = question.budget
         room = budget.excerpts * len(material.long) // max(1, len(material.long) + len(material.long_files))
-        self._excerpts = excerpts.of_messages(list(material.long.values()), text, room, budget)
-        question = Question(
-            setting.user,
-            conversation,
-            setting.model,
-            text,
-            seq_id=asked.seq_id if asked else conversation.last_seq + 1,
-            earlier=planned.earlier,
-            shown=shown,
-            shows_whole_branch=not (window.summarized_until or window.has_gap)
-            and all(entry.id in shown or entry.role == Role.SYSTEM for entry in window.entries),
-            budget=replace(budget, excerpts=budget.excerpts - sum(budget.cost(each.text) for each in self._excerpts)),
-            # The instructions have the date in them, so they change at midnight anyway.
-            steady_since=max(window.stepped_at or conversation.created_at, midnight(setting.user.zone)),
-            files=files,
-            material=material,
-            runs_code=setting.runs_code,
-        )
+        self._excerpts = excerpts.of_messages(list(material.long.values()), question.text, room, budget)
+        if taken := sum(budget.cost(each.text) for each in self._excerpts):
+            question = replace(question, budget=replace(budget, excerpts=budget.excerpts - taken))
         self.gathering = sources.Gathering(question)
         self._images = images.read(conversation, [*planned.earlier, *planned.current], setting.model.accepts_images)
         self._steps = _earlier_steps(setting, window, planned) if setting.tools and conversation.has_steps else {}
@@ -212,6 +218,7 @@ class Assembly:
             policy,
             whole_files,
             self._files,
+            built.passing,
         )
 
     @property

@@ -34,6 +34,7 @@ class Prompt:
     messages: list[Json]
     parts: Counter[str]  # The tokens that each takes.
     found: list[Found]
+    passing: str  # What stands before the question in this prompt alone.
 
 
 def build(plan: Plan, findings: Sequence[Sequence[Found]] = (), earlier: steps.EarlierSteps | None = None) -> Prompt:
@@ -65,11 +66,13 @@ def build(plan: Plan, findings: Sequence[Sequence[Found]] = (), earlier: steps.E
         files[file.seq_id].append(text) if file.seq_id in asked else carried.append((file.seq_id, 0, text))
     history = [chat_message("user", text) for *_place, text in sorted(carried, key=lambda each: each[:2])]
     history += [message for turn in turns[:-1] for message in _messages(turn, files, calls)]
-    history += _messages(plan.current, files, calls, [text for texts in context for text in texts])
+    passing = [text for texts in context for text in texts]
+    history += _messages(plan.current, files, calls, passing)
     if history and history[0]["role"] != Role.USER:
         history.insert(0, chat_message("user", OPENING))
     system = "\n\n".join(filter(None, [plan.instructions, *facts, *summary, *notes]))
-    return Prompt(alternate([chat_message("system", system), *history]), +parts, found)
+    messages = alternate([chat_message("system", system), *history])
+    return Prompt(messages, +parts, found, "".join(f"{text}\n\n" for text in passing))
 
 
 def _within(findings: Sequence[Sequence[Found]], plan: Plan) -> list[Found]:

@@ -106,6 +106,20 @@ class FileSource(Protocol):
     def readable_collections(self, user: User, ids: Collection[int]) -> set[int]: ...
 
 
+@runtime_checkable
+class DraftReader(Protocol):
+    """A context source that can do some of its work on a question that is still being typed."""
+
+    def foresee(self, question: Question) -> None:
+        """Stores nothing, and sends nothing to a provider."""
+
+
+def foresee(question: Question) -> None:
+    for source in _sources():
+        if isinstance(source, DraftReader) and source.deadline(question):
+            threads.of_source(source.name).submit(source.foresee, question)
+
+
 class Gathering:
     """The sources at work on a question, side by side."""
 

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence
+from concurrent.futures import Future
 from functools import cached_property
 
 import numpy as np
@@ -34,11 +35,12 @@ _floors: dict[str, float] = {}
 _resting_until: dict[str, float] = {}
 
 
-def anticipate(text: str, context: str, is_draft: bool = False) -> None:
+def anticipate(text: str, context: str, is_draft: bool = False) -> Future[np.ndarray] | None:
     """Lets the local model work on a question before it is needed. In a rush it waits to be asked."""
     # Drafts leave one of the model's workers to the questions that have been sent.
     if (embedder := current_embedder()) and embedder.is_local and under_way() < MOST_AHEAD - is_draft:
-        start_query(embedder, in_context(text, context))
+        return start_query(embedder, in_context(text, context))
+    return None
 
 
 class QueryVector:

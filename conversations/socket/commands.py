@@ -9,7 +9,7 @@ from conversations.actions import replies
 from conversations.api import inputs
 from conversations.models import Conversation
 from conversations.payloads import Json
-from conversations.turn import ask
+from conversations.turn import ask, drafts
 from conversations.turn.ask import Asker, Turn
 from runtime.rest import validated
 
@@ -45,7 +45,7 @@ def send(asker: Asker, frame: Json) -> Turn:
 
 def draft(asker: Asker, frame: Json) -> None:
     given = validated(DraftFrame, frame)
-    ask.expect_question(asker.principal, given["conversation"], given["content"], given.get("end_user") or "")
+    drafts.expect_question(asker.principal, given["conversation"], given["content"], given.get("end_user") or "")
 
 
 def regenerate(asker: Asker, frame: Json) -> Turn:

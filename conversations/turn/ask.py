@@ -11,19 +11,17 @@ from django.utils.translation import gettext as _
 
 from accounts import quotas
 from accounts.principal import Principal
-from conversations import access, events, limits, signals
+from conversations import events, limits, signals
 from conversations.actions import branches, files, new_messages, replies, withheld_spans
 from conversations.actions.conversations import named_model, opening
 from conversations.actions.locks import changing
 from conversations.actions.new_messages import NewMessage
 from conversations.context import assembly, window
 from conversations.context.window import Entry, Window
-from conversations.embedding import query_vector
 from conversations.models import ActiveReply, Conversation, Message, Role, Status
 from conversations.turn import prepare, runner
 from conversations.turn.claim import ReplyClaim, ReplyOptions
 from providers.types import ModelSpec
-from retrieval.followups import context_of, is_follow_up
 from runtime import loops
 from runtime.errors import Refusal
 from runtime.prepared import Prepared
@@ -69,18 +67,6 @@ def start_turn(
             if given[-1].documents is None:
                 given[-1].documents = list(replaced.sent_files.values_list("document", flat=True))
         return _compare(asker, conversation, given, models) if models else _ask(asker, conversation, given)
-
-
-def expect_question(principal: Principal, public_id: str, draft: str, end_user: str = "") -> None:
-    """Lets the local embedder read what is being typed, so that the turn need not wait for it. Stores nothing."""
-    principal.require_write()
-    conversation = access.find_conversation(principal, public_id, end_user)
-    if not principal.user.memory_enabled or (conversation and not conversation.remember):
-        return
-    earlier: Sequence[Entry] = ()
-    if conversation and is_follow_up(draft):
-        earlier = window.load(conversation, conversation.leaf_seq, window.Reach.of(conversation)).entries
-    query_vector.anticipate(draft, context_of(draft, window.questions_in(earlier)), is_draft=True)
 
 
 @starting_turn()

@@ -14,7 +14,7 @@ from conversations import events, limits
 from conversations.live import hub
 from conversations.live.writer import Writer
 from conversations.models import Message, Status
-from conversations.turn import finish
+from conversations.turn import finish, read_ahead
 from conversations.turn.claim import ReplyClaim
 from conversations.turn.finish import ModelCall
 from conversations.turn.prepare import prepare
@@ -48,6 +48,7 @@ class Run:
         self.draft.is_local = True
         self._reply = copy(claim.reply)  # It gathers what each round was given, and what that cost.
         self._call: ModelCall | None = None
+        self._rounds: Rounds | None = None
         self._steps = Steps(claim)
         self._started = time.monotonic()
         self._stopped_as = Status.STOPPED
@@ -59,7 +60,8 @@ class Run:
         self._work.cancel()
 
     async def _take_rounds(self) -> None:
-        rounds = Rounds(self.claim, await prepare(self.claim))
+        await read_ahead.wait_for(self.claim.conversation.pk)
+        rounds = self._rounds = Rounds(self.claim, await prepare(self.claim))
         try:
             while (call := await self._call_model(rounds)).asks_for_tools:
                 await self._steps.wait_until_stored()
@@ -126,7 +128,9 @@ class Run:
         await asyncio.wait([self._work])
         following, pk = None, self.claim.reply.pk
         try:
-            following = await self._store(self._as_it_ended())
+            following = await self._store(reply := self._as_it_ended())
+            if self._call and self._rounds and takes_more and not following:
+                read_ahead.begin(self._call.request, reply, self._rounds.is_current)
         except Exception:
             logger.exception("Reply %s could not be stored", pk)
         finally:

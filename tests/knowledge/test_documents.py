@@ -283,6 +283,28 @@ def test_the_words_of_a_document_leave_the_index_without_waiting_for_a_search(al
     eventually(lambda: not words())
 
 
+@pytest.mark.parametrize("crashes", [False, True])
+def test_a_large_document_is_replaced_in_parts_and_is_whole_after_a_crash(site, alice, monkeypatch, crashes):
+    def between_parts():
+        counts.append(Passage.objects.count())
+        assert alice.get(f"{document['url']}text/")["results"] == []
+        if crashes and len(counts) == 2:
+            raise OSError("The process ends here")
+
+    url, counts = f"/api/collections/{alice.post('/api/collections/', {'name': 'Birds'})['id']}/", []
+    document = upload(alice, f"{url}documents/", "long.txt", old := "The zebrafinch sings at dawn.\n\n" * 200)
+    monkeypatch.setattr(cleanup, "PASSAGES_AT_ONCE", 2)
+    with monkeypatch.context() as patch:
+        patch.setattr(cleanup, "give_way", between_parts)
+        alice.request("PUT", document["url"], files={"file": ("new.txt", "Owls hoot.")}, expect=500 if crashes else 200)
+    assert counts[:2] == [document["passage_count"], document["passage_count"] - 2]
+    tasks.catch_up()
+    site.settle()
+    text = "".join(each["text"] for each in alice.get(f"{document['url']}text/")["results"])
+    assert text.strip() == (old.strip() if crashes else "Owls hoot.")
+    assert bool(places_holding("zebrafinch")) == crashes
+
+
 @pytest.mark.parametrize("holder", ["collections", "projects", "conversations"])
 def test_a_large_document_leaves_searches_at_once_and_its_removal_outlasts_a_crash(site, alice, monkeypatch, holder):
     def die_at_the_second_part():

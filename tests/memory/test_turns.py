@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from conversations.models import Citation, Message
 from memory.index import ScopeIndex
+from memory.ranking import picks
 from memory.source import RecallSource
 from memory.warmup import warmer
 from providers.tokens import estimate_tokens
@@ -205,6 +206,28 @@ def test_a_turn_uses_the_vector_of_its_draft_which_is_not_stored(alice, provider
         socket.until("done")
         assert len(embedded) == number
         assert "Lyon" in last_prompt(provider)
+
+
+@pytest.mark.parametrize("meanwhile", ["nothing", "a deletion", "a new message", "more typing"])
+def test_a_turn_takes_its_drafts_ranking_only_if_that_still_holds(
+    site, alice, provider, real_embedder, monkeypatch, meanwhile
+):
+    alice.store("old", "My sister lives in Lyon")
+    alice.store("chat", "Good morning")
+    eventually(lambda: not alice.get("/api/memory/status/")["unindexed"])
+    rankings, rank, socket = [], picks.relevant, alice.socket()
+    monkeypatch.setattr(picks, "relevant", lambda *given: rankings.append(1) or rank(*given))
+    socket.send("draft", conversation="chat", content=(question := "Where does my sister live?"))
+    eventually(lambda: rankings)
+    if meanwhile == "a deletion":
+        alice.delete("/api/conversations/old/")
+    elif meanwhile == "a new message":
+        alice.store("newer", "My sister now lives in Ghent")
+    socket.say("chat", question + " Tell me." * (meanwhile == "more typing"))
+    socket.until("done")
+    recalled = [city for city in ("Lyon", "Ghent") if city in last_prompt(provider)]
+    assert recalled == {"a deletion": [], "a new message": ["Lyon", "Ghent"]}.get(meanwhile, ["Lyon"])
+    assert len(rankings) == (1 if meanwhile in ("nothing", "a deletion") else 2)
 
 
 def test_a_draft_is_not_embedded_with_memory_off(alice, real_embedder):

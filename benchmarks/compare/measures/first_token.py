@@ -23,11 +23,9 @@ def over_socket(program: Streamer) -> dict[str, float]:
     async def measure() -> dict[str, float]:
         async with aiohttp.ClientSession(raise_for_status=True) as session:
             if isinstance(program, Product):
-                times = {
-                    "turn-10": await _short_conversations(program, session),
-                    "turn-2000": await _long_conversation(program, session, history.LONG),
-                    "turn-10000": await _long_conversation(program, session, history.LONGEST),
-                }
+                times = await _by_length(program, session, pauses=False)
+                typed = await _by_length(program, session, pauses=True) if program.reads_drafts else times
+                times |= {f"{row}-typed": samples for row, samples in typed.items()}
             else:
                 tab = await program.open_tab(session, history.NEWCOMER)
                 times = {"turn-10": [await time_turn(program, tab, None, _question()) for _ in range(9)]}
@@ -53,19 +51,29 @@ def over_completions(product: Product) -> dict[str, float]:
     return uvloop.run(measure())
 
 
-async def _short_conversations(product: Product, session: aiohttp.ClientSession) -> list[float]:
+async def _by_length(product: Product, session: aiohttp.ClientSession, pauses: bool) -> dict[str, list[float]]:
+    return {
+        "turn-10": await _short_conversations(product, session, pauses),
+        "turn-2000": await _long_conversation(product, session, history.LONG, pauses),
+        "turn-10000": await _long_conversation(product, session, history.LONGEST, pauses),
+    }
+
+
+async def _short_conversations(product: Product, session: aiohttp.ClientSession, pauses: bool) -> list[float]:
     """Times the turns that find 8, 10 and 12 messages, so that the conversations stay at about 10."""
     client, tab = product.client(history.NEWCOMER), await _remembering_tab(product, session, history.NEWCOMER)
     times = []
     for _ in rounds(8, 10):
         conversation = product.add_conversation(client, writer.conversation(6))
-        times += await _series(product, tab, conversation, range(3))
+        times += await _series(product, tab, conversation, range(3), pauses)
     return times
 
 
-async def _long_conversation(product: Product, session: aiohttp.ClientSession, account: str) -> list[float]:
+async def _long_conversation(
+    product: Product, session: aiohttp.ClientSession, account: str, pauses: bool
+) -> list[float]:
     tab = await _remembering_tab(product, session, account)
-    return await _series(product, tab, product.accounts[account]["conversation"], rounds(25, 8))
+    return await _series(product, tab, product.accounts[account]["conversation"], rounds(25, 8), pauses)
 
 
 async def _remembering_tab(product: Product, session: aiohttp.ClientSession, account: str) -> Tab:
@@ -77,11 +85,17 @@ async def _remembering_tab(product: Product, session: aiohttp.ClientSession, acc
     return tab
 
 
-async def _series(product: Product, tab: Tab, conversation: str, turns: Iterable[int]) -> list[float]:
+async def _series(product: Product, tab: Tab, conversation: str, turns: Iterable[int], pauses: bool) -> list[float]:
     """An untimed turn comes first: these rows are about a running conversation."""
     await tab.enter(conversation)
     await time_turn(product, tab, conversation, _question())
-    return [await time_turn(product, tab, conversation, _question()) for _ in turns]
+    times = []
+    for _ in turns:
+        question = _question()
+        if pauses:
+            await tab.type(conversation, question)
+        times.append(await time_turn(product, tab, conversation, question))
+    return times
 
 
 async def time_turn(program: Streamer, tab: Tab, conversation: str | None, content: str) -> float:

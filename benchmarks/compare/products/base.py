@@ -40,6 +40,9 @@ class Tab(ABC):
         """Drops a file on the page, and returns as soon as the page would send a message with it."""
         raise NotImplementedError
 
+    async def type(self, conversation: str, content: str) -> None:
+        """Does what the page does when its user pauses, or ends a sentence."""
+
     async def await_background_calls(self) -> None:
         """Those that the last turn asked for."""
 
@@ -84,6 +87,7 @@ class Product(Streamer):
     memory_tool: str
     idle_call: tuple[str, dict[str, object]]
     seed_folder: Path
+    reads_drafts = False
 
     @property
     def data_dir(self) -> Path:

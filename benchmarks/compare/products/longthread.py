@@ -48,6 +48,9 @@ class _Tab(Tab):
         async with self.session.post(documents, data=form, headers=self.headers):
             pass
 
+    async def type(self, conversation: str, content: str) -> None:
+        await self.socket.send("draft", conversation=conversation, content=content)
+
     async def turn(self, conversation: str | None, content: str, memory: bool = True) -> AsyncIterator[str]:
         """Memory stays on, as it is by default."""
         self.conversation = conversation or uuid.uuid4().hex
@@ -61,6 +64,7 @@ class Longthread(Product):
     likely_streams, most_streams = 650, 1000
     composer = "#composer"
     memory_tool, idle_call = "search_memory", ("search_documents", {"query": "anything"})
+    reads_drafts = True
     service: Server
 
     def __init__(self, provider: Provider, cache: Path) -> None:

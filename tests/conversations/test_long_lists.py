@@ -1,0 +1,119 @@
+from datetime import timedelta
+
+import pytest
+
+from conversations import tasks
+from conversations.actions import message_lists
+from conversations.models import Conversation, Message
+from tests.gateway.talk import image_url
+from tests.support.site import places_holding
+
+CHAT = "/api/conversations/chat/"
+LIST = [{"role": "user", "content": f"quokka {number}", "client_id": str(number)} for number in range(7)]
+TEXTS = [each["content"] for each in LIST]
+
+
+@pytest.fixture
+def midway(monkeypatch):
+    """Makes parts of two messages, and runs the given function once, when two parts are written."""
+    monkeypatch.setattr(message_lists, "PART_MESSAGES", 2)
+    locking, waiting = message_lists.changing_if_there, []
+
+    def lock(conversation):
+        if waiting and Message.objects.filter(content__startswith="quokka").count() == 4:
+            waiting.pop()()
+        return locking(conversation)
+
+    monkeypatch.setattr(message_lists, "changing_if_there", lock)
+    yield waiting.append
+    assert not waiting
+
+
+def branch(caller):
+    messages = caller.messages("chat")
+    assert [each["parent"] for each in messages] == [None, *(each["seq_id"] for each in messages[:-1])]
+    return [each["content"] for each in messages]
+
+
+def test_nobody_sees_a_list_until_it_has_ended_and_others_write_meanwhile(alice, outsider, midway):
+    def look():
+        assert (
+            branch(alice)
+            == ["Before"]
+            == [each["content"] for each in alice.get(f"{CHAT}messages/", before=99)["results"]]
+        )
+        assert alice.get("/api/search/", q="quokka")["results"] == []
+        assert outsider.ask("theirs", "Hello")["status"] == "complete"
+
+    alice.store("chat", "Before")
+    midway(look)
+    stored = alice.post(f"{CHAT}messages/", LIST)
+    assert (branch(alice), stored) == (["Before", *TEXTS], alice.messages("chat")[1:])
+    assert len(alice.get("/api/search/", q="quokka")["results"]) == 7
+    assert alice.post(f"{CHAT}messages/", [*LIST, {"role": "user", "content": "After"}])[:7] == stored
+    assert (alice.get(CHAT)["last_seq"], Conversation.objects.filter(staged_at__isnull=False).count()) == (9, 0)
+
+
+@pytest.mark.parametrize(
+    ("change", "before"),
+    [
+        (lambda alice: alice.store("chat", "Between"), ["Before", "Between"]),
+        (lambda alice: alice.ask("chat", "Hi"), ["Before", "Hi", "You said: Before\n\nHi"]),
+        (lambda alice: alice.delete(f"{CHAT}messages/1/"), []),
+        (lambda alice: alice.delete(CHAT), []),
+    ],
+)
+def test_a_change_to_the_chat_meanwhile_comes_first_and_the_list_stays_whole(alice, midway, change, before):
+    alice.store("chat", "Before")
+    midway(lambda: change(alice))
+    alice.post(f"{CHAT}messages/", LIST)
+    assert (branch(alice), Message.objects.count()) == ([*before, *TEXTS], len(before) + 7)
+
+
+def test_a_list_that_is_refused_at_its_end_leaves_nothing(site, alice, midway):
+    refused = alice.post(f"{CHAT}messages/", [*LIST, {"role": "user", "content": "See", "documents": [99]}], 400)
+    site.settle()
+    assert (refused["error"]["code"], Conversation.objects.count(), places_holding("quokka")) == (
+        "unknown_document",
+        0,
+        [],
+    )
+
+
+@pytest.mark.parametrize("is_retried", [False, True])
+def test_what_a_crash_leaves_of_a_list_is_never_shown_and_goes(site, alice, midway, monkeypatch, is_retried):
+    def die():
+        raise OSError("The process ends here")
+
+    alice.store("chat", "Before")
+    midway(die)
+    with monkeypatch.context() as patch:
+        patch.setattr(message_lists.deletion, "discard_staged", lambda _conversation: die())
+        alice.post(f"{CHAT}messages/", LIST, 500)
+    assert (branch(alice), Message.objects.count()) == (["Before"], 5)
+    if is_retried:
+        alice.post(f"{CHAT}messages/", LIST)
+    monkeypatch.setattr(tasks, "LOST_AFTER", timedelta(0))
+    tasks.discard_abandoned_lists()
+    site.settle()
+    assert (branch(alice), bool(places_holding("quokka"))) == (["Before", *TEXTS * is_retried], is_retried)
+
+
+def test_a_clients_long_history_forks_the_chat_and_keeps_its_images(alice, provider, midway):
+    def complete(*contents):
+        messages = [{"role": ("user", "assistant")[at % 2], "content": each} for at, each in enumerate(contents)]
+        alice.post("/v1/chat/completions", {"conversation": "chat", "messages": messages})
+
+    complete("One", "Two", "Three")
+    midway(lambda: None)
+    pictured = [{"type": "text", "text": TEXTS[0]}, {"type": "image_url", "image_url": {"url": image_url("red")}}]
+    complete("One", "Two", pictured, *TEXTS[1:])
+    assert branch(alice)[:-1] == ["One", "Two", *TEXTS]
+    alice.request("GET", alice.messages("chat")[2]["attachments"][0]["url"], expect=200)
+    assert Conversation.objects.get().attachments.count() == 1
+
+
+def test_a_messages_tool_calls_have_a_limit_in_all(alice):
+    call = {"id": "a", "function": {"name": "save", "arguments": "x" * 1_000_000}}
+    refused = alice.post(f"{CHAT}messages/", {"role": "assistant", "content": "", "tool_calls": [call] * 5}, 413)
+    assert "4 MB" in refused["error"]["message"]
