@@ -519,6 +519,10 @@ ALTER TABLE `conversations_crossing` ALTER COLUMN `suspects` DROP DEFAULT;
 ALTER TABLE `conversations_conversation` ADD COLUMN `is_confined` bool DEFAULT b'0' NOT NULL;
 ALTER TABLE `conversations_conversation` ALTER COLUMN `is_confined` DROP DEFAULT;
 
+-- conversations 0012_staged_lists
+ALTER TABLE `conversations_conversation` ADD COLUMN `staged_at` datetime(6) NULL;
+CREATE INDEX `conversations_conversation_staged_at_34478a78` ON `conversations_conversation` (`staged_at`);
+
 -- facts 0001_initial
 CREATE TABLE `facts_ledger` (
   `scope_id` bigint NOT NULL PRIMARY KEY,

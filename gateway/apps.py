@@ -6,6 +6,7 @@ class GatewayConfig(AppConfig):
 
     def ready(self) -> None:
         from conversations import signals
-        from gateway.history import recognition
+        from gateway.history import client_files, recognition
 
         signals.messages_edited.connect(recognition.drop_fingerprints)
+        signals.messages_deleting.connect(client_files.forget_texts)

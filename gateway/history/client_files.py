@@ -8,21 +8,25 @@ from typing import Any
 from django.core.cache.backends.locmem import LocMemCache
 from django.utils.translation import gettext as _
 
+from conversations.models import Conversation
 from gateway.fields import invalid, optional, required
 from knowledge import failures
 from knowledge.parsing import sandbox
 from knowledge.parsing.blocks import ParseContext, Unreadable
 from providers.types import Json
+from runtime import bus
 from runtime.errors import Refusal
 
 MOST_FILES = 50
 MOST_CHARACTERS = 2_000_000
 WAIT_SECONDS = 5
+DELETED = "client_files.deleted"
 
 # A client sends its files again with every turn. Not in Redis, since a request may ask for nothing to be stored.
 _texts = LocMemCache("client_files", {"TIMEOUT": 3600, "OPTIONS": {"MAX_ENTRIES": 2 * MOST_FILES}})
 # Each holds one of the threads that every request needs.
 _readers = threading.BoundedSemaphore(2)
+bus.listen(DELETED, lambda _event: _texts.clear())
 
 
 def with_files_as_text(messages: list[Json], name: str) -> list[Json]:
@@ -52,6 +56,12 @@ def with_files_as_text(messages: list[Json], name: str) -> list[Json]:
         return {"type": "text", "text": "\n\n".join(filter(None, [title, note, text]))}
 
     return [within(message, f"{name}[{at}].", False) for at, message in enumerate(messages)]
+
+
+def forget_texts(conversation: Conversation, **kwargs: Any) -> None:
+    """Any may be a deleted message's. A chat that served one request is deleted after it, and was nobody's."""
+    if not conversation.temporary:
+        bus.publish(DELETED, {})
 
 
 def _file_in(part: Json, where: str) -> tuple[str, str, str] | None:

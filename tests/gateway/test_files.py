@@ -7,6 +7,7 @@ import pytest
 from gateway.history import client_files
 from tests.gateway.talk import history
 from tests.knowledge.samples import pdf
+from tests.support.clients import eventually
 
 pytestmark = pytest.mark.once
 LEASE = base64.b64encode(pdf("The rent is due monthly.", "The deposit is 900 euros.")).decode()
@@ -42,3 +43,11 @@ def test_a_damaged_pdf_is_refused_from_the_user_and_explained_from_a_tool(alice,
     program.post("/v1/messages", {"messages": history("Read both", [call], [result])})
     assert all(words in provider.requests[0]["messages"][-1]["content"] for words in ("damaged", "900 euros"))
     program.post("/v1/messages", {"messages": history([document(LEASE)] * 51)}, 413)
+
+
+def test_a_files_text_leaves_the_servers_memory_when_its_chat_is_deleted(alice):
+    file = {"type": "file", "file": {"filename": "pay.txt", "file_data": base64.b64encode(b"Paid in quokkas").decode()}}
+    alice.post("/v1/chat/completions", {"conversation": "chat", "messages": [{"role": "user", "content": [file]}]})
+    assert b"quokkas" in b"".join(client_files._texts._cache.values())
+    alice.delete("/api/conversations/chat/")
+    eventually(lambda: not client_files._texts._cache)
