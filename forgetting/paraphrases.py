@@ -13,7 +13,6 @@ from django.conf import settings
 from forgetting import words
 from forgetting.claims import Claim, Claims, Level, Sentence, sentences_of
 from providers.embeddings import Embedder, current_embedder, prepare_embedder
-from runtime.turn_priority import giving_way
 
 logger = logging.getLogger(__name__)
 
@@ -44,9 +43,8 @@ def local_embedder() -> Embedder | None:
 
 
 def embed_now(embedder: Embedder, texts: Sequence[str]) -> np.ndarray:
-    """As questions, since someone waits: passages give way to all else, and a batch would hold up others' turns."""
-    vectors = [embedder.embed_query(text[:400]) for text in giving_way(texts)]
-    return np.array(vectors).reshape(len(texts), embedder.dimensions)
+    """As questions, since someone waits, and passages give way to all else."""
+    return embedder.embed_queries([text[:400] for text in texts])
 
 
 class Paraphrases:

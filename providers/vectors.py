@@ -20,6 +20,10 @@ class Embedder(ABC):
     def embed_query(self, text: str) -> np.ndarray:
         """One vector, for someone who is waiting."""
 
+    def embed_queries(self, texts: Sequence[str]) -> np.ndarray:
+        """One row for each text, for someone who is waiting."""
+        return np.array(list(map(self.embed_query, texts))).reshape(len(texts), self.dimensions)
+
     @abstractmethod
     def embed_passages(self, texts: Sequence[str]) -> np.ndarray:
         """One row for each text, of which it may read only the start."""

@@ -47,6 +47,8 @@ in_thread = Pool("turn", 6).run
 prompts = Pool("prompt", 3, gives_way=True)
 # Embedding a question, which the sources' threads wait for.
 questions = Pool("question", 8)
+# Embedding the many sentences that forgetting compares, which leaves one of the embedder's workers to turns.
+sentences = Pool("sentence", 2)
 # Tools and the pipes of their child processes, which may take seconds.
 tools = Pool("tool", 8, gives_way=True)
 # `/v1/embeddings` and rewriting a question, which wait for a model that may hang.

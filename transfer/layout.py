@@ -41,6 +41,7 @@ EXPORTED_BY_FIELD = {
             "branched",
             "revision",
             "upkeep_at",
+            "staged_at",
             "held_from",
             "held_through",
             "has_steps",

@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import ctranslate2
@@ -11,10 +11,14 @@ import numpy as np
 import sentencepiece
 
 from providers.vectors import Embedder, normalise, note_tokens
+from runtime import threads
+from runtime.turn_priority import give_way
 
 MAX_TOKENS = 128
 MAX_CHARACTERS = MAX_TOKENS * 16  # No piece is longer, so the rest would be tokenised only to be cut off.
 BATCH_TOKENS = 512
+# Nearly as efficient, and short enough for a turn that needs the processor meanwhile.
+QUICK_BATCH_TOKENS = 96
 # While questions keep coming, passages take a third of one core.
 BUSY_SECONDS = 1.0
 REST_PER_SECOND_OF_WORK = 2
@@ -46,6 +50,17 @@ class LocalEmbedder(Embedder):
         self._busy_until = time.monotonic() + BUSY_SECONDS
         return self._embed([self.token_ids(text)])[0]
 
+    def embed_queries(self, texts: Sequence[str]) -> np.ndarray:
+        def embed(rows: list[int]) -> None:
+            give_way()
+            self._busy_until = time.monotonic() + BUSY_SECONDS
+            vectors[rows] = self._embed([ids[row] for row in rows])
+
+        ids, vectors = list(map(self.token_ids, texts)), np.empty((len(texts), self.dimensions), np.float32)
+        for done in [threads.sentences.submit(embed, rows) for rows in _batches(ids, QUICK_BATCH_TOKENS)]:
+            done.result()
+        return vectors
+
     def embed_passages(self, texts: Sequence[str]) -> np.ndarray:
         return self._in_batches([self.token_ids(text) for text in texts])
 
@@ -65,18 +80,22 @@ class LocalEmbedder(Embedder):
 
     def _in_batches(self, ids: list[list[int]]) -> np.ndarray:
         vectors = np.empty((len(ids), self.dimensions), np.float32)
-        longest_first = sorted(range(len(ids)), key=lambda row: -len(ids[row]))  # Like lengths need little padding.
-        start = 0
-        while start < len(ids):
-            rows = longest_first[start : start + BATCH_TOKENS // len(ids[longest_first[start]])]
+        for rows in _batches(ids, BATCH_TOKENS):
             with self._background:
                 began = time.monotonic()
                 vectors[rows] = self._embed([ids[row] for row in rows])
                 if began < self._busy_until:
                     time.sleep(REST_PER_SECOND_OF_WORK * (time.monotonic() - began))
-            start += len(rows)
         return vectors
 
     def _embed(self, batch: list[list[int]]) -> np.ndarray:
         states = np.asarray(self._encoder.forward_batch(batch).last_hidden_state)
         return normalise(np.stack([state[: len(ids)].mean(axis=0) for state, ids in zip(states, batch, strict=True)]))
+
+
+def _batches(ids: list[list[int]], tokens: int) -> Iterator[list[int]]:
+    """Their rows, longest first, since like lengths need little padding."""
+    rows = sorted(range(len(ids)), key=lambda row: -len(ids[row]))
+    start = 0
+    while start < len(rows):
+        yield rows[start : (start := start + max(1, tokens // len(ids[rows[start]])))]

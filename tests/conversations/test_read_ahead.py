@@ -8,7 +8,9 @@ from tests.support.fake_provider import Reply
 
 
 @pytest.fixture
-def connect(alice, admin, provider):
+def connect(alice, admin, provider, settings):
+    settings.LONGTHREAD_MODEL = ""
+
     def connect(server):
         provider.models = [{"id": "fake-model", "owned_by": server, "context_length": 32_000}]
         admin.post("/api/providers/", {"base_url": provider.url, "model": "fake-model"}, 201)

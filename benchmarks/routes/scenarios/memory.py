@@ -41,7 +41,8 @@ def forgetting(visitor: Visitor) -> None:
     for ending in ("release", "erase"):
         topic = visitor.confide()
         visitor.browser.post(f"/api/conversations/{visitor.conversation}/turns/", json={"content": visitor.question()})
-        item = visitor.call("POST /api/memory/forget/preview/", json={"q": topic}).json()["items"][0]
+        items = visitor.call("POST /api/memory/forget/preview/", json={"q": topic}).json()["items"]
+        item = next(each for each in items if each["kind"] == "message")
         visitor.call("POST /api/memory/forget/", json={"items": [item]})
         visitor.call(f"POST {MESSAGE}{ending}/", item["conversation"], item["seq_id"])
     request = {"content": f"Forget my {visitor.confide()}"}
