@@ -1,5 +1,6 @@
 """What a process sets going when it starts to serve. It never waits for any of it."""
 
+import gc
 import logging
 import sys
 import threading
@@ -59,6 +60,7 @@ def _prepare_chat() -> None:
         download_starter()
         return
     new_client()  # Imports the SDK now rather than during the first reply.
+    gc.freeze()  # Or each full collection would walk its classes, with every thread stopped.
     if settings.LONGTHREAD_MODEL:
         _persist(discover_models)
 

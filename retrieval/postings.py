@@ -53,7 +53,8 @@ class Postings(NamedTuple):
     def followed_by(self, later: Self) -> Self:
         entries = np.concatenate([self._entries(self.rows), later._entries(later.rows + np.int64(len(self.lengths)))])
         entries.sort(kind="stable")
-        return self._from(entries, np.concatenate([self.lengths, later.lengths]), {*self._words(), *later._words()})
+        words = dict.fromkeys([*self._words(), *later._words()])  # Two sorted runs, which are quick to sort.
+        return self._from(entries, np.concatenate([self.lengths, later.lengths]), words)
 
     def only(self, kept: np.ndarray, renumber: bool = False) -> Self:
         """With no trace of the other rows, which stay as empty ones unless the kept ones are to be renumbered."""

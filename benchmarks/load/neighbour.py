@@ -63,6 +63,31 @@ def most_messages(client: Client) -> None:
     client.store("heavy", Writer("heavy").conversation(1000) * 10)
 
 
+def long_chat_branched(client: Client) -> None:
+    """That chat branched at its start, and switched back"""
+    first = client.get(f"{CHAT}/messages/", params={"after": 0, "limit": 1}).json()["results"][0]["seq_id"]
+    client.post(f"{CHAT}/turns/", json={"content": "Let us start again.", "replaces": first})
+    client.post(f"{CHAT}/messages/{first}/select/")
+
+
+def long_chat_moved(client: Client) -> None:
+    """That chat's memory switched off and on, and the chat moved to a project and back"""
+    for remember in (False, True):
+        client.patch(f"{CHAT}/", json={"remember": remember})
+    project = client.post("/api/projects/", json={"name": "Passing"}).json()["id"]
+    client.patch(f"{CHAT}/", json={"project": project})
+    client.delete(f"/api/projects/{project}/")
+
+
+def long_chat_shared(client: Client) -> None:
+    """That chat shared, exported and imported"""
+    client.post(f"{CHAT}/shares/", json={})
+    exported = client.get(f"{CHAT}/export/").content.replace(b'"heavy"', b'"copy"')
+    state = client.post("/api/imports/", files={"file": ("chat.json", exported)}).json()
+    while client.get(f"/api/imports/{state['id']}/").json()["status"] not in ("done", "failed"):
+        time.sleep(0.2)
+
+
 def long_chat_deleted(client: Client) -> None:
     """That chat deleted"""
     client.delete(f"{CHAT}/")
@@ -139,14 +164,17 @@ CASES = {
     case.__name__: case
     for case in (
         nothing,
-        *(blank_lines, near_requests, requests, combining_marks, longest_message, most_messages, long_chat_deleted),
+        *(blank_lines, near_requests, requests, combining_marks, longest_message, most_messages),
+        *(long_chat_branched, long_chat_moved, long_chat_shared, long_chat_deleted),
         *(countless_values, largest_body, most_metadata, longest_relay, longest_history),
         *(largest_document, document_replaced, project_deleted),
     )
 }
 # What a case works on is made by another.
 NEEDS = {
-    "long_chat_deleted": "most_messages",
+    **dict.fromkeys(
+        ("long_chat_branched", "long_chat_moved", "long_chat_shared", "long_chat_deleted"), "most_messages"
+    ),
     "document_replaced": "largest_document",
     "project_deleted": "largest_document",
 }

@@ -7,8 +7,8 @@ from conversations.actions.history.trees import PastMessage, Tree, stored_keys
 from conversations.models import Conversation
 
 # What one transaction stores of a tree, so that other writers never wait long.
-STEP_MESSAGES = 1000
-STEP_CHARACTERS = 1_000_000
+STEP_MESSAGES = 500
+STEP_CHARACTERS = 500_000
 
 
 @dataclass
