@@ -11,7 +11,7 @@ from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from conversations import toolbox
-from conversations.models import RUNNING, Conversation, Message, Step
+from conversations.models import RUNNING, STORED, Conversation, Message, Step
 
 Json = dict[str, Any]
 
@@ -114,7 +114,9 @@ def _families(conversation: Conversation, parents: set[int | None]) -> dict[tupl
     """By parent and role: a deleted message leaves its children among its own versions, which they are not."""
     wanted = Q(parent_seq__in=parents - {None}) | (Q(parent_seq=None) if None in parents else Q())
     families = defaultdict(list)
-    for parent, role, seq_id in conversation.messages.filter(wanted).values_list("parent_seq", "role", "seq_id"):
+    for parent, role, seq_id in conversation.messages.filter(STORED, wanted).values_list(
+        "parent_seq", "role", "seq_id"
+    ):
         families[parent, role].append(seq_id)
     return {family: sorted(children) for family, children in families.items()}
 

@@ -6,6 +6,7 @@ import numpy as np
 from django.db.models import Q
 
 from conversations.actions.citations import MESSAGE
+from conversations.actions.deletion import LONG_AGO
 from conversations.models import Conversation
 from conversations.visibility import Visibility
 from forgetting import words
@@ -29,6 +30,7 @@ class Witnesses:
         self._scope_id = scope_id
         self._messages, self._passage = cache(self._find_messages), cache(self._find_passage)
         self._visibility = cache(Visibility.of)
+        self._staging = Conversation.objects.filter(staged_at__gt=LONG_AGO)
 
     def of(self, group: frozenset[str], conversation: Conversation) -> Witness | None:
         """One that this conversation's model could be given."""
@@ -44,6 +46,8 @@ class Witnesses:
         with open_index(self._scope_id) as index:
             items = index.items
             says = index.seen(visibility) & items["by_user"] & items["on_branch"]
+            for chat, last_seq in self._staging.values_list("pk", "last_seq"):  # Their lists may never be stored.
+                says &= (items["conversation"] != chat) | (items["seq"] <= last_seq)
             for word in group:
                 says &= _has(index, word)
             return items["id"][says], items["conversation"][says], items["recallable"][says]

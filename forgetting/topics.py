@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from conversations.actions.citations import MESSAGE
 from conversations.actions.withheld_spans import joined
 from conversations.embedding.query_vector import QueryVector
-from conversations.models import GENERAL, OMISSION, RUNNING, Conversation, Message, Role, Scope, ScopeKind, Span
+from conversations.models import GENERAL, OMISSION, RUNNING, STORED, Conversation, Message, Role, Scope, ScopeKind, Span
 from conversations.visibility import Visibility
 from forgetting import words
 from forgetting.claims import Sentence, sentences_of
@@ -71,7 +71,7 @@ def described(scope: Scope, references: Sequence[Item], for_a_model: bool = Fals
     found: dict[tuple[str, int], Any] = {}
     for kind, rows in (
         (FACT, scope.facts.all()),
-        (MESSAGE, Message.objects.filter(conversation__scope=scope).select_related("conversation")),
+        (MESSAGE, Message.objects.filter(STORED, conversation__scope=scope).select_related("conversation")),
         (DOCUMENT, documents_of(scope).select_related("collection__conversation")),
     ):
         found |= {(kind, pk): row for pk, row in rows.in_bulk(ids(kind)).items()}
@@ -188,7 +188,7 @@ def _candidates(scope: Scope, topic: str, sought: Collection[str]) -> tuple[list
 
 def _read(scope: Scope, ids: Iterable[int]) -> Iterator[Message]:
     for batch in batches(ids, 200):
-        messages = Message.objects.filter(pk__in=batch).exclude(status__in=RUNNING).order_by("-pk")
+        messages = Message.objects.filter(STORED, pk__in=batch).exclude(status__in=RUNNING).order_by("-pk")
         yield from (each for each in messages if each.scope_id == scope.pk)
 
 

@@ -6,7 +6,7 @@ class GatewayConfig(AppConfig):
 
     def ready(self) -> None:
         from conversations import signals
-        from gateway.history import client_files, recognition
+        from gateway.history import exchange, recognition
 
         signals.messages_edited.connect(recognition.drop_fingerprints)
-        signals.messages_deleting.connect(client_files.forget_texts)
+        signals.messages_deleting.connect(exchange.forget_files)

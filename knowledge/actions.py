@@ -117,7 +117,9 @@ def read_in_encoding(document: Document, encoding: str) -> Document:
         Passage.citable.filter(document=document).delete()
         unread = {"status": Status.QUEUED, "failure": "", "passage_count": 0, "embedded": 0, "is_outdated": False}
         chosen = {"encoding": encoding, "is_encoding_chosen": True, "revision": F("revision") + 1}
-        Document.objects.filter(pk=document.pk).update(**unread, **chosen, share_read=0, tokens=0)
+        Document.objects.filter(pk=document.pk).exclude(failure=BEING_DELETED).update(
+            **unread, **chosen, share_read=0, tokens=0
+        )
         tasks.read_document.enqueue(document.pk)
     document.refresh_from_db()
     return document

@@ -41,7 +41,7 @@ def withdraw_document(document: Document, erases: bool = False) -> None:
         if (row := Document.objects.filter(pk=document.pk)).exclude(failure=BEING_DELETED).exists():
             forgetting.forget(document, erases)
             mark_changed(document.collection_id)
-            row.update(status=Status.FAILED, failure=BEING_DELETED, revision=F("revision") + 1)
+            row.update(status=Status.FAILED, failure=BEING_DELETED, is_outdated=False, revision=F("revision") + 1)
 
 
 def unread_if_large(document: Document) -> None:
@@ -49,9 +49,7 @@ def unread_if_large(document: Document) -> None:
     if _is_large(document):
         with writing():
             forgetting.outdate(document)
-            mark_changed(document.collection_id)
-            row = Document.objects.filter(pk=document.pk).exclude(failure=BEING_DELETED)
-            row.update(status=Status.QUEUED, embedded=0, revision=F("revision") + 1)
+            _unread(document)
         _remove_passages(document)
 
 
@@ -65,8 +63,16 @@ def _remove_passages(document: Document) -> None:
     ):
         give_way()
         with writing():
+            _unread(document)  # A job that has begun on it meanwhile would take these passages as stored.
             vector_store().remove(partition_of(document.collection_id), ids)
             Passage.citable.filter(pk__in=ids).delete()
+
+
+def _unread(document: Document) -> None:
+    mark_changed(document.collection_id)
+    discard_tables(document)
+    row = Document.objects.filter(pk=document.pk).exclude(failure=BEING_DELETED)
+    row.update(status=Status.QUEUED, embedded=0, revision=F("revision") + 1)
 
 
 def delete_collection(collection: Collection) -> None:

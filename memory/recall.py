@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from functools import partial
@@ -19,8 +20,12 @@ from memory.ranking.question import Question
 from memory.ranking.ranker import Ranking
 from memory.ranking.relevance import is_pleasantry
 from memory.recollection import Recollection, rank, recollect
+from retrieval.cache import StillLoading
 from retrieval.followups import clip, in_context
 from retrieval.tokens import fold
+
+# How long a draft waits for an index that is in use.
+DRAFT_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -100,11 +105,15 @@ def recall_for_turn(
 def rank_ahead(visibility: Visibility, text: str, place: Place, zone: tzinfo, context: str) -> None:
     """For a draft. Its turn takes the ranking only if nothing that went into it has changed."""
     question = _question(visibility, text, context, zone)
-    with open_index(visibility.scope.pk, 0) as index:
+    with (
+        suppress(StillLoading),
+        open_index(visibility.scope.pk, DRAFT_SECONDS, (place.conversation_id, place.seq_id)) as index,
+    ):
         allowed = _allowed(index, visibility, place)
         fingerprint = _fingerprint(index, question, allowed)
-        ranked = rank(index, question, partial(query_vector.compare, index), allowed)
-        index.ranked_ahead = {fingerprint: list(ranked)}
+        if index.matrix.filled_rows:  # Of vectors that are in Milvus, nothing here tells when there are more.
+            ranked = rank(index, question, partial(query_vector.compare, index), allowed)
+            index.ranked_ahead = {fingerprint: list(ranked)}
 
 
 def recallable_in(visibility: Visibility, conversation_id: int, place: Place | None, first_seq: int) -> list[int]:

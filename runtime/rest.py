@@ -44,7 +44,8 @@ def parse_json(body: bytes | str) -> Any:
         value = orjson.loads(text)
     except orjson.JSONDecodeError as error:
         raise Refusal("invalid_json", _("This is not valid JSON: %(reason)s") % {"reason": error}) from None
-    if is_deeper_than(JSON_DEPTH, value):  # Whatever reads it next may recurse.
+    brackets = sum(piece.count(b"[") + piece.count(b"{") for piece in _pieces(text))
+    if brackets > JSON_DEPTH and is_deeper_than(JSON_DEPTH, value):  # Whatever reads it next may recurse.
         raise Refusal("too_deep", _("JSON can be nested up to %(depth)d deep.") % {"depth": JSON_DEPTH})
     if any(_LONG_INTEGER in piece.translate(_DIGITS_TO_ZERO) for piece in _pieces(text, len(_LONG_INTEGER))):
         _check_integers(json.loads(text))

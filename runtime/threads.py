@@ -19,21 +19,27 @@ T = TypeVar("T")
 class Pool:
     """Threads that keep their connections. Django's own bridge opens one per request, or queues all on one thread."""
 
-    def __init__(self, name: str, size: int, gives_way: bool = False) -> None:
-        self._gives_way = gives_way
+    def __init__(self, name: str, size: int, gives_way: bool = False, serves_turns: bool = True) -> None:
+        """Long work in a pool that `gives_way` pauses for turns, unless they may be waiting for its thread."""
+        self._gives_way, self._serves_turns = gives_way, serves_turns
+        self._queued: set[object] = set()
         self._executor = ThreadPoolExecutor(size, thread_name_prefix=name)
 
     def submit(self, function: Callable[..., T], *args: object) -> Future[T]:
         language = translation.get_language()
 
         def call() -> T:
+            self._queued.discard(call)
             connection.close_if_unusable_or_obsolete()
             translation.activate(language or settings.LANGUAGE_CODE)
             if self._gives_way:
-                turn_priority.begin_work()
+                turn_priority.begin_work(self._queued if self._serves_turns else ())
             return function(*args)
 
-        return self._executor.submit(contextvars.copy_context().run, call)
+        self._queued.add(call)
+        future = self._executor.submit(contextvars.copy_context().run, call)
+        future.add_done_callback(lambda _future: self._queued.discard(call))  # It may have been cancelled.
+        return future
 
     async def run(self, function: Callable[..., T], *args: object) -> T:
         return await asyncio.wrap_future(self.submit(function, *args))
@@ -56,7 +62,7 @@ model_calls = Pool("model-call", 8)
 # Heartbeats and health checks, so that a flood of turns cannot make this process look dead.
 supervision = Pool("supervision", 3)
 # Loading indexes ahead of need. It holds the interpreter, so a second thread would gain nothing.
-indexes = Pool("job-index", 1, gives_way=True)
+indexes = Pool("job-index", 1, gives_way=True, serves_turns=False)
 # Reading a document's replacement. One at a time, since each may take all the memory that a reader is allowed.
 replacements = Pool("replacement", 1)
 

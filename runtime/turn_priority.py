@@ -6,7 +6,7 @@ Those let go of the interpreter at every row and change of thread, and each time
 import math
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
@@ -21,6 +21,7 @@ LINGER_SECONDS = 0.004
 WORK_PER_SECOND_OF_PAUSE = 0.2
 # A job or a request is long once it has had this much of the processor.
 LONG_SECONDS = 0.01
+CHATTING_SECONDS = 10
 
 
 class _Work(threading.local):
@@ -28,13 +29,14 @@ class _Work(threading.local):
     goes_on_until = 0.0
     is_writing = False
     locks: tuple[object, ...] = ()
+    queue: Sized = ()
 
 
 _work = _Work()
 _turns: set[object] = set()
 _writers: set[object] = set()
 _locks_that_turns_need: list[object] = []
-_turn_starts_until = 0.0
+_turn_starts_until = -math.inf
 # A turn that builds its own index must not wait for itself.
 _own_turn_starts_until = ContextVar("own turn", default=0.0)
 
@@ -53,9 +55,13 @@ def starting_turn() -> Iterator[None]:
             _turn_starts_until = time.monotonic() + LINGER_SECONDS
 
 
-def begin_work() -> None:
-    """What this thread does next may turn out to be long."""
-    _work.long_from = time.thread_time() + LONG_SECONDS
+def begin_work(queue: Sized = ()) -> None:
+    """What this thread does next may turn out to be long. It does not pause while anything is in `queue`."""
+    _work.long_from, _work.queue = time.thread_time() + LONG_SECONDS, queue
+
+
+def is_anyone_chatting() -> bool:
+    return time.monotonic() < _turn_starts_until + CHATTING_SECONDS
 
 
 @contextmanager
@@ -92,7 +98,7 @@ def give_way() -> None:
         return
     if (began := time.monotonic()) > max(_work.goes_on_until, _own_turn_starts_until.get()):
         while _is_wanted() and time.monotonic() - began < HEAD_START_SECONDS:
-            if any(lock in _locks_that_turns_need for lock in _work.locks):
+            if len(_work.queue) or any(lock in _locks_that_turns_need for lock in _work.locks):
                 break
             time.sleep(LINGER_SECONDS)
         _work.goes_on_until = (now := time.monotonic()) + WORK_PER_SECOND_OF_PAUSE * (now - began)

@@ -91,7 +91,7 @@ def finish_deleting(conversation: Conversation) -> None:
 
 
 def discard_staged(conversation: Conversation) -> None:
-    """The start of a list that did not end, a part at a time."""
+    """The start of a list that did not end, a part at a time. So too a conversation that was made for it."""
     for ids in chain(_parts(staged_rows.of(conversation).order_by("-seq_id")), [[]]):
         with changing_if_there(conversation) as current:
             if not current or current.staged_at != conversation.staged_at:
@@ -99,6 +99,8 @@ def discard_staged(conversation: Conversation) -> None:
             erase_messages(current, ids)
             if not staged_rows.of(current).exists():
                 staged_rows.mark(current, None)
+                if conversation.staged_at == current.created_at and not current.has_documents:
+                    discard_conversation(current)
                 scrub_after_commit()
 
 

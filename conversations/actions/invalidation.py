@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from conversations.context import window
 from conversations.context.text import one_line
-from conversations.models import OMISSION, Conversation, ConversationContext, Message, Role, TitleState
+from conversations.models import OMISSION, STORED, Conversation, ConversationContext, Message, Role, TitleState
 from jobs import registry
 from runtime import prepared
 
@@ -68,7 +68,7 @@ def title_from(conversation: Conversation, message: Message | None) -> None:
 
 def retitle(conversation: Conversation) -> None:
     """From the first question that has any words left."""
-    asked = conversation.messages.filter(role=Role.USER, on_branch=True).exclude(content="").order_by("seq_id")
+    asked = conversation.messages.filter(STORED, role=Role.USER, on_branch=True).exclude(content="").order_by("seq_id")
     title_from(conversation, next((each for each in asked[:20] if each.for_models != OMISSION), None))
     conversation.save(update_fields=["title", "title_state", "title_seq"])
 

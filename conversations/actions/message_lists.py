@@ -61,16 +61,13 @@ class MessageList:
             yield
             return
         with opening(self._principal, *self._address) as conversation:
-            staged_rows.mark(conversation, timezone.now())
+            staged_rows.mark(conversation, conversation.created_at if conversation.is_new else timezone.now())
         token = staged_rows.own_mark.set(conversation.staged_at)
         try:
             self._staged = self._stage(conversation)
             yield
         except Exception:
             deletion.discard_staged(conversation)
-            with changing_if_there(conversation) as current:
-                if current and conversation.is_new and not (current.last_seq or current.has_documents):
-                    deletion.discard_conversation(current)
             raise
         finally:
             staged_rows.own_mark.reset(token)

@@ -15,7 +15,7 @@ from conversations.actions.message_lists import MessageList
 from conversations.api import inputs, outputs
 from conversations.api.base import checked_id, conversation_of, end_user_of
 from conversations.context import sources, window
-from conversations.models import Conversation, Message
+from conversations.models import STORED, Conversation, Message
 from conversations.payloads import Json, message_json, messages_json
 from runtime.database import writing
 from runtime.errors import Refusal
@@ -80,7 +80,7 @@ class Messages(APIView):
 class MessageView(APIView):
     def find(self, public_id: str, seq_id: int) -> tuple[Conversation, Message]:
         conversation = conversation_of(self.request, public_id)
-        return conversation, conversation.messages.get(seq_id=seq_id)
+        return conversation, conversation.messages.get(STORED, seq_id=seq_id)
 
 
 class OneMessage(MessageView):

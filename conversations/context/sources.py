@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Collection, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -117,7 +117,8 @@ class DraftReader(Protocol):
 def foresee(question: Question) -> None:
     for source in _sources():
         if isinstance(source, DraftReader) and source.deadline(question):
-            threads.of_source(source.name).submit(source.foresee, question)
+            # A callback that raises is logged.
+            threads.of_source(source.name).submit(source.foresee, question).add_done_callback(Future.result)
 
 
 class Gathering:

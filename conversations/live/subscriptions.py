@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from conversations.live import hub
 from conversations.live.hub import Room, Watcher
-from conversations.models import RUNNING, Conversation
+from conversations.models import RUNNING, STORED, Conversation
 from conversations.payloads import Json, messages_json
 from runtime.threads import in_thread
 
@@ -60,7 +60,7 @@ def _read(conversation: Conversation, after_seq: int | None, also: Collection[in
     if not firsts:
         return []
     wanted = Q(seq_id__in=named) | (Q() if after_seq is None else Q(on_branch=True, seq_id__gt=after_seq))
-    rows = conversation.messages.filter(wanted, seq_id__gte=max(min(firsts), beyond + 1)).order_by("seq_id")
+    rows = conversation.messages.filter(STORED, wanted, seq_id__gte=max(min(firsts), beyond + 1)).order_by("seq_id")
     return messages_json(conversation, list(rows[:PAGE]))
 
 

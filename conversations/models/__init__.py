@@ -5,6 +5,7 @@ from conversations.models.forgetting import Crossing, Forgetting, Tombstone
 from conversations.models.message import (
     OMISSION,
     RUNNING,
+    STORED,
     ActiveReply,
     Citation,
     Message,
@@ -25,6 +26,7 @@ __all__ = [
     "GENERAL",
     "OMISSION",
     "RUNNING",
+    "STORED",
     "UNFINISHED",
     "ActiveReply",
     "Assistant",

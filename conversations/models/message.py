@@ -43,6 +43,10 @@ def for_models(content: str, withheld: Sequence[Span] | None) -> str:
     return OMISSION.join(content[start:end] for start, end in zip(edges[::2], [*edges[1::2], None], strict=True))
 
 
+# Rows past that are a long list that is still being written: see `actions/staged_rows.py`.
+STORED = models.Q(seq_id__lte=models.F("conversation__last_seq"))
+
+
 class MessageQuerySet(models.QuerySet["Message"]):
     def withheld_in(self, scope_id: int) -> Self:
         """The scope is compared as a sum, so that no database walks its messages in place of the few withheld ones."""

@@ -11,33 +11,40 @@ from contextlib import suppress
 from conversations.context.prompt import OPENING
 from conversations.context.text import defuse
 from conversations.models import Message, Status
+from conversations.turn.claim import ReplyClaim
 from conversations.turn.prepare import Request
+from conversations.turn.rounds import Rounds
 from providers import chat, freshness
 from providers.messages import chat_message
 from providers.presets import LLAMA_CPP
 from providers.types import Json, ProviderError
 from runtime import loops
 
-_under_way: dict[int, asyncio.Task[None]] = {}
+# By conversation and model.
+_under_way: dict[tuple[int, str], asyncio.Task[None]] = {}
 
 
-def begin(request: Request, reply: Message, is_current: Callable[[], bool]) -> None:
+def begin(request: Request, reply: Message, rounds: Rounds) -> None:
+    """After a reply that was not continued."""
     *earlier, asked = request.messages
-    passing, chat_id = request.context.passing, reply.conversation_id
-    is_plain = asked["role"] == "user" and isinstance(asked["content"], str) and not reply.tool_calls
-    if request.model.server != LLAMA_CPP.id or reply.status != Status.COMPLETE or not is_plain:
+    if request.model.server != LLAMA_CPP.id or not (request.context.passing or reply.reasoning):
         return
-    if reply.on_branch and (passing or reply.reasoning):
-        asked = asked | {"content": asked["content"].replace(passing, "", 1)}
+    is_plain = (
+        rounds.is_first and asked["role"] == "user" and isinstance(asked["content"], str) and not reply.tool_calls
+    )
+    lost_no_source = all(each in (reply.sources or ()) for each in request.context.sources)
+    if is_plain and lost_no_source and reply.status == Status.COMPLETE and reply.on_branch:
+        asked = asked | {"content": asked["content"].replace(request.context.passing, "", 1)}
         messages = [*earlier, asked, chat_message("assistant", defuse(reply.content)), chat_message("user", OPENING)]
-        task = _under_way[chat_id] = loops.spawn(_read(request, messages, is_current))
-        task.add_done_callback(lambda _task: _under_way.pop(chat_id, None))
+        key = reply.conversation_id, request.model.name
+        _under_way[key] = loops.spawn(_read(request, messages, rounds.is_current))
+        _under_way[key].add_done_callback(lambda _task: _under_way.pop(key, None))
 
 
-async def wait_for(conversation_id: int) -> None:
+async def wait_for(claim: ReplyClaim) -> bool:
     """A request that came meanwhile would get another of the server's slots, and be read from its start."""
-    if task := _under_way.get(conversation_id):
-        await asyncio.wait([task])
+    task = _under_way.get((claim.conversation.pk, claim.reply.model))
+    return bool(task and await asyncio.wait([task]))
 
 
 async def _read(request: Request, messages: list[Json], is_current: Callable[[], bool]) -> None:

@@ -60,8 +60,10 @@ class Run:
         self._work.cancel()
 
     async def _take_rounds(self) -> None:
-        await read_ahead.wait_for(self.claim.conversation.pk)
+        has_waited = await read_ahead.wait_for(self.claim)
         rounds = self._rounds = Rounds(self.claim, await prepare(self.claim))
+        if has_waited:
+            await self._catch_up(rounds)
         try:
             while (call := await self._call_model(rounds)).asks_for_tools:
                 await self._steps.wait_until_stored()
@@ -129,8 +131,8 @@ class Run:
         following, pk = None, self.claim.reply.pk
         try:
             following = await self._store(reply := self._as_it_ended())
-            if self._call and self._rounds and takes_more and not following:
-                read_ahead.begin(self._call.request, reply, self._rounds.is_current)
+            if self._call and self._rounds and takes_more and not (following or self.claim.reply.content):
+                read_ahead.begin(self._call.request, reply, self._rounds)
         except Exception:
             logger.exception("Reply %s could not be stored", pk)
         finally:

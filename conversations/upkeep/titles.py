@@ -6,7 +6,7 @@ from contextlib import suppress
 from conversations.actions import invalidation, summaries
 from conversations.context import window
 from conversations.context.text import json_objects
-from conversations.models import Conversation, Role, Status
+from conversations.models import STORED, Conversation, Role, Status
 from conversations.upkeep import utility_model
 from providers.types import ProviderError
 from runtime.errors import Refusal
@@ -22,7 +22,9 @@ _PREAMBLE = re.compile(r"(?:sure|certainly|of course|ok|okay|here(?:'s|’s| is)
 
 def make(conversation: Conversation) -> None:
     """If the model fails, the excerpt stays for good."""
-    said = conversation.messages.filter(on_branch=True, seq_id__gte=conversation.title_seq, status=Status.COMPLETE)
+    said = conversation.messages.filter(
+        STORED, on_branch=True, seq_id__gte=conversation.title_seq, status=Status.COMPLETE
+    )
     opening = window.entries_of(said.filter(role__in=[Role.USER, Role.ASSISTANT]).order_by("seq_id")[:2])
     if len(opening) < 2:
         return

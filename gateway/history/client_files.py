@@ -8,7 +8,6 @@ from typing import Any
 from django.core.cache.backends.locmem import LocMemCache
 from django.utils.translation import gettext as _
 
-from conversations.models import Conversation
 from gateway.fields import invalid, optional, required
 from knowledge import failures
 from knowledge.parsing import sandbox
@@ -58,10 +57,8 @@ def with_files_as_text(messages: list[Json], name: str) -> list[Json]:
     return [within(message, f"{name}[{at}].", False) for at, message in enumerate(messages)]
 
 
-def forget_texts(conversation: Conversation, **kwargs: Any) -> None:
-    """Any may be a deleted message's. A chat that served one request is deleted after it, and was nobody's."""
-    if not conversation.temporary:
-        bus.publish(DELETED, {})
+def forget_texts() -> None:
+    bus.publish(DELETED, {})
 
 
 def _file_in(part: Json, where: str) -> tuple[str, str, str] | None:

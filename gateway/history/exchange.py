@@ -14,9 +14,9 @@ from conversations.actions import attachments, branches, tombstones
 from conversations.actions.conversations import opening, update_conversation
 from conversations.actions.message_lists import MessageList
 from conversations.actions.new_messages import NewMessage
-from conversations.models import Assistant, Message
+from conversations.models import Assistant, Conversation, Message
 from conversations.turn.ask import Asker, Turn, start_turn
-from gateway.history import alignment, placement, resent
+from gateway.history import alignment, client_files, placement, resent
 from gateway.history.alignment import Place
 from gateway.history.client_messages import ClientMessage, turns_in
 from gateway.history.recognition import Recogniser
@@ -120,6 +120,12 @@ def to_store(
         scope = found.scope if found and not found.has_expired else access.ensure_scope(principal, end_user)
     with attachments.uploading(scope) if scope else nullcontext() as upload:
         yield [each.for_storing(upload) for each in messages]
+
+
+def forget_files(conversation: Conversation, **kwargs: Any) -> None:
+    """Any cached text may be a deleted message's. A chat that served one request goes after it, unasked."""
+    if not all(getattr(conversation, name) == value for name, value in PASSING.items()):
+        client_files.forget_texts()
 
 
 def new_conversation_id() -> str:

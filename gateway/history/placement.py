@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from accounts.models import User
-from conversations.models import Message
+from conversations.models import STORED, Message
 from gateway.history import alignment
 from gateway.history.alignment import Line, Node, Place
 from gateway.history.client_messages import MOST_MESSAGES, ClientMessage, image_name
@@ -69,7 +69,9 @@ def _read(user: User, public_id: str, count: int, order: str) -> Tree:
 @Prepared
 def _rows(account_id: int, public_id: str, now: datetime, *, count: int, order: str) -> QuerySet[Message, Any]:
     unexpired = Q(conversation__expires_at=None) | Q(conversation__expires_at__gt=now)
-    messages = Message.objects.filter(unexpired, conversation__account_id=account_id, conversation__public_id=public_id)
+    messages = Message.objects.filter(
+        STORED, unexpired, conversation__account_id=account_id, conversation__public_id=public_id
+    )
     return messages.order_by(order).values_list(
         *("conversation__leaf_seq", "seq_id", "parent_seq", "on_branch", "status"),
         *("role", "content", "tool_calls", "tool_call_id", "attachments"),

@@ -14,7 +14,7 @@ from conversations import limits
 from conversations.actions import conversations, deletion, new_messages
 from conversations.actions.message_lists import MessageList
 from conversations.api.base import conversation_of
-from conversations.models import Conversation, Message, Role
+from conversations.models import STORED, Conversation, Message, Role
 from gateway import fields, schema
 from gateway.history import exchange
 from gateway.responses import stored_items
@@ -75,7 +75,7 @@ class Items(APIView):
     @schema.route("items_list", query=[stored_items.PageQuery])
     def get(self, request: Request, id: str) -> Response:
         conversation = conversation_of(request, id)
-        branch = conversation.messages.filter(on_branch=True, seq_id__lte=conversation.last_seq)
+        branch = conversation.messages.filter(STORED, on_branch=True)
         return Response(stored_items.page(conversation, branch, request.query_params))
 
     @schema.route("items_create", {"items": schema.MESSAGES}, "items")

@@ -11,7 +11,7 @@ from conversations import access
 from conversations.actions import deletion, edits, invalidation
 from conversations.actions.locks import changing
 from conversations.context.images import data_url
-from conversations.models import Conversation, Message, Role
+from conversations.models import STORED, Conversation, Message, Role
 from conversations.payloads import messages_json
 from gateway.responses.items import items_of, message_id_in
 from providers.messages import without
@@ -57,7 +57,7 @@ def page(conversation: Conversation, messages: QuerySet[Message], parameters: An
 
 
 def find(conversation: Conversation, item_id: str) -> Json:
-    return _named(shown(conversation, [conversation.messages.get(pk=message_id_in(item_id))]), item_id)
+    return _named(shown(conversation, [conversation.messages.get(STORED, pk=message_id_in(item_id))]), item_id)
 
 
 def find_anywhere(principal: Principal, end_user: str, item_id: str) -> Json:

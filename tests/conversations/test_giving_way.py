@@ -1,5 +1,4 @@
 import threading
-import time
 from contextvars import Context
 from itertools import count
 from types import SimpleNamespace
@@ -9,21 +8,21 @@ from django.db import connection
 
 from runtime import turn_priority
 from runtime.turn_priority import HEAD_START_SECONDS, LINGER_SECONDS, give_way, holding, starting_turn
+from tests.support.clients import eventually
 from tests.transfer.samples import bring, chatgpt
 
 
 @pytest.fixture
 def clock(monkeypatch):
     """Moves only when something sleeps, and notes whether that was in a transaction."""
-    clock = SimpleNamespace(now=1.0, pauses=[], threads=set(), monotonic=lambda: clock.now, thread_time=lambda: 0)
+    clock = SimpleNamespace(now=1.0, pauses=[], monotonic=lambda: clock.now, thread_time=lambda: 0)
 
     def sleep(seconds):
         clock.now += seconds
         clock.pauses.append(connection.in_atomic_block)
-        clock.threads.add(threading.current_thread().name)
 
     clock.sleep = sleep
-    fresh = {"time": clock, "_turn_starts_until": 0, "_work": type(turn_priority._work)()}
+    fresh = {"time": clock, "_turn_starts_until": 0, "_writers": set(), "_work": type(turn_priority._work)()}
     for name, value in fresh.items():
         monkeypatch.setattr(turn_priority, name, value)
     return clock
@@ -61,11 +60,9 @@ def test_any_request_that_has_run_long_pauses_for_anothers_turn(alice, clock, an
     assert set(clock.pauses) == {False}
 
 
-def test_a_turn_that_builds_its_index_does_not_pause_for_itself(alice, clock):
-    alice.post("/api/conversations/old/messages/", [{"role": "user", "content": "a few words"}] * 90)
-    clock.thread_time = count().__next__
-    alice.ask("mine", "Which words?")
-    assert not [name for name in clock.threads if name.startswith(("prompt", "source"))]
+def test_a_turn_does_not_pause_for_itself(clock):
+    Context().run(starting_turn()(give_way))
+    assert clock.pauses == []
 
 
 def test_a_pause_ends_with_the_turns_start_and_endless_turns_leave_time_to_work(clock, anothers_turn):
@@ -89,10 +86,9 @@ def test_work_goes_on_while_a_turn_waits_for_its_lock(clock):
             got.append(is_held)
 
     lock, got = threading.Lock(), []
-    clock.sleep = time.sleep  # So only the turn's need can end the pause.
     with holding(lock, 0):
         (waiting := threading.Thread(target=turn)).start()
-        time.sleep(0.05)
+        eventually(lambda: turn_priority._locks_that_turns_need)
         give_way()
     waiting.join()
-    assert got == [True]
+    assert (got, clock.pauses) == ([True], [])

@@ -43,6 +43,13 @@ def test_nobody_sees_a_list_until_it_has_ended_and_others_write_meanwhile(alice,
             == [each["content"] for each in alice.get(f"{CHAT}messages/", before=99)["results"]]
         )
         assert alice.get("/api/search/", q="quokka")["results"] == []
+        assert alice.post("/api/memory/forget/preview/", {"q": "quokka"})["items"] == []
+        assert "quokka" not in alice.request("GET", f"{CHAT}export/", params={"as": "markdown"}, expect=200).text
+        alice.get(f"{CHAT}messages/2/", 404)
+        (socket := alice.socket()).send("subscribe", conversation="chat", after_seq=0)
+        socket.send("ping")
+        frames = list(iter(socket.receive, {"type": "pong"}))
+        assert [each["message"]["content"] for each in frames if each["type"] == "message"] == ["Before"]
         assert outsider.ask("theirs", "Hello")["status"] == "complete"
 
     alice.store("chat", "Before")
@@ -97,6 +104,24 @@ def test_what_a_crash_leaves_of_a_list_is_never_shown_and_goes(site, alice, midw
     tasks.discard_abandoned_lists()
     site.settle()
     assert (branch(alice), bool(places_holding("quokka"))) == (["Before", *TEXTS * is_retried], is_retried)
+
+
+@pytest.mark.parametrize("is_retried", [False, True])
+def test_a_clients_history_that_a_crash_cut_off_leaves_no_chat_or_comes_whole(alice, midway, monkeypatch, is_retried):
+    def die(*_given):
+        raise OSError("The process ends here")
+
+    messages = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(TEXTS)]
+    midway(die)
+    with monkeypatch.context() as patch:
+        patch.setattr(message_lists.deletion, "discard_staged", die)
+        alice.post("/v1/chat/completions", {"conversation": "chat", "messages": messages}, 500)
+    if is_retried:
+        alice.post("/v1/chat/completions", {"conversation": "chat", "messages": messages})
+        assert branch(alice)[:-1] == TEXTS
+    monkeypatch.setattr(tasks, "LOST_AFTER", timedelta(0))
+    tasks.discard_abandoned_lists()
+    assert Conversation.objects.count() == is_retried
 
 
 def test_a_clients_long_history_forks_the_chat_and_keeps_its_images(alice, provider, midway):

@@ -34,7 +34,7 @@ def test_llama_cpp_reads_the_next_prompts_start_ahead_and_the_next_turn_waits_fo
     eventually(lambda: len(asked(provider)) == 2)
     socket.say("chat", "Is that far from Paris?")
     socket.until("message")
-    socket.settle()
+    alice.ask("elsewhere", "Hello", settings={"title": "Greeting", "tools": []})
     assert len(asked(provider)) == 2
     reading.set()
     socket.until("done")
@@ -45,6 +45,19 @@ def test_llama_cpp_reads_the_next_prompts_start_ahead_and_the_next_turn_waits_fo
         second["tools"],
         1,
     )
+
+
+def test_a_turn_that_waited_for_it_lacks_what_was_deleted_meanwhile(alice, provider, connect):
+    connect("llamacpp")
+    provider.queue(Reply("In Lyon."), Reply("x", hold=(reading := threading.Event())))
+    alice.ask("chat", "Where does my sister Zelda live?", settings={"title": "Family"})
+    eventually(lambda: len(asked(provider)) == 2)
+    (socket := alice.socket()).say("chat", "Is that far from Paris?")
+    socket.until("message")
+    alice.delete("/api/conversations/chat/messages/1/")
+    reading.set()
+    socket.until("done")
+    assert "Paris" in str(later := asked(provider)[2:]) and "Zelda" not in str(later)
 
 
 def test_no_other_server_is_asked_to_read_ahead(site, alice, provider, connect):

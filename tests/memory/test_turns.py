@@ -213,10 +213,12 @@ def test_a_turn_takes_its_drafts_ranking_only_if_that_still_holds(
     site, alice, provider, real_embedder, monkeypatch, meanwhile
 ):
     alice.store("old", "My sister lives in Lyon")
+    alice.store("other", "I keep bees")
     alice.store("chat", "Good morning")
     eventually(lambda: not alice.get("/api/memory/status/")["unindexed"])
     rankings, rank, socket = [], picks.relevant, alice.socket()
     monkeypatch.setattr(picks, "relevant", lambda *given: rankings.append(1) or rank(*given))
+    site.settle()
     socket.send("draft", conversation="chat", content=(question := "Where does my sister live?"))
     eventually(lambda: rankings)
     if meanwhile == "a deletion":
@@ -227,7 +229,7 @@ def test_a_turn_takes_its_drafts_ranking_only_if_that_still_holds(
     socket.until("done")
     recalled = [city for city in ("Lyon", "Ghent") if city in last_prompt(provider)]
     assert recalled == {"a deletion": [], "a new message": ["Lyon", "Ghent"]}.get(meanwhile, ["Lyon"])
-    assert len(rankings) == (1 if meanwhile in ("nothing", "a deletion") else 2)
+    assert len(rankings) == (1 if meanwhile == "nothing" else 2)
 
 
 def test_a_draft_is_not_embedded_with_memory_off(alice, real_embedder):

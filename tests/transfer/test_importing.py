@@ -43,7 +43,7 @@ def assert_sound_trees():
 
 @pytest.fixture
 def small_steps(monkeypatch):
-    monkeypatch.setattr(tree_merge, "STEP_MESSAGES", 3)
+    monkeypatch.setattr(tree_merge, "step_size", lambda: (3, 1_000_000))
 
 
 def test_every_format_arrives_once_and_no_model_is_asked(site, alice, provider):

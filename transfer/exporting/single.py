@@ -8,7 +8,7 @@ import orjson
 from django.utils.translation import gettext as _
 
 from conversations.context.text import one_line
-from conversations.models import Conversation, Message, Role
+from conversations.models import STORED, Conversation, Message, Role
 from transfer.exporting.records import conversation_parts, in_pages
 from transfer.formats.values import document
 
@@ -30,7 +30,7 @@ def as_markdown(conversation: Conversation, zone: tzinfo) -> Iterator[bytes]:
 
     def pieces() -> Iterator[bytes]:
         yield f"# {_plain(conversation.title) or words['untitled']}\n".encode()
-        for message in in_pages(conversation.messages.filter(on_branch=True), "seq_id"):
+        for message in in_pages(conversation.messages.filter(STORED, on_branch=True), "seq_id"):
             yield "".join(f"\n{block}\n" for block in _blocks(message, zone, words) if block).encode()
 
     return pieces()

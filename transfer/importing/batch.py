@@ -41,8 +41,9 @@ class Batch:
         self._entries: list[Numbered] = []
         self._scope: Scope | None = None
         self._ids: set[str] = set()
-        self._room_for_messages: int = tree_merge.STEP_MESSAGES
-        self._room_for_characters: int = tree_merge.STEP_CHARACTERS
+        self._step_size: tuple[int, int] = tree_merge.step_size()
+        self._room_for_messages: int = self._step_size[0]
+        self._room_for_characters: int = self._step_size[1]
 
     def add(self, position: int, entry: Arrival | Skipped | None, progress: float) -> None:
         if isinstance(entry, Arrival):
@@ -55,7 +56,7 @@ class Batch:
                 or self._scope not in (None, entry.scope)
             ):
                 self.store()
-            self._scope = entry.scope
+            self._scope, entry.merge.step_size = entry.scope, self._step_size
             self._ids.add(entry.merge.tree.public_id)
             self._room_for_messages -= len(messages)
             self._room_for_characters -= characters

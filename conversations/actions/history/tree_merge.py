@@ -5,10 +5,17 @@ from dataclasses import dataclass, field
 
 from conversations.actions.history.trees import PastMessage, Tree, stored_keys
 from conversations.models import Conversation
+from runtime.turn_priority import is_anyone_chatting
 
 # What one transaction stores of a tree, so that other writers never wait long.
-STEP_MESSAGES = 500
-STEP_CHARACTERS = 500_000
+STEP_MESSAGES = 1000
+STEP_CHARACTERS = 1_000_000
+
+
+def step_size() -> tuple[int, int]:
+    """In messages and characters. Small steps cost more in all, so they are for when a turn is likely to wait."""
+    parts = 3 if is_anyone_chatting() else 1
+    return STEP_MESSAGES // parts, STEP_CHARACTERS // parts
 
 
 @dataclass
@@ -22,15 +29,15 @@ class Merge:
     """A tree on its way into a conversation, which others may change between two steps."""
 
     def __init__(self, tree: Tree) -> None:
-        self.tree, self.is_done = tree, False
+        self.tree, self.is_done, self.step_size = tree, False, step_size()
         self._left_at: tuple[int, int, int] | None = None
 
     def take_step(self, conversation: Conversation) -> Step:
         """Numbers the next messages, and advances the conversation to them."""
         if self._left_at != _position(conversation):
             self._survey(conversation)
-        step, room = Step(), STEP_CHARACTERS
-        while self._waiting and len(step.placed) < STEP_MESSAGES and room > 0:
+        step, (most, room) = Step(), self.step_size
+        while self._waiting and len(step.placed) < most and room > 0:
             message = self._waiting.popleft()
             room -= len(message.content) + len(message.reasoning)
             parent_seq = self._seqs.get(message.parent)

@@ -10,7 +10,7 @@ from django.db.models import Q
 
 from accounts.metering import ask_model
 from conversations.context.text import GAP, one_line, prompt_text, section, shorten
-from conversations.models import Message, Role, Scope
+from conversations.models import STORED, Message, Role, Scope
 from conversations.visibility import Visibility
 from memory.facts import relevance
 from memory.facts.actions import learning, pronouns, reach
@@ -27,7 +27,7 @@ from retrieval.followups import clip
 from retrieval.sentences import sentences
 from retrieval.tokens import fold
 
-READABLE = Q(role=Role.USER, on_branch=True, recallable=True, conversation__remember=True)
+READABLE = STORED & Q(role=Role.USER, on_branch=True, recallable=True, conversation__remember=True)
 MOST_MESSAGES = 40
 MESSAGE_TOKENS = 2000
 EDGE_CHARACTERS = 600
