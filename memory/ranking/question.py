@@ -25,6 +25,10 @@ _ASKING = re.compile(
     r"|[?？吗]|什么|[哪谁几]|多[少久大]|列[出一]|总结",
     re.IGNORECASE,
 )
+# "Do I need to restart it?" asks for advice, as "Should I…" does. "When do I need to pay?" does not.
+_WHETHER_TO = re.compile(
+    r"(?:^|[,;:] |\b(?:so|and|but) )do (?:i|we) (?:\w{1,9} )?(?:need|have) to\b|我们?还?(?:需不需要|要不要|是否需要)"
+)
 _PROPER_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+\b")
 _PERSON = re.compile(r"\b(?!(?:an?|the|in|into|from|on|at) )[a-z]+,? [A-Z][a-z]+\b")
 # These say that something is to be recalled, and not what.
@@ -84,7 +88,7 @@ class Question:
         intent, today = asked.intent, self.now.date()
         if self.intent.asks_for_last_chats or self.intent.asks_for_reply or self.intent.asks_for_choice:
             return True
-        return not intent.asks_advice and any(
+        return not (intent.asks_advice or _WHETHER_TO.search(asked.folded)) and any(
             (
                 intent.is_about_own_affairs,
                 intent.is_about_asker and intent.asks_for_all,

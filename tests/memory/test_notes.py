@@ -1,9 +1,11 @@
 """What the notes of a real turn hold, and how they are laid out."""
 
 import pytest
+from django.utils import timezone
 
 from memory.ranking.intent import Intent
 from memory.ranking.preferences import preference_in
+from memory.ranking.question import Question
 from retrieval.tokens import fold
 from tests.memory.asking import chatter, notes_for, recalled, tell
 
@@ -59,6 +61,19 @@ def test_a_running_chat_pays_for_much_recall_only_when_it_asks_about_the_past(al
     asked = (task, task, "Which routes did I add to my Flask app?")
     first, in_passing, asked_for = (notes_for(alice, provider, text, "chat").count("/page") for text in asked)
     assert 0 < in_passing < first <= asked_for == 90
+
+
+@pytest.mark.parametrize(
+    ("question", "is_about_the_past"),
+    [
+        ("Thanks. So do I really have to restart my server?", False),
+        ("我需不需要重启我的服务器？", False),
+        ("When do I need to renew my passport?", True),
+        ("Do I have a dog?", True),
+    ],
+)
+def test_whether_to_do_something_is_a_request_for_advice(question, is_about_the_past):
+    assert Question(question, timezone.now()).turns_on_memory == is_about_the_past
 
 
 @pytest.mark.parametrize("question", ["What did we discuss last time?", "接着上次的聊", "What were we working on?"])
