@@ -63,6 +63,8 @@ model_calls = Pool("model-call", 8)
 supervision = Pool("supervision", 3)
 # Loading indexes ahead of need. It holds the interpreter, so a second thread would gain nothing.
 indexes = Pool("job-index", 1, gives_way=True, serves_turns=False)
+# Deleting vectors from Milvus, which may be slow.
+erasures = Pool("erasure", 1)
 # Reading a document's replacement. One at a time, since each may take all the memory that a reader is allowed.
 replacements = Pool("replacement", 1)
 

@@ -65,8 +65,12 @@ def moved(old: str, new: str, spans: Sequence[Span] | None) -> list[list[int]] |
 
 def require_settled(conversation: Conversation, message: Message) -> Message:
     if message.status in RUNNING or conversation.holds(message.seq_id):
-        raise Refusal("busy", _("This message is still being checked for what was forgotten. Try again shortly."), 409)
+        raise still_checking()
     return message
+
+
+def still_checking() -> Refusal:
+    return Refusal("busy", _("This message is still being checked for what was forgotten. Try again shortly."), 409)
 
 
 def _erase(conversation: Conversation, message: Message) -> None:

@@ -14,6 +14,7 @@ from accounts.models import User
 from accounts.principal import signed_out
 from conversations import events, toolbox
 from conversations.actions.conversations import named_model
+from conversations.actions.withheld_spans import still_checking
 from conversations.context import assembly, sources, steps, window
 from conversations.context.assembly import Assembly, Context, Setting
 from conversations.context.material import File
@@ -32,7 +33,7 @@ from runtime.turn_priority import starting_turn
 
 LOOK_SECONDS = 0.03
 FRAME_SECONDS = 0.5
-# After this long, a reply goes on without the messages that are withheld whole.
+# After this long, a reply goes on without the messages that are withheld whole, unless its question is one.
 HELD_SECONDS = 20
 # Of the room. A smaller model could not also read their results.
 MOST_FOR_TOOLS = 1 / 3
@@ -101,6 +102,8 @@ def _if_ready(claim: ReplyClaim, waited: float, tells_watchers: bool) -> ReplyCl
         claim = replace(claim, conversation=conversation, window=None)
         if waited < HELD_SECONDS and conversation.held_from is not None and conversation.held_from < claim.reply.seq_id:
             return None
+        if conversation.holds(claim.reply.parent_seq or 0):  # The model would answer a blank.
+            raise still_checking()
     return None if claim.conversation.has_documents and _is_reading(claim, tells_watchers) else claim
 
 

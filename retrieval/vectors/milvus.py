@@ -1,8 +1,10 @@
 """Vectors kept and searched in Milvus, one collection for each embedder."""
 
 import logging
+import threading
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import wait
 from contextlib import contextmanager, suppress
 
 import grpc
@@ -14,6 +16,7 @@ from retrieval.index import Index, Item
 from retrieval.models import Erasure
 from retrieval.vectors.base import Embedder, StoreUnavailable, VectorStore
 from retrieval.vectors.matrix import Similarities
+from runtime import threads
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +25,8 @@ SEARCH_SECONDS = 1.0
 WRITE_SECONDS = 10.0
 # After a failure Milvus is left alone for this long, so that turns do not each wait for it.
 REST_SECONDS = 10.0
+ERASING_SECONDS = 1.0  # What a deletion waits for its vectors to go.
+ERASURES_AT_ONCE = 20
 _PREFIX = "longthread_"
 
 
@@ -31,6 +36,7 @@ class MilvusStore(VectorStore):
         self._client: MilvusClient | None = None
         self._loaded: set[str] = set()
         self._resting_until = 0.0
+        self._erasing = threading.Lock()
 
     def compare(self, index: Index, embedder: Embedder, query: np.ndarray) -> Similarities:
         similarities = np.full(len(index.rows), np.nan, np.float32)
@@ -77,16 +83,24 @@ class MilvusStore(VectorStore):
 
     def _erase(self, partition: str, ids: list[int] | None) -> None:
         Erasure.objects.create(partition=partition, items=ids)
-        transaction.on_commit(self.finish_erasures)
+        transaction.on_commit(self._erase_soon)
+
+    def _erase_soon(self) -> None:
+        """A slow Milvus must not hold up a deletion, or the turns that wait for one."""
+        patience = 0 if self._erasing.locked() else ERASING_SECONDS
+        wait([threads.erasures.submit(self.finish_erasures)], patience)
 
     def _apply_erasures(self) -> None:
-        for erasure in Erasure.objects.order_by("id"):
-            with self._connected() as client:
-                for name in client.list_collections(timeout=SEARCH_SECONDS):
-                    if name.startswith(_PREFIX):
-                        self._load(client, name)
-                        client.delete(name, filter=_selecting(erasure.partition, erasure.items), timeout=WRITE_SECONDS)
-            erasure.delete()
+        """Many in one call, and by one thread at a time, since each call may read a whole collection."""
+        with self._erasing:
+            while erasures := list(Erasure.objects.order_by("id")[:ERASURES_AT_ONCE]):
+                selected = " or ".join(f"({_selecting(each.partition, each.items)})" for each in erasures)
+                with self._connected() as client:
+                    for name in client.list_collections(timeout=SEARCH_SECONDS):
+                        if name.startswith(_PREFIX):
+                            self._load(client, name)
+                            client.delete(name, filter=selected, timeout=WRITE_SECONDS)
+                Erasure.objects.filter(pk__in=[each.pk for each in erasures]).delete()
 
     @contextmanager
     def _connected(self) -> Iterator[MilvusClient]:

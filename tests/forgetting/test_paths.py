@@ -156,6 +156,22 @@ def test_until_it_is_narrowed_all_in_reach_is_withheld_and_the_job_survives_a_cr
     assert withheld(alice, "a") == ["With lupus, avoid strong sun."]
 
 
+def test_a_reply_fails_rather_than_answer_a_question_that_is_withheld_for_now(site, alice, provider, monkeypatch):
+    talk(alice, provider, "a", "I have lupus", ADVICE)
+    talk(alice, provider, "a", "Where shall I go?", "To Porto.")
+    with monkeypatch.context() as patch:
+        patch.setattr(narrowing, "narrow", lambda record: None)
+        patch.setattr("conversations.turn.prepare.HELD_SECONDS", 0)
+        alice.delete("/api/conversations/a/messages/1/")
+        reply = alice.post("/api/conversations/a/messages/4/regenerate/")["reply"]
+    assert (reply["status"], "still being checked" in reply["error"]["message"], len(provider.requests)) == (
+        "failed",
+        True,
+        2,
+    )
+    eventually(lambda: not Forgetting.objects.exists())
+
+
 def test_a_reply_that_was_running_gets_the_same_test(site, alice, provider):
     alice.store("a", "I have lupus")
     provider.queue(Reply(ADVICE, hold=(hold := threading.Event())))

@@ -1,4 +1,5 @@
 import itertools
+import threading
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from retrieval.models import Embedding, Erasure
 from retrieval.vectors.base import StoreUnavailable
 from retrieval.vectors.milvus import MilvusStore
 from retrieval.vectors.sql import SqlStore
+from tests.support.clients import eventually
 from tests.support.vectors import free_port
 
 _numbers = itertools.count()
@@ -107,6 +109,25 @@ def test_while_milvus_is_down_nothing_is_recorded_as_embedded_and_no_deletion_is
     assert (Embedding.objects.count(), Erasure.objects.count()) == (0, 1)
     milvus.finish_erasures()
     assert (shelf.cosines("a"), Erasure.objects.count()) == ([None], 0)
+
+
+def test_a_slow_milvus_holds_up_no_deletion_and_then_gets_them_in_one_call(db, milvus, monkeypatch):
+    shelf, calls, goes_on = Shelf(milvus), [], threading.Event()
+    shelf.put(*(Item(number, ["a"]) for number in range(1, 6)))
+    delete = milvus._client.delete
+    monkeypatch.setattr(
+        milvus._client, "delete", lambda *a, **k: calls.append(1) or (goes_on.wait(20) and delete(*a, **k))
+    )
+    with monkeypatch.context() as patch:
+        patch.setattr("retrieval.vectors.milvus.ERASING_SECONDS", 0)
+        milvus.remove(shelf.index.partition, [1])
+    eventually(lambda: calls)
+    for number in (2, 3, 4):
+        milvus.remove(shelf.index.partition, [number])
+    assert (len(calls), Erasure.objects.count()) == (1, 4)
+    goes_on.set()
+    milvus.finish_erasures()
+    assert (len(calls), shelf.cosines("a")) == (2, [None, None, None, None, 1])
 
 
 def test_a_vector_that_is_stored_before_the_index_meets_its_item_is_not_lost(db, django_assert_num_queries):

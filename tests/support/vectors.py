@@ -38,6 +38,7 @@ def _milvus_uri(tmp_path_factory):
 def milvus(_milvus_uri, settings, monkeypatch):
     # A busy test machine must not pass for an outage.
     monkeypatch.setattr("retrieval.vectors.milvus.SEARCH_SECONDS", 20)
+    monkeypatch.setattr("retrieval.vectors.milvus.ERASING_SECONDS", 20)
     monkeypatch.setattr("memory.source.DEADLINE_SECONDS", 20)
     settings.MILVUS_URI = _milvus_uri
     return configured.vector_store()
