@@ -17,11 +17,9 @@ from jobs import registry
 from jobs.configured import new_queue
 from monitoring import health
 from providers import startup
-from runtime import bus, loops
+from runtime import bus, loops, turn_priority
 
 SOCKET_CHECK_SECONDS = 3
-# A turn changes threads dozens of times, and at Python's usual 5 ms each change would wait that long behind a job.
-THREAD_SWITCH_SECONDS = 0.0001
 # At Python's usual 700, the collector walks what running replies hold again and again, and finds nothing.
 YOUNG_OBJECTS = 20_000
 
@@ -36,7 +34,7 @@ async def serve(receive: Receive, send: Send) -> None:
 
 @asynccontextmanager
 async def _running() -> AsyncIterator[None]:
-    sys.setswitchinterval(THREAD_SWITCH_SECONDS)
+    sys.setswitchinterval(turn_priority.SWITCH_SECONDS)
     get_resolver().reverse_dict  # noqa: B018  Imports every view now, not during the first request.
     loops.server, runner.takes_more = asyncio.get_running_loop(), True
     supervisor, stopping = supervision.Supervisor(), Stopping()

@@ -4,6 +4,7 @@ Those let go of the interpreter at every row and change of thread, and each time
 """
 
 import math
+import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sized
@@ -22,6 +23,10 @@ WORK_PER_SECOND_OF_PAUSE = 0.2
 # A job or a request is long once it has had this much of the processor.
 LONG_SECONDS = 0.01
 CHATTING_SECONDS = 10
+# A turn changes threads dozens of times, and at Python's usual 5 ms each change would wait that long behind a job.
+SWITCH_SECONDS = 0.0005
+# For work that has yet to reach its next pause. Not all the time, since fewer replies could then stream at once.
+SWITCH_SECONDS_AT_A_START = 0.0001
 
 
 class _Work(threading.local):
@@ -47,12 +52,14 @@ def starting_turn() -> Iterator[None]:
     _turns.add(turn := object())
     _turn_starts_until = time.monotonic() + HEAD_START_SECONDS
     _own_turn_starts_until.set(_turn_starts_until)
+    sys.setswitchinterval(SWITCH_SECONDS_AT_A_START)
     try:
         yield
     finally:
         _turns.discard(turn)
         if not _turns:
             _turn_starts_until = time.monotonic() + LINGER_SECONDS
+            sys.setswitchinterval(SWITCH_SECONDS)
 
 
 def begin_work(queue: Sized = ()) -> None:

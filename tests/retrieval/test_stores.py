@@ -112,11 +112,11 @@ def test_while_milvus_is_down_nothing_is_recorded_as_embedded_and_no_deletion_is
 
 
 def test_a_slow_milvus_holds_up_no_deletion_and_then_gets_them_in_one_call(db, milvus, monkeypatch):
-    shelf, calls, goes_on = Shelf(milvus), [], threading.Event()
+    shelf, calls, goes_on = Shelf(milvus), set(), threading.Event()
     shelf.put(*(Item(number, ["a"]) for number in range(1, 6)))
     delete = milvus._client.delete
     monkeypatch.setattr(
-        milvus._client, "delete", lambda *a, **k: calls.append(1) or (goes_on.wait(20) and delete(*a, **k))
+        milvus._client, "delete", lambda *a, **k: calls.add(k["filter"]) or (goes_on.wait(20) and delete(*a, **k))
     )
     with monkeypatch.context() as patch:
         patch.setattr("retrieval.vectors.milvus.ERASING_SECONDS", 0)
