@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache, partial
 from typing import Any
 
+import orjson
 from django.db.models import Q, QuerySet
 
 from conversations.actions import forgetting
@@ -28,6 +29,7 @@ from memory.facts.actions.forgetting import FACT
 from memory.facts.models import Fact
 from memory.facts.queries import seen_by
 from runtime.database import after_writing, batches, writing
+from runtime.prepared import insert_rows
 
 TESTING_JOB = "forgetting.tasks.examine_crossings"
 # The job shares its lane with forgetting, which must not wait long.
@@ -139,12 +141,8 @@ def _bar(scope_id: int, suspects: Mapping[int, Collection[int]]) -> None:
         rows = Crossing.objects.filter(pk__in=batch)
         before = dict(rows.values_list("pk", "suspects"))
         rows.delete()
-        Crossing.objects.bulk_create(
-            Crossing(
-                reply_id=pk, scope_id=scope_id, barred_at=clock, suspects=sorted({*suspects[pk], *before.get(pk, ())})
-            )
-            for pk in batch
-        )
+        lists = {pk: orjson.dumps(sorted({*suspects[pk], *before.get(pk, ())})).decode() for pk in batch}
+        insert_rows(Crossing, [(pk, scope_id, clock, listed, None) for pk, listed in lists.items()])
     registry.declared[TESTING_JOB].enqueue(scope_id)
 
 

@@ -7,7 +7,7 @@ from retrieval.sentences import sentences
 # In a longer message such words are likelier to be pasted than meant.
 LONGEST_MESSAGE = 600
 
-_HINT = re.compile(r"forget|remembering|memory|忘|[记記]", re.IGNORECASE)
+_HINTS = ("forget", "remembering", "memory", "忘", "记", "記")
 _ENGLISH = re.compile(
     r"(?:(?:please|pls|ok(?:ay)?|oh|hey|also|and|actually|now|just|btw|sorry|wait)[,:! ]+){0,4}"
     r"(?:(?:can|could|would|will) you (?:please |just )?"
@@ -47,7 +47,7 @@ _ENDING = re.compile(r"(?:[\s.!?。！？]|,? please|吧|了|好吗|吗){1,8}$",
 
 def topic_in(text: str) -> str | None:
     """Empty if it points at the message before, and None if it does not ask to forget."""
-    if len(text) > LONGEST_MESSAGE or not _HINT.search(text) or "```" in text:
+    if len(text) > LONGEST_MESSAGE or not any(map(text.lower().__contains__, _HINTS)) or "```" in text:
         return None
     topics = (_topic(text[start:end]) for start, end in sentences(text))
     return next((topic for topic in topics if topic is not None), None)
