@@ -67,16 +67,16 @@ def with_remarks(seen: Json, finished: Finished) -> Json:
 
 def finish(claim: ReplyClaim, reply: Message, call: ModelCall | None, go_on: bool) -> ReplyClaim | None:
     """Stores the reply, unless it was deleted meanwhile. Returns the next in line."""
+    if call and (tokens := call.completion.finished.prompt_tokens):
+        # First, since the next turn may start as soon as this one has ended.
+        with suppress(DatabaseError):
+            calibration.learn(call.request.model, call.request.messages, tools_text(call.request.parameters), tokens)
     with changing_if_there(claim.conversation) as conversation:
         if conversation and replies.release(reply):
             _store(claim, conversation, reply, call.request if call else None)
         following = claim_next(conversation) if conversation and go_on else None
         if call and not call.is_recorded:
             record(claim, call)
-    if call and call.completion.finished.prompt_tokens:
-        with suppress(DatabaseError):  # The reply is stored, and must not be stored again.
-            request, tokens = call.request, call.completion.finished.prompt_tokens
-            calibration.learn(request.model, request.messages, tools_text(request.parameters), tokens)
     return following
 
 
