@@ -19,6 +19,7 @@ from backups import archive, load, tables
 from backups.archive import Manifest
 from backups.restart import RESTORED
 from backups.save import whole_or_nothing
+from backups.sign_ins import Outcome, SignIns
 from backups.upgrade import upgraded
 from conversations.actions.share_links import replace_every_link
 from runtime import versions
@@ -51,22 +52,25 @@ def _read_manifest(backup: ZipFile) -> Manifest:
     raise CommandError("This zip was not made by `longthread backup`. An account's export goes in through Import.")
 
 
-def restore(source: Path, manifest: Manifest, with_new_secret: bool, keep_credentials: bool) -> None:
+def restore(source: Path, manifest: Manifest, with_new_secret: bool, keep_credentials: bool) -> Outcome | None:
+    """Returns what became of the site's accounts, or None if all are as the backup has them."""
     secret = None if with_new_secret else _secret_to_adopt(source, manifest)
     is_older = set(manifest.migrations) != versions.of_this_code()
     current = upgraded(source, secret or settings.SECRET_KEY) if is_older else nullcontext(source)
     with current as file, ZipFile(file) as backup:
         manifest = replace(_read_manifest(backup), created_at=manifest.created_at)
-        _replace_site(backup, manifest, secret, keep_credentials)
+        return _replace_site(backup, manifest, secret, keep_credentials)
 
 
-def _replace_site(backup: ZipFile, manifest: Manifest, secret: str | None, keep_credentials: bool) -> None:
+def _replace_site(backup: ZipFile, manifest: Manifest, secret: str | None, keep_credentials: bool) -> Outcome | None:
     # Uploads have random names and never change, so until the rows are in these are only spare files.
     load.copy_uploads(backup, manifest)
     replaced_files = tables.file_names()
     tables.reserve_ids(manifest.highest_ids)
     with ExitStack() as undo, connection.constraint_checks_disabled(), writing():
+        present = None if keep_credentials else SignIns()
         load.replace_rows(backup, manifest, tables.all_tables())
+        outcome = present.put_back(secret) if present else None
         if not keep_credentials:  # Any of them may have been revoked since.
             end_credentials(None, "switch off")
             replace_every_link()
@@ -81,6 +85,7 @@ def _replace_site(backup: ZipFile, manifest: Manifest, secret: str | None, keep_
         cache.delete_pattern("*", itersize=10_000)  # type: ignore[attr-defined]
     for name in replaced_files - tables.file_names():
         default_storage.delete(name)
+    return outcome
 
 
 def _check_version(manifest: Manifest) -> None:
