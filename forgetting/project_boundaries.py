@@ -17,7 +17,7 @@ from conversations.actions.citations import MESSAGE
 from conversations.actions.forgetting import Loss, Weight
 from conversations.actions.locks import lock_scope
 from conversations.context.steps import MOST_STEPS
-from conversations.models import GENERAL, RUNNING, Citation, Conversation, Crossing, Message, Role, Scope, Step, side_of
+from conversations.models import GENERAL, RUNNING, Citation, Conversation, Crossing, Message, Role, Scope, Step
 from conversations.visibility import Visibility
 from forgetting.claims import sentences_of
 from forgetting.narrowing import cite_witnesses
@@ -116,8 +116,8 @@ def _parted_from_facts(
     if origins is not None and not origins:
         return {}
     sides = dict(scope.conversations.filter(project__isolated=True).values_list("pk", "project"))
-    facts = scope.facts.filter(everywhere=False).select_related("project").only("valid_from", "project__isolated")
-    known = [(fact.pk, side_of(fact.project), fact.valid_from) for fact in facts]
+    facts = scope.facts.filter(everywhere=False).values_list("pk", "project", "project__isolated", "valid_from")
+    known = [(pk, project if is_isolated else GENERAL, since) for pk, project, is_isolated, since in facts]
     left_behind = [each for each in known if origins is None or each[1] in origins]
     taken_away = [each for each in known if each[0] in moved_facts]
     parted: dict[int, list[int]] = {}

@@ -9,7 +9,7 @@ from conversations.models import Conversation, Message, Role, TitleState
 from runtime.database import batches
 from runtime.errors import Refusal
 
-PAGE = 200
+PAGE = 500
 
 
 def select_message(conversation: Conversation, seq_id: int) -> tuple[Conversation, Message]:
@@ -56,7 +56,7 @@ def end_branch_at(conversation: Conversation, leaf_seq: int | None) -> None:
     path, fork = _way_back(conversation, leaf_seq)
     messages.filter(on_branch=True, seq_id__gt=fork or 0).update(on_branch=False, clock=clock)
     for batch in batches(path):
-        messages.filter(seq_id__in=batch).update(on_branch=True, clock=clock)
+        conversation.messages.filter(seq_id__in=batch).update(on_branch=True, clock=clock)
     conversation.leaf_seq, conversation.branched = leaf_seq, True
     conversation.save(update_fields=["leaf_seq", "branched"])
     invalidation.rewind(conversation, (fork or 0) + 1)

@@ -1,38 +1,46 @@
 """Read-only links to a snapshot of a conversation."""
 
 import secrets
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
 
 from django.db import connection
-from django.db.models import QuerySet, Value
+from django.db.models import Value
+from django.db.models.functions import Length
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from conversations.actions.locks import changing
-from conversations.models import RUNNING, Conversation, Message, Role, Share, SharedMessage
-from runtime.database import batches
+from conversations.models import RUNNING, STORED, Conversation, Message, Role, Share, SharedMessage
 from runtime.errors import Refusal
 
 MOST_LINKS = 20
+# A part has that many characters, and no message counts for fewer than the second figure.
+CHARACTERS_AT_ONCE, ROW_CHARACTERS = 500_000, 1000
 
 
 def share_conversation(conversation: Conversation, **limits: object) -> Share:
+    on_branch = conversation.messages.filter(STORED, on_branch=True)
+    return share_messages(conversation, on_branch.values_list("seq_id", flat=True), **limits)
+
+
+def share_messages(conversation: Conversation, seq_ids: Iterable[int], **fields: Any) -> Share:
+    """They are copied a part at a time, and the link counts as expired until it has them all."""
+    parts, expires_at = _parts(conversation, set(seq_ids)), fields.pop("expires_at", None)
     with changing(conversation) as conversation:
-        share = _new_share(conversation, **limits)
-        _show(share, conversation.messages.filter(on_branch=True))
+        if conversation.shares.count() >= MOST_LINKS:
+            raise Refusal("too_many_links", _("This chat has 20 links already. Revoke one first."))
+        share = conversation.shares.create(token=_new_token(), expires_at=timezone.now(), **fields)
+    for ids in parts:
+        with changing(conversation):
+            share.refresh_from_db()  # Raises if it has been revoked.
+            _show(share, ids)
+    with changing(conversation):
+        share.refresh_from_db()
+        share.expires_at = expires_at
+        share.save(update_fields=["expires_at"])
     return share
-
-
-def restore_share(conversation: Conversation, seq_ids: Collection[int], **fields: object) -> None:
-    with changing(conversation) as conversation:
-        share = _new_share(conversation, **fields)
-        for batch in batches(sorted(set(seq_ids))):
-            _show(share, conversation.messages.filter(seq_id__in=batch))
-
-
-def _new_share(conversation: Conversation, **fields: object) -> Share:
-    if conversation.shares.count() >= MOST_LINKS:
-        raise Refusal("too_many_links", _("This chat has 20 links already. Revoke one first."))
-    return Share.objects.create(conversation=conversation, token=_new_token(), **fields)
 
 
 def replace_every_link() -> None:
@@ -45,10 +53,18 @@ def _new_token() -> str:
     return secrets.token_urlsafe(24)
 
 
-def _show(share: Share, messages: QuerySet[Message]) -> None:
-    """Copies only what was said: no reasoning, sources, images, instructions or tool results."""
-    said = messages.filter(role__in=[Role.USER, Role.ASSISTANT])
-    rows = said.exclude(status__in=RUNNING).exclude(content="").order_by("seq_id")
+def _parts(conversation: Conversation, seq_ids: set[int]) -> list[list[int]]:
+    """Only what was said: no reasoning, sources, images, instructions or tool results."""
+    said = conversation.messages.filter(role__in=[Role.USER, Role.ASSISTANT]).exclude(status__in=RUNNING)
+    parts, size = defaultdict[int, list[int]](list), 0
+    for pk, seq_id, length in said.order_by("seq_id").values_list("pk", "seq_id", Length("content")):
+        if seq_id in seq_ids and length:
+            parts[(size := size + max(length, ROW_CHARACTERS)) // CHARACTERS_AT_ONCE].append(pk)
+    return list(parts.values())
+
+
+def _show(share: Share, ids: list[int]) -> None:
+    rows = Message.objects.filter(pk__in=ids).order_by("seq_id")
     select, values = rows.values_list("pk", "content", Value(share.pk)).query.sql_with_params()
     # Inside the database, so that a long chat holds the lock only briefly.
     with connection.cursor() as cursor:

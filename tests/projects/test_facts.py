@@ -82,3 +82,19 @@ def test_imported_history_is_read_for_facts_one_project_at_a_time(alice, distill
     distiller.run()
     assert [("Porto" in call, "Ghent" in call) for call in distiller.calls] == [(True, False), (False, True)]
     assert (texts(alice, project="none"), texts(alice, project=work)) == ([PORTO], [GHENT])
+
+
+def test_moving_or_muting_a_chat_takes_as_many_queries_with_many_facts_as_with_few(
+    site, alice, work, queries, unlimited
+):
+    def cost(chat, count):
+        said = [{"role": "user", "content": f"Remember that {chat} locker {n} is mine"} for n in range(count)]
+        alice.post(f"/api/conversations/{chat}/messages/", said)
+        site.settle()
+        with queries() as made:
+            for change in ({"remember": False}, {"remember": True}, {"project": work}):
+                alice.patch(f"/api/conversations/{chat}/", change)
+        return len(made)
+
+    assert cost("few", 2) >= cost("many", 30) - 3
+    assert len(facts(alice, project=work, limit=100)) == 32

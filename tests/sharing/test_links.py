@@ -3,7 +3,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from conversations.actions import share_links
 from conversations.models import Share
+from runtime.errors import Refusal
 from tests.tools.script import calling, step_in
 
 SHARES = "/api/conversations/chat/shares/"
@@ -69,3 +71,20 @@ def test_in_a_copy_the_model_remembers_nothing_without_approval(alice, outsider,
     outsider.socket().say(copy, "What matters here?")
     assert step_in(outsider, "waiting", copy)["tool"] == "remember"
     outsider.post(f"/api/conversations/{copy}/stop/")
+
+
+def test_a_long_chat_is_shared_in_parts_and_a_link_that_was_cut_off_does_not_open(alice, outsider, monkeypatch):
+    said = [f"Line {number}. " + "word " * 400 for number in range(600)]
+    alice.post("/api/conversations/chat/messages/", [{"role": "user", "content": each} for each in said])
+    copy = outsider.post(continuation(alice.post(SHARES)), expect=201)["id"]
+    assert [each["content"] for each in outsider.messages(copy)] == said
+
+    def first_part_only(share, ids):
+        if share.messages.exists():
+            raise Refusal("crash", "The server has gone.")
+        show(share, ids)
+
+    show = share_links._show
+    monkeypatch.setattr(share_links, "_show", first_part_only)
+    alice.post(SHARES, expect=400)
+    outsider.request("GET", alice.get(SHARES)["results"][0]["url"], expect=404)

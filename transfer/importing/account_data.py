@@ -161,7 +161,7 @@ def restore_share(here: Destination, raw: Record) -> bool:
     keys = stored_keys(chat)
     shown = [keys[key] for key in values["messages"] if key in keys] if "messages" in values else values["seq_ids"]
     try:
-        share_links.restore_share(chat, shown, **{name: values[name] for name in layout.SHARE})
+        share_links.share_messages(chat, shown, **{name: values[name] for name in layout.SHARE})
     except Refusal:
         raise Unreadable("not_stored") from None
     return True

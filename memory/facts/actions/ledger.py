@@ -1,7 +1,9 @@
 """What follows from any change to a scope's facts. Call these with the scope locked."""
 
 import secrets
+from collections import defaultdict
 from collections.abc import Collection
+from datetime import datetime
 
 from django.db.models import Exists, OuterRef
 
@@ -11,7 +13,7 @@ from memory.facts.models import Fact, Ledger, Origin, Source, State, partition_o
 from memory.facts.peers import Peers
 from retrieval.vectors.configured import vector_store
 from runtime import bus
-from runtime.database import scrub_after_commit
+from runtime.database import batches, scrub_after_commit
 
 EMBED_JOB = "memory.facts.tasks.embed_facts"
 ERASED = "facts.erased"
@@ -48,7 +50,7 @@ def restate(scope_id: int) -> bool:
     columns = ("pk", "origin", "status", "superseded_by", "valid_from", "valid_until", "project", "is_live")
     facts = {row.pk: row for row in rows.values_list(*columns, named=True)}
     awake = {pk for pk, row in facts.items() if row.is_live or row.origin == Origin.WRITTEN}
-    has_changed, peers = False, Peers(scope_id)
+    changes, peers = defaultdict[tuple[State, datetime | None], list[int]](list), Peers(scope_id)
     for fact in facts.values():
         successor = facts.get(fact.superseded_by)
         while successor and not (successor.pk in awake and peers.are(fact.project, successor.project)):
@@ -56,6 +58,8 @@ def restate(scope_id: int) -> bool:
         status = State.DORMANT if fact.pk not in awake else State.SUPERSEDED if successor else State.CURRENT
         until = max(successor.valid_from, fact.valid_from) if successor else None
         if fact.status != State.CORRECTED and (status, until) != (fact.status, fact.valid_until):
-            Fact.objects.filter(pk=fact.pk).update(status=status, valid_until=until)
-            has_changed = True
-    return has_changed
+            changes[status, until].append(fact.pk)
+    for (status, until), ids in changes.items():
+        for batch in batches(ids):
+            Fact.objects.filter(pk__in=batch).update(status=status, valid_until=until)
+    return bool(changes)

@@ -25,7 +25,8 @@ def follow(scope_id: int, conversation_ids: Collection[int], project: Project | 
         ids.update(facts.filter(conversation__in=batch))
     peers, twins = Peers(scope_id), {}
     for batch in batches(sorted(ids)):
-        for fact in Fact.objects.filter(pk__in=batch).select_related("conversation").order_by("pk"):
+        rest = set(batch) - _move_undivided(batch)
+        for fact in Fact.objects.filter(pk__in=rest).select_related("conversation").order_by("pk"):
             twins[fact.pk] = _settle(fact, peers)
             if fact.status == State.CORRECTED:
                 ids.update(_bring_correction(fact))
@@ -41,6 +42,19 @@ def release(project: Project) -> set[int]:
     ids = set(project.facts.values_list("pk", flat=True))
     project.facts.update(project=None)
     return _join(project.scope_id, ids, Peers(project.scope_id))
+
+
+def _move_undivided(ids: list[int]) -> set[int]:
+    """Most facts were said in one project only, and just follow. Returns those."""
+    plain = Source.objects.filter(fact__in=ids, fact__conversation=None).exclude(fact__origin=Origin.WRITTEN)
+    places, by_project = defaultdict[int, set[int | None]](set), defaultdict[int | None, list[int]](list)
+    for pk, there in plain.exclude(fact__status=State.CORRECTED).values_list("fact", "message__conversation__project"):
+        places[pk].add(there)
+    for pk, (there, *others) in places.items():
+        by_project[there] += [] if others else [pk]
+    for there, moved in by_project.items():
+        Fact.objects.filter(pk__in=moved).update(project=there)
+    return {pk for moved in by_project.values() for pk in moved}
 
 
 def _settle(fact: Fact, peers: Peers) -> list[Fact]:
