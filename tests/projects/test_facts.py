@@ -96,5 +96,5 @@ def test_moving_or_muting_a_chat_takes_as_many_queries_with_many_facts_as_with_f
                 alice.patch(f"/api/conversations/{chat}/", change)
         return len(made)
 
-    assert cost("few", 2) >= cost("many", 30) - 3
-    assert len(facts(alice, project=work, limit=100)) == 32
+    assert cost("few", 2) >= cost("many", 30)
+    assert len(facts(alice, project=work)) == 32
