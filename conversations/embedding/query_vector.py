@@ -35,12 +35,15 @@ _floors: dict[str, float] = {}
 _resting_until: dict[str, float] = {}
 
 
-def anticipate(text: str, context: str, is_draft: bool = False) -> Future[np.ndarray] | None:
+def anticipate(text: str, context: str) -> Future[np.ndarray] | None:
     """Lets the local model work on a question before it is needed. In a rush it waits to be asked."""
-    # Drafts leave one of the model's workers to the questions that have been sent.
-    if (embedder := current_embedder()) and embedder.is_local and under_way() < MOST_AHEAD - is_draft:
-        return start_query(embedder, in_context(text, context))
-    return None
+    embedder = idle_local_embedder()
+    return start_query(embedder, in_context(text, context)) if embedder else None
+
+
+def idle_local_embedder(spare_workers: int = 0) -> Embedder | None:
+    embedder = current_embedder()
+    return embedder if embedder and embedder.is_local and under_way() < MOST_AHEAD - spare_workers else None
 
 
 class QueryVector:

@@ -15,6 +15,8 @@ from runtime.errors import Refusal
 def expect_question(principal: Principal, public_id: str, draft: str, end_user: str = "") -> None:
     """Stores nothing. Only the local embedder reads it."""
     principal.require_write()
+    if not query_vector.idle_local_embedder(spare_workers=1):  # For the questions that have been sent.
+        return
     user, conversation = principal.user, access.find_conversation(principal, public_id, end_user)
     if conversation is None and (scope := access.find_scope(principal, end_user)):
         conversation = Conversation(pk=0, account=user, scope=scope)
@@ -25,5 +27,5 @@ def expect_question(principal: Principal, public_id: str, draft: str, end_user: 
     current = current.extended([Entry(0, conversation.last_seq + 1, Role.USER.value, draft)])
     with suppress(Refusal):  # That it is too long is said when it is sent.
         question = assembly.question_in(setting, current, assembly.make_plan(setting, current))
-        if vector := query_vector.anticipate(draft, question.context, is_draft=True):
+        if vector := query_vector.anticipate(draft, question.context):
             vector.add_done_callback(lambda _vector: sources.foresee(question))

@@ -26,9 +26,9 @@ _under_way: dict[tuple[int, str], asyncio.Task[None]] = {}
 
 def begin(request: Request, reply: Message, rounds: Rounds) -> None:
     """After a reply that was not continued."""
-    *earlier, asked = request.messages
     if request.model.server != LLAMA_CPP.id or not (request.context.passing or reply.reasoning):
         return
+    *earlier, asked = request.messages
     is_plain = (
         rounds.is_first and asked["role"] == "user" and isinstance(asked["content"], str) and not reply.tool_calls
     )
