@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from conversations.actions.forgetting import Loss, Weight
@@ -108,13 +109,14 @@ def sentences_of(text: str) -> Iterator[Sentence]:
 class Claims:
     def __init__(self, loss: Loss) -> None:
         self.kept = words.words_of(loss.kept)
+        self._words_of = lru_cache(1)(words.words_of)  # Each sentence is put to two tests in a row.
         found = (claim for weight, text in loss.texts for claim in self._claims_in(weight, text))
         self.all = list({(claim.level, claim.words): claim for claim in found}.values())
         personal = (each for each in self.all if each.level == Level.PRIVATE and _FIRST_PERSON.search(each.text))
         self.alphabets = {words.alphabet_of(claim.text) for claim in personal}
         self._by_word = defaultdict[str, list[Claim]](list)
         for claim in sorted(self.all, key=lambda claim: -claim.level):
-            for word in claim.telling or claim.words:
+            for word in claim.telling or claim.words - self.kept:
                 if len(self._by_word[word]) < MOST_CLAIMS_A_WORD:
                     self._by_word[word].append(claim)
 
@@ -128,7 +130,7 @@ class Claims:
 
     def matches(self, sentence: Sentence) -> Iterator[Match]:
         """Code is made of words that say nothing of the user, apart from its strings, comments and numbers."""
-        said = words.words_of(sentence.text)
+        said = self._words_of(sentence.text)
         if not (near := self._near(said)):
             return
         refers_back, addresses = bool(_REFERS_BACK.search(sentence.text)), sentence.addresses_the_user
@@ -155,7 +157,7 @@ class Claims:
 
     def passed_on(self, sentence: Sentence) -> frozenset[str]:
         """Its telling words that a lost reply had, which may have taken them from something that is still there."""
-        said = words.words_of(sentence.text)
+        said = self._words_of(sentence.text)
         return said & {word for claim in self._near(said) if claim.level < Level.PRIVATE for word in claim.telling}
 
     def is_stated_in(self, sentence: Sentence) -> bool:

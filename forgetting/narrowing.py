@@ -36,6 +36,7 @@ FIRST = 10
 NEAR_REPLY, NEAR_STATEMENT = 0.25, 0.55
 QUERIES = 8
 ROWS_AT_ONCE = 200
+COLUMNS = ("scope", "conversation", "seq_id", "parent_seq", "role", "content", "reasoning", "tool_calls", "withheld")
 
 Test = Callable[[Message, bool], list[Span]]
 
@@ -70,6 +71,8 @@ class _Narrowing:
 
     def run(self) -> None:
         """Each round tests the replies that were given what the round before it found."""
+        if not self._retellings.claims.all:  # As after an edit that kept every word.
+            return
         loss, found = self._loss, []
         audience = set(loss.running) if loss.is_remainder else self._first_audience()
         if loss.statements_through and not loss.is_remainder:
@@ -137,9 +140,11 @@ class _Narrowing:
     def _test(self, test: Test, by_words: set[int], by_meaning: set[int]) -> list[Message]:
         found: list[Message] = []
         for batch in batches(sorted(by_words | by_meaning), ROWS_AT_ONCE):
-            messages = Message.objects.filter(pk__in=batch).exclude(status__in=RUNNING).select_related("conversation")
+            rows = Message.objects.filter(pk__in=batch).exclude(status__in=RUNNING).only(*COLUMNS)
+            messages = sorted(rows.select_related("conversation"), key=lambda each: each.pk)
+            self._retellings.read_questions(each for each in messages if each.role != Role.USER)
             spans = defaultdict[Conversation, dict[Message, list[Span]]](dict)
-            for message in sorted(messages, key=lambda each: each.pk):
+            for message in messages:
                 give_way()
                 if message.scope_id == self._scope_id and (retold := test(message, message.pk in by_meaning)):
                     spans[message.conversation][message] = retold

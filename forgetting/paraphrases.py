@@ -29,6 +29,7 @@ QUESTIONS_LEAD = 0.15
 PER_DOUBLING = 0.035
 MOST_CLAIMS = 200
 MOST_RETELLINGS = 200
+MOST_VECTORS = 2000
 
 _CLAUSE_END = re.compile(r"[,;:，；：—]")
 
@@ -50,28 +51,30 @@ def embed_now(embedder: Embedder, texts: Sequence[str]) -> np.ndarray:
 class Paraphrases:
     def __init__(self, embedder: Embedder, claims: Claims, kept: str) -> None:
         self.embedder = embedder
+        self._known: dict[str, np.ndarray] = {}
         private = [claim for claim in claims.all if claim.level == Level.PRIVATE and claim.telling and claim.says_much]
         self.claims = sorted(private, key=lambda claim: claim.is_of_long_text)[:MOST_CLAIMS]
         self.vectors = self._embed([claim.text for claim in self.claims])
         self._kept = self._embed([each.text for each in sentences_of(kept)][:MOST_CLAIMS] if self.claims else [])
-        self._retellings: dict[str, tuple[Claim, np.ndarray | None]] = {}
+        self._retellings: dict[str, tuple[Claim, tuple[bool, bool]]] = {}  # Each with its alphabet.
 
     def note(self, retelling: Sentence, claim: Claim) -> None:
         """A translation of it may be far from the claim."""
         if len(self._retellings) < MOST_RETELLINGS and not retelling.is_code:
-            self._retellings.setdefault(retelling.text, (claim, None))
+            self._retellings.setdefault(retelling.text, (claim, words.alphabet_of(retelling.text)))
 
     def retold(self, sentences: Sequence[Sentence], question: str) -> list[Claim | None]:
         """For each sentence of one reply."""
         if not sentences or not (self.claims or self._retellings):
             return [None] * len(sentences)
         parts = [(number, part) for number, each in enumerate(sentences) for part in _parts(each)]
-        asked, *vectors = self._embed([question or "?", *(part.text for _number, part in parts)])
+        embedded = self._embed([*(part.text for _number, part in parts), *self._retellings])
+        vectors, retellings = embedded[: len(parts)], embedded[len(parts) :]
         found: list[Claim | None] = [None] * len(sentences)
         for (number, part), vector in zip(parts, vectors, strict=True):
-            least = RETELLING_TO_THE_USER if part.addresses_the_user else RETELLING
-            least = max(least, min(float(vector @ asked) - QUESTIONS_LEAD, TRANSLATION))
-            found[number] = found[number] or self._nearest(vector, least) or self._translated(part.text, vector)
+            found[number] = (
+                found[number] or self._reworded(part, vector, question) or self._translated(part, vector, retellings)
+            )
         return found
 
     def translating(self, sentences: Sequence[Sentence], gone: list[str], spared: list[str]) -> list[Sentence]:
@@ -84,6 +87,14 @@ class Paraphrases:
         """For the user's own words."""
         return [self._nearest(vector, THE_SAME) for vector in self._embed([each.text for each in sentences])]
 
+    def _reworded(self, sentence: Sentence, vector: np.ndarray, question: str) -> Claim | None:
+        """The question can only spare a sentence, so most questions are never embedded."""
+        least = RETELLING_TO_THE_USER if sentence.addresses_the_user else RETELLING
+        if not self._nearest(vector, least):
+            return None
+        to_the_question = float(vector @ self._embed([question or "?"])[0])
+        return self._nearest(vector, max(least, min(to_the_question - QUESTIONS_LEAD, TRANSLATION)))
+
     def _nearest(self, vector: np.ndarray, least: float) -> Claim | None:
         if not self.claims:
             return None
@@ -92,20 +103,21 @@ class Paraphrases:
         rival = (self._kept @ vector).max(initial=0) + 0.02
         return self.claims[int(cosines.argmax())] if cosines.max() >= max(least, rival) else None
 
-    def _translated(self, sentence: str, vector: np.ndarray) -> Claim | None:
-        new = [text for text, (_claim, known) in self._retellings.items() if known is None]
-        for text, made in zip(new, self._embed(new), strict=True):
-            self._retellings[text] = self._retellings[text][0], made
-        rival, alphabet = (self._kept @ vector).max(initial=0), words.alphabet_of(sentence)
+    def _translated(self, sentence: Sentence, vector: np.ndarray, retellings: np.ndarray) -> Claim | None:
+        rival, alphabet = (self._kept @ vector).max(initial=0), words.alphabet_of(sentence.text)
         abroad = min(IN_ANOTHER_ALPHABET + PER_DOUBLING * np.log2(len(self._retellings) or 1), TRANSLATION)
-        for text, (claim, known) in self._retellings.items():
-            cosine = known @ vector
-            if cosine > max(rival, abroad) and (cosine > TRANSLATION or words.alphabet_of(text) != alphabet):
+        for (claim, its_alphabet), cosine in zip(self._retellings.values(), retellings @ vector, strict=True):
+            if cosine > max(rival, abroad) and (cosine > TRANSLATION or its_alphabet != alphabet):
                 return claim
         return None
 
     def _embed(self, texts: list[str]) -> np.ndarray:
-        return embed_now(self.embedder, texts)
+        """Replies repeat sentences, and an edit keeps most of its own."""
+        if len(self._known) > MOST_VECTORS:
+            self._known.clear()
+        if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
+            self._known.update(zip(new, embed_now(self.embedder, new), strict=True))
+        return np.array([self._known[text] for text in texts], np.float32).reshape(-1, self.embedder.dimensions)
 
 
 def _parts(sentence: Sentence) -> list[Sentence]:

@@ -1,6 +1,7 @@
 """Which spans of a message retell a loss."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -29,6 +30,7 @@ class Retellings:
     def __init__(self, scope_id: int, loss: Loss) -> None:
         self.claims, self._loss, self._witnesses = Claims(loss), loss, Witnesses(scope_id)
         self.embedded = 0
+        self._questions: dict[int, Message | None] = {}  # By reply.
         # By conversation and number: a reply's sentences that went, and those that were spared.
         self._found: dict[tuple[int, int | None], tuple[list[str], list[str]]] = {}
         # A reply that is spared depends on its witness from now on, and is tested again when that goes.
@@ -37,6 +39,18 @@ class Retellings:
     @cached_property
     def paraphrases(self) -> Paraphrases | None:
         return Paraphrases(embedder, self.claims, self._loss.kept) if (embedder := local_embedder()) else None
+
+    def read_questions(self, replies: Iterable[Message]) -> None:
+        """Of those that are tested next, with one query for each chat."""
+        by_chat = defaultdict[int, list[Message]](list)
+        for reply in replies:
+            by_chat[reply.conversation_id].append(reply)
+        self._questions = {}
+        for chat, its in by_chat.items():
+            asked = Message.objects.filter(conversation=chat, seq_id__in={each.parent_seq or 0 for each in its})
+            found = asked.filter(role=Role.USER).only("seq_id", "parent_seq", "content", "withheld")
+            by_number = {each.seq_id: each for each in found}
+            self._questions |= {each.pk: by_number.get(each.parent_seq or 0) for each in its}
 
     def stated_in(self, message: Message, by_meaning: bool) -> list[Span]:
         sentences = self._open_sentences(message)
@@ -53,7 +67,9 @@ class Retellings:
         beside = "\n".join([beside, *taken])
         if not (by_meaning or self.claims.may_match(f"{reply.content}\n{beside}")):
             return []
-        question, sentences = _question_of(reply), self._open_sentences(reply)
+        if reply.pk not in self._questions:
+            self.read_questions([reply])
+        question, sentences = self._questions[reply.pk], self._open_sentences(reply)
         found = [each for each in sentences if self._by_words(each, reply, question)]
         if by_meaning or found:
             found += self._by_meaning([each for each in sentences if each not in found], reply, question)
@@ -135,10 +151,6 @@ class Retellings:
         if witness:
             self.excused.add((reply.pk, witness))
         return witness is not None
-
-
-def _question_of(reply: Message) -> Message | None:
-    return reply.conversation.messages.filter(seq_id=reply.parent_seq or 0, role=Role.USER).first()
 
 
 def _arguments(reply: Message) -> str:

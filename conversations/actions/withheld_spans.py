@@ -11,8 +11,11 @@ from conversations.actions.locks import changing
 from conversations.context.window import without_arguments
 from conversations.models import RUNNING, Conversation, Message, Span
 from retrieval.sentences import sentences
+from runtime import prepared
 from runtime.database import scrub_after_commit
 from runtime.errors import Refusal
+
+_CHANGED_FIELDS = ("withheld", "withheld_at", "edited_at", "clock", "digest", "content", "reasoning", "tool_calls")
 
 
 def withhold(conversation: Conversation, spans: Mapping[Message, Iterable[Span]], erases: bool = False) -> None:
@@ -84,7 +87,7 @@ def _erase(conversation: Conversation, message: Message) -> None:
 def _rebuild(conversation: Conversation, messages: Sequence[Message]) -> None:
     for message in messages:
         message.clock, message.digest = conversation.scope.clock, ""
-        message.save()
+        prepared.save(message, *_CHANGED_FIELDS)
     invalidation.unmake(conversation, messages)
     signals.messages_withheld.send(Message, conversation=conversation, messages=messages)
     events.announce_messages(conversation, [each for each in messages if each.on_branch])

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from conversations.models import Conversation, Forgetting, Message
@@ -344,6 +345,29 @@ def test_paraphrases_are_looked_for_until_they_thin_out(site, alice, real_embedd
     alice.delete(f"{FACTS}{fact['id']}/")
     site.settle()
     assert [text for number in range(len(replies)) for text in withheld(alice, f"c{number}")] == replies
+
+
+@pytest.mark.once
+def test_an_edit_embeds_no_text_twice_and_its_queries_do_not_grow_with_the_replies(
+    site, alice, real_embedder, monkeypatch
+):
+    def queries_after_editing(chat, turns):
+        said = ["I have lupus", "Lupus needs shade."]
+        said += [text for number in range(turns) for text in (f"Ferry {number}?", "The ferry leaves at nine.")]
+        listed = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(said)]
+        alice.post(f"/api/conversations/{chat}/messages/", listed)
+        alice.patch(f"/api/conversations/{chat}/messages/1/", {"content": "Hello"})
+        embedded.clear()
+        with CaptureQueriesContext(connection) as made:
+            narrow(Forgetting.objects.get())
+        assert withheld(alice, chat) == ["Lupus needs shade."]
+        assert sorted(embedded) == ["Hello", "I have lupus", "Lupus needs shade.", "The ferry leaves at nine."]
+        return sum('FROM "conversations_message"' in each["sql"].replace("`", '"') for each in made)
+
+    embedded, embed, narrow = [], real_embedder.embed_queries, narrowing.narrow
+    monkeypatch.setattr(real_embedder, "embed_queries", lambda texts: embedded.extend(texts) or embed(texts))
+    monkeypatch.setattr(narrowing, "narrow", lambda record: None)
+    assert queries_after_editing("long", 25) <= queries_after_editing("short", 2) + 2  # The index may catch up.
 
 
 @pytest.mark.once
