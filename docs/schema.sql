@@ -587,6 +587,14 @@ ALTER TABLE `facts_fact` ADD COLUMN `everywhere` bool DEFAULT b'0' NOT NULL;
 ALTER TABLE `facts_fact` ALTER COLUMN `everywhere` DROP DEFAULT;
 ALTER TABLE `facts_fact` ADD COLUMN `project_id` bigint NULL , ADD CONSTRAINT `facts_fact_project_id_174ad336_fk_conversations_project_id` FOREIGN KEY (`project_id`) REFERENCES `conversations_project`(`id`);
 
+-- facts 0005_skipped
+CREATE TABLE `facts_skipped` (
+  `id` bigint AUTO_INCREMENT NOT NULL PRIMARY KEY,
+  `is_asked_for` bool NOT NULL,
+  `message_id` bigint NOT NULL UNIQUE);
+ALTER TABLE `facts_skipped` ADD CONSTRAINT `facts_skipped_message_id_4b35364f_fk_conversations_message_id` FOREIGN KEY (`message_id`) REFERENCES `conversations_message` (`id`);
+CREATE INDEX `facts_skipped_is_asked_for_8072779c` ON `facts_skipped` (`is_asked_for`);
+
 -- gateway 0001_initial
 CREATE TABLE `gateway_fingerprint` (
   `message_id` bigint NOT NULL PRIMARY KEY,

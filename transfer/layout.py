@@ -85,6 +85,7 @@ DERIVED = {
     "conversations.Forgetting",
     "facts.Ledger",
     "facts.Progress",
+    "facts.Skipped",
     "gateway.Fingerprint",
     "jobs.DiscardedFile",
     "knowledge.Passage",

@@ -136,7 +136,7 @@ class SplitEntity(APIView):
 @extend_schema(parameters=[EndUserInput], request=None, responses={200: serializers.Backlog})
 class Distil(APIView):
     def get(self, request: Request) -> Response:
-        """An estimate for having a model read imported history for facts, which nothing does unasked."""
+        """An estimate for having a model read imported or skipped messages for facts, which nothing does unasked."""
         return Response(backlog.describe(_scope(request)))
 
     def post(self, request: Request) -> Response:

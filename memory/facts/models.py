@@ -134,6 +134,13 @@ class Progress(models.Model):
     retry_at = models.DateTimeField(null=True)
 
 
+class Skipped(models.Model):
+    """A message for which the model gave no usable answer. It counts as unread until the user asks again."""
+
+    message = models.OneToOneField(Message, models.CASCADE, related_name="fact_skip")
+    is_asked_for = models.BooleanField(default=False, db_index=True)
+
+
 def partition_of(scope_id: int) -> str:
     return f"facts-{scope_id}"
 

@@ -126,7 +126,8 @@ class Graph(Shape):
 
 
 class Backlog(Shape):
-    messages = serializers.IntegerField(help_text="The user's imported messages that no model has read.")
+    messages = serializers.IntegerField(help_text="The user's imported or skipped messages that no model has read.")
+    skipped = serializers.IntegerField(help_text="Those of them for which the model gave no usable answer.")
     calls = serializers.IntegerField()
     tokens = serializers.IntegerField(help_text="An estimate.")
     cost = serializers.FloatField(help_text="At the model's prices; 0 if it has none.")

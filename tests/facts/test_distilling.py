@@ -189,12 +189,62 @@ def test_a_failed_batch_is_tried_again_later(alice, distiller, monkeypatch, fail
     assert texts(alice) == ["Keeps bees"]
 
 
-def test_a_batch_is_given_up_after_a_few_tries(alice, distiller, monkeypatch):
+@pytest.fixture
+def skipped(alice, distiller, monkeypatch):
     monkeypatch.setattr(retries, "AFTER_NONSENSE", (0.001,))
+    monkeypatch.setattr(retries, "DURING_AN_OUTAGE", (0, 0))
+    distiller.teach("I keep bees", "Keeps bees")
     distiller.wrap = lambda answer: "Nonsense"
     alice.store("a", "I keep bees")
     eventually(lambda: distiller.run() or not live.behind())
-    assert len(distiller.calls) == 2
+
+
+def unread(caller):
+    state = eventually(lambda: not (state := caller.get(DISTIL))["running"] and state)
+    return state["messages"], state["skipped"]
+
+
+def test_a_batch_that_keeps_failing_costs_no_more_and_is_unread_until_the_user_asks(
+    alice, outsider, distiller, skipped
+):
+    outsider.store("a", "Hello")
+    outsider.post(DISTIL)
+    tasks.resume_conversations()
+    tasks.resume_scopes()
+    distiller.run()
+    assert (len(distiller.calls), unread(alice), unread(outsider)) == (2, (1, 1), (0, 0))
+    alice.post(DISTIL)
+    assert (unread(alice), len(distiller.calls)) == ((1, 1), 4)
+    assert "could not be read" in alice.get(DISTIL)["error"]
+    distiller.wrap = str
+    alice.post(DISTIL)
+    assert (unread(alice), texts(alice)) == ((0, 0), ["Keeps bees"])
+
+
+def test_a_skipped_message_is_read_though_later_history_has_been(alice, distiller, skipped):
+    distiller.wrap = lambda answer: "Nonsense" if "bees" in answer else answer
+    store_backlog(alice, "old", ["I keep cows"])
+    alice.post(DISTIL)
+    assert unread(alice) == (1, 1)
+    distiller.wrap = str
+    alice.post(DISTIL)
+    assert (unread(alice), texts(alice)) == ((0, 0), ["Keeps bees"])
+    assert sum("cows" in call for call in distiller.calls) == 1
+
+
+@pytest.mark.parametrize("change", ["rewritten", "deleted", "not remembered"])
+def test_a_skipped_message_that_changes_is_no_longer_unread(alice, distiller, skipped, change):
+    distiller.wrap = str
+    if change == "rewritten":
+        alice.patch("/api/conversations/a/messages/1/", {"content": "I keep goats"})
+    elif change == "deleted":
+        alice.delete("/api/conversations/a/")
+    else:
+        alice.patch("/api/conversations/a/", {"remember": False})
+    distiller.run()
+    assert unread(alice) == (0, 0)
+    alice.post(DISTIL)
+    assert (unread(alice), texts(alice)) == ((0, 0), [])
 
 
 def test_the_sweep_finds_a_conversation_whose_job_was_lost(alice, site, distiller):
@@ -292,6 +342,18 @@ def test_a_backlog_run_that_keeps_failing_stops_with_its_reason_and_loses_nothin
     alice.post(DISTIL)
     assert reason in eventually(lambda: alice.get(DISTIL)["error"])
     assert alice.get(DISTIL)["messages"] == 1
+
+
+def test_a_batch_that_a_backlog_run_passes_over_stays_unread(alice, distiller, monkeypatch):
+    monkeypatch.setattr(retries, "DURING_AN_OUTAGE", (0, 0))
+    distiller.teach("I keep bees", "Keeps bees")
+    distiller.wrap = lambda answer: "Nonsense" if "bees" in answer else answer
+    store_backlog(alice, "old", ["I keep bees", *(f"I did thing {number}" for number in range(49))])
+    alice.post(DISTIL)
+    assert (unread(alice), len(distiller.calls)) == ((40, 40), 3)
+    distiller.wrap = str
+    alice.post(DISTIL)
+    assert (unread(alice), len(distiller.calls), texts(alice)) == ((0, 0), 4, ["Keeps bees"])
 
 
 def test_a_backlog_run_waits_out_an_outage_and_says_why(alice, distiller, monkeypatch):

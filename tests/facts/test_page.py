@@ -1,8 +1,10 @@
 from playwright.sync_api import expect
 
+from memory.facts.distilling import live, retries
 from tests.browser.chat_page import ChatPage
-from tests.facts.helpers import add, facts
+from tests.facts.helpers import add, facts, texts
 from tests.support.browser import assert_accessible
+from tests.support.clients import eventually
 
 
 def test_the_page_adds_pins_searches_edits_and_deletes_facts(alice, page):
@@ -72,3 +74,19 @@ def test_the_notice_says_where_a_fact_holds_and_one_click_changes_it(alice, page
     page.get_by_role("button", name="Use in all chats").click()
     expect(page.get_by_text("In one chat only")).to_have_count(0)
     assert facts(alice)[0]["conversation"] is None
+
+
+def test_the_memory_page_tells_of_skipped_messages_and_has_them_read_again(page, alice, distiller, monkeypatch):
+    monkeypatch.setattr(retries, "AFTER_NONSENSE", (0.001,))
+    distiller.teach("I keep bees", "Keeps bees")
+    distiller.wrap = lambda answer: "Nonsense"
+    alice.store("a", "I keep bees")
+    eventually(lambda: distiller.run() or not live.behind())
+    distiller.wrap = str
+    chat = ChatPage(page).visit("/memory")
+    expect(page.get_by_text("Nothing was learned from 1 message,")).to_be_visible()
+    assert_accessible(page)
+    page.get_by_role("link", name="Try again").click()
+    expect(page.get_by_role("heading", name="Learn from unread messages")).to_be_visible()
+    chat.press("Start learning")
+    eventually(lambda: texts(alice) == ["Keeps bees"])

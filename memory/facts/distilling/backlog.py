@@ -1,11 +1,11 @@
-"""Reading history that arrived in bulk. It costs money, so the user starts it after seeing an estimate."""
+"""Reading history that arrived in bulk, or was skipped. It costs money, so the user starts it after an estimate."""
 
 from datetime import timedelta
 from itertools import groupby
 from math import ceil
 from typing import Any
 
-from django.db.models import Count, F, Max, QuerySet, Sum
+from django.db.models import Count, F, Max, Q, QuerySet, Sum
 from django.db.models.functions import Least, Left, Length
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
@@ -17,7 +17,7 @@ from conversations.models import Message, Scope
 from conversations.visibility import Visibility
 from memory.facts.actions import ledger
 from memory.facts.distilling import batch, retries
-from memory.facts.models import Ledger
+from memory.facts.models import Ledger, Skipped
 from providers import catalog
 from providers.tokens import estimate_tokens
 from runtime.database import writing
@@ -35,7 +35,8 @@ def describe(scope: Scope | None) -> dict[str, Any]:
     model = catalog.utility_model()
     state = Ledger.objects.filter(scope=scope).first() or Ledger()
     unread = _unread(scope, state) if scope and scope.shares_memory else Message.objects.none()
-    total = unread.aggregate(count=Count("pk"), size=Sum(Least(Length("content"), COUNTED_CHARACTERS)))
+    size = Sum(Least(Length("content"), COUNTED_CHARACTERS))
+    total = unread.aggregate(count=Count("pk"), skipped=Count("fact_skip"), size=size)
     sample = list(unread.values_list(Left("content", COUNTED_CHARACTERS), flat=True)[:SAMPLE])
     per_character = sum(estimate_tokens(batch.line_of(each)) for each in sample) / (sum(map(len, sample)) or 1)
     calls = ceil(total["count"] / batch.capacity(model))
@@ -45,12 +46,13 @@ def describe(scope: Scope | None) -> dict[str, Any]:
     answers = total["count"] * ANSWER_TOKENS_PER_MESSAGE
     return {
         "messages": total["count"],
+        "skipped": total["skipped"],
         "calls": calls,
         "tokens": prompts + answers,
         "cost": model.cost(prompts, answers),
         "model": model.label or model.name,
         "available": not model.is_starter,
-        "running": state.backlog_until > state.backlog_read,
+        "running": running().filter(scope=scope).exists(),
         "error": state.backlog_error,
     }
 
@@ -62,16 +64,22 @@ def start(scope: Scope) -> None:
     if not scope.account.memory_enabled:
         raise Refusal("memory_off", _("Memory is switched off for this account."), 409)
     quotas.check_tokens(scope.account)
-    last = _unread(scope, Ledger()).aggregate(last=Max("pk"))["last"] if scope.shares_memory else 0
-    _update(scope, backlog_until=last or 0, backlog_error="", backlog_failures=0, backlog_retry_at=None)
+    last = _readable(scope).filter(backlog=True).aggregate(last=Max("pk"))["last"] if scope.shares_memory else 0
+    with writing():
+        _update(scope, backlog_until=last or 0, backlog_error="", backlog_failures=0, backlog_retry_at=None)
+        _ask_for_skipped(scope, scope.shares_memory)
 
 
 def stop(scope: Scope, reason: str = "") -> None:
-    _update(scope, backlog_until=0, backlog_error=reason[:300])
+    with writing():
+        _update(scope, backlog_until=0, backlog_error=reason[:300])
+        _ask_for_skipped(scope, False)
 
 
 def running() -> QuerySet[Ledger]:
-    return Ledger.objects.filter(backlog_until__gt=F("backlog_read"), scope__account__is_active=True)
+    asking = Skipped.objects.filter(is_asked_for=True).values("message__scope")
+    has_work = Q(backlog_until__gt=F("backlog_read")) | Q(scope__in=asking)
+    return Ledger.objects.filter(has_work, scope__account__is_active=True)
 
 
 def advance(scope_id: int) -> float | None:
@@ -86,21 +94,28 @@ def advance(scope_id: int) -> float | None:
     if model.is_starter or not scope.account.memory_enabled:
         stop(scope)
         return None
-    waiting = _unread(scope, state).filter(pk__lte=state.backlog_until).select_related("conversation__project")
+    imported = _readable(scope).filter(backlog=True, pk__gt=state.backlog_read, pk__lte=state.backlog_until)
+    skipped = _readable(scope).filter(fact_skip__is_asked_for=True)
+    waiting = imported.order_by("pk") if (is_import := imported.exists()) else skipped.order_by("fact_skip")
+    first = waiting.select_related("conversation__project")[: batch.capacity(model)]
     # One call reads one project's.
-    runs = groupby(waiting.order_by("pk")[: batch.capacity(model)], lambda each: each.conversation.project)
+    runs = groupby(first, lambda each: each.conversation.project)
     project, messages = next(((project, list(run)) for project, run in runs), (None, []))
+    is_given_up = False
     with translation.override(scope.account.language or None):
         try:
             reading = batch.read(Visibility.within(scope, project), model, messages)
         except retries.FAILURES as error:
-            is_last = not _unread(scope, state).filter(pk__gt=messages[-1].pk, pk__lte=state.backlog_until).exists()
+            is_last = imported.count() + skipped.count() <= len(messages)
             if not _is_to_be_skipped(state, error, is_last):
                 return 0
-            reading = batch.Distillation([])
+            reading, is_given_up = batch.Distillation([]), True
     with writing():
         if lock_scope(scope_id) and batch.store(scope, reading):
-            read_until = messages[-1].pk if messages else state.backlog_until
+            batch.note_outcome(messages, is_given_up)
+            if not messages:  # Any that are still asked for can no longer be read.
+                _ask_for_skipped(scope, False)
+            read_until = messages[-1].pk if is_import and messages else max(state.backlog_read, state.backlog_until)
             ledger.save(scope_id, backlog_read=read_until, backlog_failures=0, backlog_retry_at=None, backlog_error="")
             if reading.messages:
                 ledger.save(scope_id, backlog_skipped=False)
@@ -129,8 +144,16 @@ def _is_to_be_skipped(state: Ledger, error: Exception, is_last: bool) -> bool:
 
 
 def _unread(scope: Scope, state: Ledger) -> QuerySet[Message]:
+    return _readable(scope).filter(Q(backlog=True, pk__gt=state.backlog_read) | Q(fact_skip__isnull=False))
+
+
+def _readable(scope: Scope) -> QuerySet[Message]:
     # Through the conversation: given the message's own scope, MariaDB walks every user's messages by their key.
-    return Message.objects.filter(batch.READABLE, conversation__scope=scope, backlog=True, pk__gt=state.backlog_read)
+    return Message.objects.filter(batch.READABLE, conversation__scope=scope)
+
+
+def _ask_for_skipped(scope: Scope, is_asked_for: bool) -> None:
+    Skipped.objects.filter(message__scope=scope).update(is_asked_for=is_asked_for)
 
 
 def _update(scope: Scope, **changes: object) -> None:

@@ -17,7 +17,7 @@ from memory.facts.actions import learning, pronouns, reach
 from memory.facts.claims import Claim
 from memory.facts.distilling import answers
 from memory.facts.index import FactIndex, Known, open_facts
-from memory.facts.models import Fact, Origin, State
+from memory.facts.models import Fact, Origin, Skipped, State
 from memory.facts.rules import cues
 from memory.ranking.relevance import is_pleasantry
 from providers import freshness
@@ -106,6 +106,15 @@ def store(scope: Scope, reading: Distillation) -> bool:
     for fact, claim in zip(learning.learn(scope.pk, reading.claims, Origin.DISTILLED), reading.claims, strict=True):
         pronouns.tie(fact, claim, reading.messages)
     return True
+
+
+def note_outcome(messages: Sequence[Message], is_given_up: bool) -> None:
+    """Call it with the scope locked. A row is made anew, so that what failed last is tried last."""
+    ids = [each.pk for each in messages]
+    Skipped.objects.filter(message__in=ids).delete()
+    if is_given_up:
+        left = Message.objects.filter(pk__in=ids).order_by("pk").values_list("pk", flat=True)
+        Skipped.objects.bulk_create(Skipped(message_id=pk) for pk in left)
 
 
 def _is_current(reading: Distillation) -> bool:

@@ -43,7 +43,7 @@ def advance(conversation_id: int) -> float | None:
     waiting = conversation.messages.filter(batch.READABLE, unread, backlog=False).order_by("seq_id")
     if not (messages := list(waiting[: batch.capacity(model)])):
         return None
-    is_early = len(messages) < TURNS_PER_CALL
+    is_early, is_given_up = len(messages) < TURNS_PER_CALL, False
     if model.is_starter or not any(batch.is_worth_reading(each.for_models) for each in messages):
         reading, is_early = batch.Distillation([]), False
     else:
@@ -56,13 +56,14 @@ def advance(conversation_id: int) -> float | None:
             logger.warning("No facts from conversation %s: %s", conversation.pk, getattr(error, "code", "unreadable"))
             if delay := _put_off(conversation, progress, error, now - messages[-1].created_at):
                 return delay
-            reading = batch.Distillation([])
+            reading, is_given_up = batch.Distillation([]), True
     with changing_if_there(conversation) as current:
         if current:
             progress = Progress.objects.get_or_create(conversation=current)[0]
             progress.early_calls += is_early
             if batch.store(conversation.scope, reading):
                 _mark_read(current, progress, messages)
+                batch.note_outcome(messages, is_given_up)
             progress.save()
     return 0
 

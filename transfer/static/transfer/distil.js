@@ -18,7 +18,7 @@ function Estimate({ tokens, cost, model }) {
   </p>`;
 }
 
-/** Offers to have a model read imported history, which nothing does unasked. `after` changes when an import ends. */
+/** Offers to have a model read imported or skipped messages, which nothing does unasked. `after` changes when an import ends. */
 export function Distil({ after }) {
   const { data: backlog, reload } = usePolled(() => api.get(ROUTE), (state) => state.running, [after]);
   if (!backlog?.messages) return null;
@@ -26,9 +26,10 @@ export function Distil({ after }) {
   const stop = reporting(() => api.delete(ROUTE).then(reload));
   const waiting = ngettext("%(count)s message has not been read.", "%(count)s messages have not been read.", backlog.messages);
   return html`<section class="card stack">
-    <h2>${_("Learn from imported history")}</h2>
+    <h2>${backlog.skipped ? _("Learn from unread messages") : _("Learn from imported history")}</h2>
     <p class="muted">
-      ${_("Imported chats can already be searched and recalled. A model can also read them to learn facts about you, such as your preferences.")}${" "}
+      ${backlog.messages > backlog.skipped && _("Imported chats can already be searched and recalled. A model can also read them to learn facts about you, such as your preferences.")}${" "}
+      ${backlog.skipped > 0 && _("The model gave no usable answer for some of your messages, so no facts were learned from them.")}${" "}
       ${waiting}
     </p>
     <${ErrorNotice} error=${backlog.error && { message: backlog.error }} />

@@ -30,10 +30,12 @@ function Switch() {
 function Backlog() {
   const { data } = useLoad(() => api.get("/api/memory/distil/"));
   if (!data?.available || !data.messages) return null;
-  return html`<p class="muted small">
-    ${ngettext("%(count)s imported message has not been read for facts.", "%(count)s imported messages have not been read for facts.", data.messages)}${" "}
-    <a href="/transfer">${data.running ? _("See the progress") : _("See what that would cost")}</a>
-  </p>`;
+  const imported = data.messages - data.skipped;
+  return html`<p class=${data.skipped ? "notice" : "muted small"}><span>
+    ${data.skipped > 0 && ngettext("Nothing was learned from %(count)s message, because the model gave no usable answer.", "Nothing was learned from %(count)s messages, because the model gave no usable answer.", data.skipped)}${" "}
+    ${imported > 0 && ngettext("%(count)s imported message has not been read for facts.", "%(count)s imported messages have not been read for facts.", imported)}${" "}
+    <a href="/transfer">${data.running ? _("See the progress") : data.skipped ? _("Try again") : _("See what that would cost")}</a>
+  </span></p>`;
 }
 
 function filterBy(project) {
@@ -54,8 +56,8 @@ function Page({ showsGraph }) {
       <button class="button" onClick=${() => openDialog(ForgetTopic)}>${_("Forget a topic")}</button>
       <button class="button primary" onClick=${add}><${Icon} name="plus" />${_("Add a fact")}</button>
     </div>
-    <${showsGraph ? GraphView : FactList} />
-    <${Backlog} />`;
+    <${Backlog} />
+    <${showsGraph ? GraphView : FactList} />`;
 }
 
 const show = () => render(html`<${Page} showsGraph=${location.hash === "#graph"} />`, document.getElementById("app"));
