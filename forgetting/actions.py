@@ -26,7 +26,9 @@ def forget(scope: Scope, items: Sequence[Item], erases: bool = False) -> Item:
     """All or nothing. Facts and files are deleted; of a message, its `spans` or else all of it is withheld."""
     began, chosen = timezone.now(), defaultdict[str, dict[int, list[Span] | None]](dict)
     for item in items:
-        chosen[item["kind"]][item["id"]] = item.get("spans")
+        # A message can be named twice, for its close and its loose matches.
+        before, spans = chosen[item["kind"]].get(item["id"], []), item.get("spans")
+        chosen[item["kind"]][item["id"]] = [*before, *spans] if spans and before is not None else None
     with writing():
         if not lock_scope(scope.pk) or len(topics.described(scope, items)) < len(items):
             raise not_found()

@@ -34,6 +34,7 @@ class ItemInput(inputs.Input):
 
 class ItemOutput(ItemInput):
     text = serializers.CharField()
+    suggested = serializers.BooleanField(help_text="A close match. Forget the others only if the user picks them.")
     conversation = serializers.CharField(required=False)
     title = serializers.CharField(required=False)
     seq_id = serializers.IntegerField(required=False)

@@ -14,6 +14,7 @@ from conversations.models import GENERAL, OMISSION, RUNNING, STORED, Conversatio
 from conversations.visibility import Visibility
 from forgetting import words
 from forgetting.claims import Sentence, sentences_of
+from forgetting.close_matches import close_among
 from forgetting.paraphrases import embed_now, local_embedder
 from knowledge.forgetting import DOCUMENT
 from knowledge.models import Document
@@ -42,15 +43,21 @@ ENOUGH_OF_THE_WORDS = 0.6
 TEXT_CHARACTERS = 600
 
 _GOES_ON = re.compile(r"(?:it|that|this|he|she|they)\b|[它他她这那]|大[概约]|是", re.IGNORECASE)
+# What follows these is about the same person, but seldom about the same thing.
+_OF_SOMEONE = re.compile(r"(?:he|she|they)\b|[他她]", re.IGNORECASE)
 
 
 def find(scope: Scope, topic: str) -> tuple[list[Item], bool]:
-    """References to facts, the user's messages, replies and files, and whether there are more than these."""
+    """References to facts, the user's messages, replies and files, and whether there are more than these.
+
+    Close matches are `suggested`. A file may hold much else, so it never is.
+    """
     everything = Visibility.everything(scope)
     facts = relevance.search(everything, topic, MOST_FACTS, facts_in(everything, "")) if scope.facts_version else []
     messages, has_more = _messages(scope, topic)
-    items = [{"kind": FACT, "id": fact.pk} for fact in facts] + messages
-    items += [{"kind": DOCUMENT, "id": pk} for pk in _documents(scope, topic)]
+    close = close_among(topic, [fact.text for fact in facts])
+    items = [{"kind": FACT, "id": fact.pk, "suggested": fact.text in close} for fact in facts] + messages
+    items += [{"kind": DOCUMENT, "id": pk, "suggested": False} for pk in _documents(scope, topic)]
     return items, has_more or len(facts) == MOST_FACTS
 
 
@@ -76,7 +83,10 @@ def described(scope: Scope, references: Sequence[Item], for_a_model: bool = Fals
     ):
         found |= {(kind, pk): row for pk, row in rows.in_bulk(ids(kind)).items()}
     return [
-        each | _details(row, each, for_a_model) for each in references if (row := found.get((each["kind"], each["id"])))
+        # With no topic to match, as in "forget that", the user has pointed at it.
+        {"suggested": each["kind"] != DOCUMENT} | each | _details(row, each, for_a_model)
+        for each in references
+        if (row := found.get((each["kind"], each["id"])))
     ]
 
 
@@ -155,18 +165,37 @@ def _messages(scope: Scope, topic: str) -> tuple[list[Item], bool]:
         ),
     ]
     near = _Nearness(topic, [each for each in _read(scope, by_meaning) if not each.withheld])
-    items = []
+    matches: dict[Message, list[Sentence]] = {}
     for message in _read(scope, {*by_words[:MOST_MESSAGES], *by_meaning, *unindexed}):
-        spans: list[Span] = []
+        found: list[Sentence] = []
         for sentence in sentences_of(message.content):
             share = words.weight(sought & words.words_of(sentence.text)) / (words.weight(sought) or 1)
-            follows = spans and sentence.start - spans[-1][1] <= 1 and _GOES_ON.match(sentence.text)
+            follows = found and _goes_on(found[-1].end, sentence)
             if share >= ENOUGH_OF_THE_WORDS or follows or near.is_near(message, sentence):
-                spans.append(sentence[:2])
-        if spans:
-            items.append((message.role != Role.USER, -message.pk, joined(message.content, spans)))
-    chosen = [{"kind": MESSAGE, "id": -pk, "spans": spans} for _is_reply, pk, spans in sorted(items)]
-    return chosen[:MOST_MESSAGES], max(len(chosen), len(by_words)) > MOST_MESSAGES
+                found.append(sentence)
+        if found:
+            matches[message] = found
+    in_order = sorted(matches, key=lambda each: (each.role != Role.USER, -each.pk))
+    close = close_among(topic, (each.text for message in in_order for each in matches[message]))
+    items = [item for message in in_order for item in _close_and_loose(message, matches[message], close)]
+    if len(items) > MOST_MESSAGES:  # The loose ones are cut first.
+        items.sort(key=lambda item: not item["suggested"])
+    return items[:MOST_MESSAGES], max(len(items), len(by_words)) > MOST_MESSAGES
+
+
+def _goes_on(end: int, sentence: Sentence) -> bool:
+    return sentence.start - end <= 1 and _GOES_ON.match(sentence.text) is not None
+
+
+def _close_and_loose(message: Message, sentences: Sequence[Sentence], close: Collection[str]) -> Iterator[Item]:
+    """A message with both kinds of sentence is listed twice, so that the loose ones can stay."""
+    spans: dict[bool, list[Span]] = {True: [], False: []}
+    for sentence in sentences:
+        follows = spans[True] and _goes_on(spans[True][-1][1], sentence) and not _OF_SOMEONE.match(sentence.text)
+        spans[bool(follows) or sentence.text in close].append(sentence[:2])
+    for is_close, own in spans.items():
+        if own:
+            yield {"kind": MESSAGE, "id": message.pk, "spans": joined(message.content, own), "suggested": is_close}
 
 
 def _candidates(scope: Scope, topic: str, sought: Collection[str]) -> tuple[list[int], list[int]]:

@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from tests.facts.helpers import add, texts
 from tests.forgetting.helpers import talk, withheld
 from tests.support.browser import assert_accessible
 
@@ -28,3 +29,18 @@ def test_asking_to_forget_gives_a_card_and_what_it_withholds_can_be_erased(chat,
     chat.press("Forget", chat.dialog)
     expect(chat.dialog).to_contain_text("Forgotten.")
     assert "I keep bees." in withheld(alice, "c")[0]
+
+
+def test_the_card_ticks_close_matches_and_leaves_loose_ones_to_the_user(chat, alice, provider, real_embedder):
+    add(alice, "Maya is allergic to peanuts")
+    add(alice, "Maya is coming on Saturday")
+    talk(alice, provider, "c", "Maya has an allergy to nuts. She likes jazz.", "Noted.")
+    card = chat.visit("/c/c").ask("Forget Maya's allergy").get_by_role("region", name="Choose what to forget")
+    expect(card.get_by_role("checkbox", checked=True)).to_have_count(3)
+    expect(card.get_by_role("checkbox", name="Saturday")).not_to_be_checked()
+    assert_accessible(chat.page)
+    card.get_by_role("checkbox", name="jazz").check()
+    chat.press("Forget", card)
+    expect(card).to_contain_text("Forgotten.")
+    assert texts(alice) == ["Maya is coming on Saturday"]
+    assert "nuts. She likes jazz." in withheld(alice, "c")[0]

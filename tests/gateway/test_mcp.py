@@ -46,6 +46,7 @@ def test_a_chat_is_found_until_its_message_is_forgotten(agent, alice):
 def test_a_topic_is_previewed_and_forgotten_and_its_words_are_not_shown_again(agent, alice):
     alice.store("a", "My salary is 92000. I keep bees.")
     items = call(agent, "preview_forgetting", topic="salary")["items"]
+    assert all(each["suggested"] for each in items)
     assert [each["text"] for each in items] == ["My salary is 92000."]
     assert call(agent, "forget_items", items=items)["withheld"] == 1
     shown = [call(agent, "preview_forgetting", topic="salary"), call(agent, "search", query="salary bees")]

@@ -4,7 +4,7 @@ import { Form, Icon } from "./controls.js";
 import { _, ngettext } from "./i18n.js";
 import { html, useState } from "./view.js";
 
-const keyOf = ({ kind, id }) => `${kind}-${id}`;
+const keyOf = ({ kind, id, suggested }) => `${kind}-${id}-${suggested}`;
 
 function Item({ item, checked, onChange }) {
   const label = { fact: _("Fact"), document: _("File") }[item.kind] ?? (item.role === "user" ? _("Your message") : _("Reply"));
@@ -36,13 +36,13 @@ function Receipt({ deleted, withheld, erased, rebuilt, done }) {
   </div>`;
 }
 
-/** A file may hold much else, so none is ticked to begin with. `idle` shows in place of a list with nothing left to do. */
+/** Only close matches are ticked to begin with. `idle` shows in place of a list with nothing left to do. */
 export function ForgetList({ items, has_more: hasMore, idle, onCancel, onForgotten }) {
   const [flipped, setFlipped] = useState({});
   const [receipt, setReceipt] = useState(null);
   if (receipt) return html`<${Receipt} ...${receipt} />`;
   if (idle && items.every(({ withheld }) => withheld)) return idle;
-  const isTicked = (item) => (item.kind !== "document") !== Boolean(flipped[keyOf(item)]);
+  const isTicked = (item) => item.suggested !== Boolean(flipped[keyOf(item)]);
   async function forget({ erase }) {
     const chosen = items.filter(isTicked).map(({ kind, id, spans }) => ({ kind, id, spans }));
     if (!chosen.length) throw new Error(_("Tick what is to be forgotten."));
@@ -50,10 +50,16 @@ export function ForgetList({ items, has_more: hasMore, idle, onCancel, onForgott
     onForgotten?.();
   }
   const flip = (item) => () => setFlipped({ ...flipped, [keyOf(item)]: !flipped[keyOf(item)] });
+  const row = (item) => html`<${Item} key=${keyOf(item)} item=${item} checked=${isTicked(item)} onChange=${flip(item)} />`;
+  const loose = items.filter(({ suggested }) => !suggested);
   return html`<div class="forget-list stack">
     <p class="muted">${_("Nothing has changed yet. What you tick, and any reply that retells it, is never given to a model again.")}</p>
     <${Form} submit=${_("Forget")} danger onSubmit=${forget} onCancel=${onCancel}>
-      <ul class="list">${items.map((item) => html`<${Item} key=${keyOf(item)} item=${item} checked=${isTicked(item)} onChange=${flip(item)} />`)}</ul>
+      <ul class="list">
+        ${items.filter(({ suggested }) => suggested).map(row)}
+        ${loose.length > 0 && html`<li class="muted small">${_("These may be related. Tick any that should go too.")}</li>`}
+        ${loose.map(row)}
+      </ul>
       ${hasMore && html`<p class="muted small">${_("There are more matches. Ask again once these are forgotten.")}</p>`}
       <label class="check"><input type="checkbox" name="erase" />${_("Also erase the words from my chats, for good")}</label>
     <//>
