@@ -50,10 +50,11 @@ def _move_undivided(ids: list[int]) -> set[int]:
     places, by_project = defaultdict[int, set[int | None]](set), defaultdict[int | None, list[int]](list)
     for pk, there in plain.exclude(fact__status=State.CORRECTED).values_list("fact", "message__conversation__project"):
         places[pk].add(there)
-    for pk, (there, *others) in places.items():
-        by_project[there] += [] if others else [pk]
-    for there, moved in by_project.items():
-        Fact.objects.filter(pk__in=moved).update(project=there)
+    for pk, projects in places.items():
+        if len(projects) == 1:
+            by_project[projects.pop()].append(pk)
+    for project_id, moved in by_project.items():
+        Fact.objects.filter(pk__in=moved).update(project=project_id)
     return {pk for moved in by_project.values() for pk in moved}
 
 
