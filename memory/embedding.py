@@ -2,12 +2,12 @@
 
 from datetime import timedelta
 
-from django.db.models import QuerySet
+from django.db.models import BooleanField, ExpressionWrapper, QuerySet
 from django.utils import timezone
 
 from conversations.actions import forgetting
 from conversations.embedding import pipeline
-from conversations.models import RUNNING, Message, Scope
+from conversations.models import RUNNING, STORED, Message, Scope
 from memory.index import RECALLABLE, indexed_text
 from memory.models import IndexState, hold_scope, partition_of, save_state
 from memory.ranking.history import passages_of
@@ -28,7 +28,7 @@ def count_unembedded(scope_id: int) -> int:
     if not pipeline.is_wanted():
         return 0
     embedder = current_embedder()
-    waiting = _waiting(scope_id, embedder)
+    waiting = _waiting(scope_id, embedder).filter(STORED)
     return (vector_store().lacking(waiting, partition_of(scope_id), embedder) if embedder else waiting).count()
 
 
@@ -37,18 +37,19 @@ def embed_batch(scope_id: int, embedder: Embedder) -> bool:
     scope = Scope.objects.select_related("account").filter(pk=scope_id).first()
     if scope is None:
         return False
-    rows = _waiting(scope_id, embedder).values_list("pk", "clock", "content", "withheld")[:BATCH_MESSAGES]
-    waiting = [(pk, clock, indexed_text(content, withheld)) for pk, clock, content, withheld in rows]
+    columns = "pk", "clock", "content", "withheld", ExpressionWrapper(STORED, BooleanField())
+    rows = list(_waiting(scope_id, embedder).values_list(*columns)[:BATCH_MESSAGES])
     if not embedder.is_local and forgetting.is_under_way(scope_id):  # The sweep comes back.
         return False
-    batch, room = [], BATCH_CHARACTERS
-    for message in waiting:
-        if room > 0:
-            batch.append(message)
-            room -= len(message[2])
-    has_more = len(batch) < len(waiting) or len(waiting) == BATCH_MESSAGES
-    following = (batch[-1][1], batch[-1][0] + 1) if has_more else (scope.clock + 1, 0)
-    texts = {pk: content for pk, _clock, content in batch}
+    texts, room, has_more = dict[int, str](), BATCH_CHARACTERS, len(rows) == BATCH_MESSAGES
+    following = (rows[-1][1], rows[-1][0] + 1) if has_more else (scope.clock + 1, 0)
+    for pk, clock, content, withheld, is_stored in rows:
+        # A list's rows keep their clock when it is stored, so the job waits at them rather than pass them by.
+        if room <= 0 or not is_stored:
+            following, has_more = (clock, pk), is_stored
+            break
+        texts[pk] = indexed_text(content, withheld)
+        room -= len(texts[pk])
     _store(scope, embedder, texts, following)
     return has_more
 

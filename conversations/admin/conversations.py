@@ -19,7 +19,7 @@ from conversations.actions import conversations, deletion
 from conversations.admin.privacy import may_read
 from conversations.api import inputs
 from conversations.context import sources, window
-from conversations.models import Conversation, Message, Scope, ScopeKind
+from conversations.models import STORED, Conversation, Message, Scope, ScopeKind
 from runtime.admin import LargeTable, NoAdding, ReadOnly, ThroughActions
 from runtime.rest import refusal_for, validated
 
@@ -55,7 +55,7 @@ class ConversationAdmin(LargeTable, ThroughActions, NoAdding):
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         listing = super().get_changelist_instance(request)
-        messages = Message.objects.filter(conversation__in=[each.pk for each in listing.result_list])
+        messages = Message.objects.filter(STORED, conversation__in=[each.pk for each in listing.result_list])
         counts = dict(messages.values_list("conversation").annotate(Count("pk")))
         for each in listing.result_list:
             each.counted = counts.get(each.pk, 0)
@@ -100,7 +100,8 @@ class ConversationAdmin(LargeTable, ThroughActions, NoAdding):
 
     @admin.display(description=_("messages"))
     def message_count(self, conversation: Any) -> int:
-        return conversation.counted if hasattr(conversation, "counted") else conversation.messages.count()
+        counted = getattr(conversation, "counted", None)
+        return conversation.messages.filter(STORED).count() if counted is None else counted
 
     @admin.display(description=_("transcript"))
     def transcript(self, conversation: Conversation) -> str:

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts import audit
 from conversations.actions import deletion, edits, invalidation
 from conversations.admin.privacy import may_read
-from conversations.models import Message
+from conversations.models import STORED, Message
 from runtime.admin import LargeTable, NoAdding, ThroughActions
 
 NEWEST = 100_000
@@ -54,7 +54,7 @@ class MessageAdmin(LargeTable, ThroughActions, NoAdding):
     fields = ["place", "content", "pinned", *readonly_fields[1:]]
 
     def get_queryset(self, request: HttpRequest) -> Any:
-        return super().get_queryset(request).annotate(shown_id=F("conversation__public_id"))
+        return super().get_queryset(request).filter(STORED).annotate(shown_id=F("conversation__public_id"))
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return may_read(request) and super().has_view_permission(request, obj)

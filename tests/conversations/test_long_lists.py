@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from conversations import tasks
 from conversations.actions import message_lists
 from conversations.models import Conversation, Message
+from memory.tasks import embed_scope
 from tests.gateway.talk import image_url
 from tests.support.site import places_holding
 
@@ -59,6 +61,26 @@ def test_nobody_sees_a_list_until_it_has_ended_and_others_write_meanwhile(alice,
     assert len(alice.get("/api/search/", q="quokka")["results"]) == 7
     assert alice.post(f"{CHAT}messages/", [*LIST, {"role": "user", "content": "After"}])[:7] == stored
     assert (alice.get(CHAT)["last_seq"], Conversation.objects.filter(staged_at__isnull=False).count()) == (9, 0)
+
+
+def test_a_list_is_neither_embedded_nor_in_the_admin_until_it_is_stored(
+    alice, admin, word_embedder, midway, monkeypatch
+):
+    def seen():
+        embed_scope(chat.scope_id)
+        pages = ["message/", "message/?q=quokka", f"conversation/{chat.pk}/transcript/"]
+        texts = [admin.request("GET", f"/admin/conversations/{page}", expect=200).text for page in pages]
+        listing = admin.request("GET", "/admin/conversations/conversation/", expect=200).text
+        found = [sum(each in text for each in ["Before", *TEXTS]) for text in (" ".join(embedded), *texts)]
+        return [*found, int(re.search(r'field-message_count">(\d+)', listing)[1])]
+
+    embedded, embed, meanwhile = [], word_embedder.embed_passages, []
+    monkeypatch.setattr(word_embedder, "embed_passages", lambda texts: embedded.extend(texts) or embed(texts))
+    alice.store("chat", "Before")
+    chat = Conversation.objects.get()
+    midway(lambda: meanwhile.extend(seen()))
+    alice.post(f"{CHAT}messages/", LIST)
+    assert (meanwhile, seen()) == ([1, 1, 0, 1, 1], [8, 8, 7, 8, 8])
 
 
 @pytest.mark.parametrize(
