@@ -96,12 +96,12 @@ def discard_staged(conversation: Conversation) -> None:
         with changing_if_there(conversation) as current:
             if not current or current.staged_at != conversation.staged_at:
                 return
-            erase_messages(current, ids)
-            if not staged_rows.of(current).exists():
-                staged_rows.mark(current, None)
-                if conversation.staged_at == current.created_at and not current.has_documents:
-                    discard_conversation(current)
-                scrub_after_commit()
+            if ids:
+                erase_messages(current, ids)
+            elif current.staged_at == current.created_at and not current.has_documents:
+                discard_conversation(current)
+            else:
+                staged_rows.discard(current)
 
 
 def finish_interrupted(user: User) -> None:

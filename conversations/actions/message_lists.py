@@ -18,7 +18,7 @@ from conversations.actions.new_messages import NewMessage
 from conversations.context import window
 from conversations.context.budget import Budget, model_of
 from conversations.context.selection import Policy
-from conversations.context.window import Entry, Reach, Window
+from conversations.context.window import Entry, Reach
 from conversations.models import Conversation, Message
 from runtime.database import batches
 
@@ -87,7 +87,8 @@ class MessageList:
 
     def _stage(self, conversation: Conversation) -> _Staged | None:
         """None if someone else has needed the numbers meanwhile."""
-        fresh, earlier = self._fresh(conversation), _window_of(conversation).entries
+        fresh = self._fresh(conversation)
+        earlier = window.load(conversation, conversation.leaf_seq, Reach.of(conversation)).entries
         user, describe = self._principal.user, attachments.described
         messages = new_messages.compose(copy(conversation), user, fresh, earlier, self._backlog, describe)
         for part in _parts(fresh):
@@ -121,14 +122,15 @@ class MessageList:
         return staged.messages
 
     def _insert(self, conversation: Conversation) -> list[Message]:
-        fresh, before, leaf = self._fresh(conversation), _window_of(conversation), conversation.leaf_seq or 0
+        fresh, budget, leaf = self._fresh(conversation), Budget.of(model_of(conversation)), conversation.leaf_seq or 0
+        before = window.load(conversation, conversation.leaf_seq, Reach.of(conversation, budget))
         if messages := new_messages.compose(conversation, self._principal.user, fresh, before.entries, self._backlog):
             new_messages.insert_rows(conversation, messages)
             new_messages.advance(conversation, messages, fresh)
             after = before.extended(map(Entry.of, messages))
             if before.through == leaf:
                 transaction.on_commit(lambda: window.keep(conversation, after), robust=True)
-            if Policy.of(conversation, Budget.of(model_of(conversation))).summary_is_due(after):
+            if Policy.of(conversation, budget).summary_is_due(after):
                 invalidation.request_upkeep(conversation)
         return messages
 
@@ -150,17 +152,13 @@ class MessageList:
 def _parts(given: Sequence[NewMessage]) -> list[slice]:
     starts, size = [0], 0
     for at, each in enumerate(given):
-        size += (added := each.checked_size())
+        size += each.size
         if at > starts[-1] and (size > PART_CHARACTERS or at - starts[-1] == PART_MESSAGES):
             starts.append(at)
-            size = added
+            size = each.size
     return list(map(slice, starts, [*starts[1:], len(given)])) if given else []
 
 
 def _state_of(conversation: Conversation) -> tuple[object, ...]:
     """Whatever else a staged message depends on is changed only by those who remove it first."""
     return conversation.pk, conversation.staged_at, conversation.replies_recallable
-
-
-def _window_of(conversation: Conversation) -> Window:
-    return window.load(conversation, conversation.leaf_seq, Reach.of(conversation))

@@ -34,12 +34,12 @@ class NewMessage:
     attachments: list[dict[str, Any]] | None = None  # Each {"id": an upload's} or {"url": one for the provider}.
     documents: list[int] | None = None  # Files of the chat.
 
-    def checked_size(self) -> int:
+    def __post_init__(self) -> None:
         """Raises a Refusal if it is past a limit."""
         give_way_if_long()
-        size = len(limits.check_content(self.content)) + len(self.reasoning)
-        size += limits.size_of_metadata(self.metadata) if self.metadata else 0
-        return size + (limits.size_of_tool_calls(self.tool_calls) if self.tool_calls else 0)
+        self.size = len(limits.check_content(self.content)) + len(self.reasoning)
+        self.size += limits.size_of_metadata(self.metadata) if self.metadata else 0
+        self.size += limits.size_of_tool_calls(self.tool_calls) if self.tool_calls else 0
 
 
 _COPIED = [each.name for each in fields(NewMessage) if each.name not in ("client_id", "attachments", "documents")]
@@ -59,7 +59,7 @@ def compose(
     # A later reply could retell what is said now.
     conversation.replies_recallable &= remembers
     for each in given:
-        each.checked_size()
+        give_way_if_long()
         message = Message(
             **{name: getattr(each, name) for name in _COPIED} | {"created_at": each.created_at or now},
             conversation=conversation,

@@ -56,7 +56,7 @@ class Batch:
                 or self._scope not in (None, entry.scope)
             ):
                 self.store()
-            self._scope, entry.merge.step_size = entry.scope, self._step_size
+            self._scope = entry.scope
             self._ids.add(entry.merge.tree.public_id)
             self._room_for_messages -= len(messages)
             self._room_for_characters -= characters
@@ -96,7 +96,7 @@ class Batch:
         give_way()
         with self._report.committing() as record:
             merges = [arrival.merge for _position, arrival in arrivals]
-            growths = bulk_insert.store_step(arrivals[0][1].scope, merges) if merges else []
+            growths = bulk_insert.store_step(arrivals[0][1].scope, merges, self._step_size) if merges else []
             for (position, arrival), growth in zip(arrivals, growths, strict=True):
                 self._report.count(position, growth, arrival.continues)
                 if arrival.merge.is_done and growth.messages:

@@ -12,7 +12,7 @@ from conversations import events, signals
 from conversations.actions import branches, citations, deletion, staged_rows, summaries
 from conversations.actions.conversations import update_conversation
 from conversations.actions.history import rows
-from conversations.actions.history.tree_merge import Merge, Step
+from conversations.actions.history.tree_merge import Merge, Step, step_size
 from conversations.actions.history.trees import Tree
 from conversations.actions.locks import changing_if_there, lock_scope
 from conversations.models import Conversation, Message, Scope
@@ -25,16 +25,16 @@ class Growth:
     messages: int
 
 
-def store_step(scope: Scope, merges: Sequence[Merge]) -> list[Growth]:
+def store_step(scope: Scope, merges: Sequence[Merge], size: tuple[int, int] | None = None) -> list[Growth]:
     """Call in a transaction, with distinct ids, and again for each merge that is not yet done.
 
     Raises IntegrityError if an id belongs to another of the account's scopes.
     """
     if not (clock := lock_scope(scope.pk)):
         raise not_found()
-    scope.clock = clock
+    scope.clock, size = clock, size or step_size()
     conversations = _open(scope, [merge.tree for merge in merges])
-    steps = [(merge, each, merge.take_step(each)) for merge, each in zip(merges, conversations, strict=True)]
+    steps = [(merge, each, merge.take_step(each, size)) for merge, each in zip(merges, conversations, strict=True)]
     _create([each for each in conversations if each.is_new])
     rows.insert((conversation, step, merge.tree.recallable) for merge, conversation, step in steps)
     for merge, conversation, step in steps:

@@ -29,14 +29,14 @@ class Merge:
     """A tree on its way into a conversation, which others may change between two steps."""
 
     def __init__(self, tree: Tree) -> None:
-        self.tree, self.is_done, self.step_size = tree, False, step_size()
+        self.tree, self.is_done = tree, False
         self._left_at: tuple[int, int, int] | None = None
 
-    def take_step(self, conversation: Conversation) -> Step:
+    def take_step(self, conversation: Conversation, size: tuple[int, int]) -> Step:
         """Numbers the next messages, and advances the conversation to them."""
         if self._left_at != _position(conversation):
             self._survey(conversation)
-        step, (most, room) = Step(), self.step_size
+        step, (most, room) = Step(), size
         while self._waiting and len(step.placed) < most and room > 0:
             message = self._waiting.popleft()
             room -= len(message.content) + len(message.reasoning)
