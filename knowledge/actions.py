@@ -15,11 +15,11 @@ from django.utils.translation import gettext as _
 
 from conversations.actions.locks import lock_scope
 from conversations.models import Conversation, Project
-from knowledge import forgetting, tasks
-from knowledge.cleanup import discard_contents, discard_passages, unread_if_large
+from knowledge import tasks
+from knowledge.cleanup import discard_file, discard_reading, unread_if_large
 from knowledge.failures import BEING_DELETED, explain
 from knowledge.index import mark_changed
-from knowledge.models import Collection, Document, Passage, Status
+from knowledge.models import Collection, Document, Status
 from knowledge.parsing import sandbox
 from knowledge.parsing.blocks import ParseContext, Unreadable
 from knowledge.parsing.formats import HEAD_BYTES, may_be_readable
@@ -99,9 +99,8 @@ def replace_document(old: Document, upload: File) -> Document:
     document.pk = old.pk
     with _storing(document, upload):
         old.refresh_from_db()
-        forgetting.outdate(old)
-        discard_contents(old)
-        Passage.citable.filter(document=old).delete()
+        discard_reading(old)
+        discard_file(old)
         document.revision = old.revision + 1
         document.earlier_digests = [*old.earlier_digests, old.digest][-MOST_EARLIER_DIGESTS:]
         document.save(force_update=True)
@@ -112,9 +111,7 @@ def read_in_encoding(document: Document, encoding: str) -> Document:
     """As with a replacement, the citations of its old text stop opening."""
     unread_if_large(document)
     with writing():
-        forgetting.outdate(document)
-        discard_passages(document)
-        Passage.citable.filter(document=document).delete()
+        discard_reading(document)
         unread = {"status": Status.QUEUED, "failure": "", "passage_count": 0, "embedded": 0, "is_outdated": False}
         chosen = {"encoding": encoding, "is_encoding_chosen": True, "revision": F("revision") + 1}
         Document.objects.filter(pk=document.pk).exclude(failure=BEING_DELETED).update(

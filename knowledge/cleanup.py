@@ -41,6 +41,7 @@ def withdraw_document(document: Document, erases: bool = False) -> None:
         if (row := Document.objects.filter(pk=document.pk)).exclude(failure=BEING_DELETED).exists():
             forgetting.forget(document, erases)
             mark_changed(document.collection_id)
+            discard_tables(document)
             row.update(status=Status.FAILED, failure=BEING_DELETED, is_outdated=False, revision=F("revision") + 1)
 
 
@@ -69,10 +70,19 @@ def _remove_passages(document: Document) -> None:
 
 
 def _unread(document: Document) -> None:
+    """No job has stored anything of one that is still queued."""
     mark_changed(document.collection_id)
-    discard_tables(document)
-    row = Document.objects.filter(pk=document.pk).exclude(failure=BEING_DELETED)
-    row.update(status=Status.QUEUED, embedded=0, revision=F("revision") + 1)
+    row = Document.objects.filter(pk=document.pk).exclude(Q(failure=BEING_DELETED) | Q(status=Status.QUEUED))
+    if row.update(status=Status.QUEUED, embedded=0, revision=F("revision") + 1):
+        discard_tables(document)
+
+
+def discard_reading(document: Document) -> None:
+    """In the transaction that follows `unread_if_large`, which may have left no passage."""
+    if (passages := Passage.citable.filter(document=document)).exists():
+        forgetting.outdate(document)
+    _discard_passages(document)
+    passages.delete()
 
 
 def delete_collection(collection: Collection) -> None:
@@ -102,17 +112,17 @@ def _delete_files(conversation: Conversation | None = None, **kwargs: Any) -> No
 def forget_document(instance: Document, **_signal: Any) -> None:
     if instance.failure != BEING_DELETED:
         forgetting.forget(instance)
-    discard_contents(instance)
+    _discard_passages(instance)
+    discard_file(instance)
 
 
-def discard_contents(instance: Document) -> None:
-    discard_passages(instance)
+def discard_file(instance: Document) -> None:
     # Read again under the lock: the file may have been replaced since the instance was loaded.
     for name in Document.objects.filter(pk=instance.pk).values_list("file", flat=True):
         files.discard(name)
 
 
-def discard_passages(document: Document) -> None:
+def _discard_passages(document: Document) -> None:
     """Call it before their rows go."""
     mark_changed(document.collection_id)
     discard_tables(document)

@@ -305,6 +305,24 @@ def test_a_large_document_is_replaced_in_parts_and_is_whole_after_a_crash(site, 
     assert bool(places_holding("zebrafinch")) == crashes
 
 
+def test_a_large_document_that_a_job_reads_while_it_is_replaced_is_whole_after_a_crash(site, alice, monkeypatch):
+    def between_parts():
+        parts.append(None)
+        if len(parts) == 2:
+            ingestion.read(Document.objects.get())
+        elif len(parts) == 3:
+            raise OSError("The process ends here")
+
+    url, parts = f"/api/collections/{alice.post('/api/collections/', {'name': 'Birds'})['id']}/", []
+    document = upload(alice, f"{url}documents/", "long.txt", old := "The zebrafinch sings at dawn.\n\n" * 200)
+    monkeypatch.setattr(cleanup, "PASSAGES_AT_ONCE", 2)
+    monkeypatch.setattr(cleanup, "give_way", between_parts)
+    alice.request("PUT", document["url"], files={"file": ("new.txt", "Owls hoot.")}, expect=500)
+    tasks.catch_up()
+    site.settle()
+    assert "".join(each["text"] for each in alice.get(f"{document['url']}text/")["results"]).strip() == old.strip()
+
+
 @pytest.mark.parametrize("holder", ["collections", "projects", "conversations"])
 def test_a_large_document_leaves_searches_at_once_and_its_removal_outlasts_a_crash(site, alice, monkeypatch, holder):
     def die_at_the_second_part():
