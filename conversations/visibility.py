@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
 
-from conversations.models import GENERAL, Conversation, Crossing, Message, Project, Role, Scope, side_of
+from conversations.models import GENERAL, Conversation, Crossing, Message, Move, Project, Role, Scope, side_of
 from runtime.prepared import Prepared
 
 
@@ -74,7 +74,23 @@ class Visibility:
         """They retell something from another side, or may."""
         if self.is_owners or not self.scope.has_projects:
             return []
+        if self.is_being_redrawn():
+            return _replies.all(self.scope.pk)
         return _crossings.all(self.scope.pk) + (_general_replies.all(self.side) if self.shuns_general_replies else [])
+
+    def is_being_redrawn(self) -> bool:
+        """After a move, until it is known which replies may retell the other side."""
+        return bool(_pending_move.first(self.scope.pk))
+
+
+@Prepared
+def _pending_move(scope_id: int) -> QuerySet[Move, int]:
+    return Move.objects.filter(scope_id=scope_id, is_pending=True).values_list("pk", flat=True)
+
+
+@Prepared
+def _replies(scope_id: int) -> QuerySet[Message, int]:
+    return Message.objects.filter(scope_id=scope_id).exclude(role=Role.USER).values_list("pk", flat=True)
 
 
 @Prepared

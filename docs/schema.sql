@@ -523,6 +523,17 @@ ALTER TABLE `conversations_conversation` ALTER COLUMN `is_confined` DROP DEFAULT
 ALTER TABLE `conversations_conversation` ADD COLUMN `staged_at` datetime(6) NULL;
 CREATE INDEX `conversations_conversation_staged_at_34478a78` ON `conversations_conversation` (`staged_at`);
 
+-- conversations 0013_moves
+CREATE TABLE `conversations_move` (
+  `scope_id` bigint NOT NULL PRIMARY KEY,
+  `clock` bigint UNSIGNED NOT NULL CHECK (`clock` >= 0),
+  `is_pending` bool NOT NULL,
+  `conversations` json NOT NULL,
+  `facts` json NOT NULL,
+  `origins` json NULL);
+ALTER TABLE `conversations_move` ADD CONSTRAINT `conversations_move_scope_id_4a6703d2_fk_conversations_scope_id` FOREIGN KEY (`scope_id`) REFERENCES `conversations_scope` (`id`);
+CREATE INDEX `conversations_move_is_pending_bc1648c6` ON `conversations_move` (`is_pending`);
+
 -- facts 0001_initial
 CREATE TABLE `facts_ledger` (
   `scope_id` bigint NOT NULL PRIMARY KEY,

@@ -8,6 +8,7 @@ from operator import or_
 
 import numpy as np
 from cryptography.fernet import InvalidToken
+from django.db.models import Prefetch
 
 from conversations import events
 from conversations.actions import citations, forgetting, invalidation, withheld_spans
@@ -141,8 +142,9 @@ class _Narrowing:
         found: list[Message] = []
         for batch in batches(sorted(by_words | by_meaning), ROWS_AT_ONCE):
             rows = Message.objects.filter(pk__in=batch).exclude(status__in=RUNNING).only(*COLUMNS)
-            messages = sorted(rows.select_related("conversation"), key=lambda each: each.pk)
-            self._retellings.read_questions(each for each in messages if each.role != Role.USER)
+            chats = Prefetch("conversation", Conversation.objects.select_related("scope", "project"))
+            messages = sorted(rows.prefetch_related(chats), key=lambda each: each.pk)
+            self._retellings.read_around([each for each in messages if each.role != Role.USER])
             spans = defaultdict[Conversation, dict[Message, list[Span]]](dict)
             for message in messages:
                 give_way()

@@ -12,12 +12,11 @@ from typing import Any
 import orjson
 from django.db.models import Q, QuerySet
 
-from conversations.actions import forgetting
 from conversations.actions.citations import MESSAGE
 from conversations.actions.forgetting import Loss, Weight
 from conversations.actions.locks import lock_scope
 from conversations.context.steps import MOST_STEPS
-from conversations.models import GENERAL, RUNNING, Citation, Conversation, Crossing, Message, Role, Scope, Step
+from conversations.models import RUNNING, Citation, Conversation, Crossing, Message, Move, Role, Scope, Step
 from conversations.visibility import Visibility
 from forgetting.claims import sentences_of
 from forgetting.narrowing import cite_witnesses
@@ -28,7 +27,7 @@ from knowledge.models import Passage
 from memory.facts.actions.forgetting import FACT
 from memory.facts.models import Fact
 from memory.facts.queries import seen_by
-from runtime.database import after_writing, batches, writing
+from runtime.database import batches, writing
 from runtime.prepared import insert_rows
 
 TESTING_JOB = "forgetting.tasks.examine_crossings"
@@ -41,49 +40,56 @@ FEW_SUSPECTS = 10
 SOURCE_CHARACTERS = 8000
 
 Cited = tuple[str, int]  # A citation's kind and target.
-
-
-def bar_after_move(
-    scope: Scope, conversation_ids: Collection[int], fact_ids: Collection[int], origins: Collection[int] | None
-) -> None:
-    """Call it with the scope locked."""
-    links = Citation.objects.values_list("reply", "reply__conversation", "kind", "target")
-    rows = [row for batch in batches(fact_ids) for row in links.filter(kind=FACT, target__in=batch)]
-    for batch in batches(conversation_ids):
-        moved = Message.objects.filter(conversation__in=batch).values("pk")
-        rows += [*links.filter(reply__in=moved), *links.filter(kind=MESSAGE, target__in=moved)]
-    known = scope.crossings.filter(retold__isnull=False).values_list("reply", "reply__conversation", "retold")
-    retold = [(reply, chat, kind, pk) for reply, chat, sources in known for kind, pk in sources or ()]
-    seeds = {row[0] for row in _foreign_among(scope, rows)}
-    seeds |= {row[0] for row in set(retold) - _foreign_among(scope, retold)}  # These may be free now.
-    replies = Message.objects.filter(role__in=[Role.ASSISTANT, Role.TOOL]).values_list("pk", "conversation", "seq_id")
-    reach = forgetting.reach_of(scope.pk, seeds)
-    found = (row for batch in batches(reach) for row in replies.filter(conversation__in=batch))
-    barred: dict[int, Collection[int]] = {pk: () for pk, chat, seq_id in found if seq_id >= reach[chat]}
-    if barred := barred | _parted_from_facts(scope, set(conversation_ids), set(fact_ids), origins):
-        _bar(scope.pk, barred)
-        after_writing(TESTING_JOB, partial(forgetting.wait, _untested(scope.pk), forgetting.PATIENCE_SECONDS))
+Reteller = tuple[int, int, int, Any]  # A reply's id, conversation and number, and what it retold.
 
 
 def bar_if_exposed(conversation: Conversation, replies: Collection[Message]) -> None:
     """For new replies. Their chat may hold a retelling, or it may have been moved while they were being written."""
-    cited = {(each["kind"], each["id"]) for reply in replies for each in reply.sources or ()}
+    scope, cited = conversation.scope, {(each["kind"], each["id"]) for reply in replies for each in reply.sources or ()}
     given = Q(reply__conversation=conversation) | Q(reply__in=[pk for kind, pk in cited if kind == MESSAGE])
-    if conversation.scope.crossings.filter(given).exists() or _foreign(Visibility.of(conversation), cited):
-        _bar(conversation.scope_id, {reply.pk: () for reply in replies})
+    visibility = Visibility.of(conversation)
+    if visibility.is_being_redrawn() or scope.crossings.filter(given).exists() or foreign(visibility, cited):
+        bar(scope.pk, {reply.pk: () for reply in replies})
+        examine_soon(scope.pk)
+
+
+def bar(scope_id: int, suspects: Mapping[int, Collection[int]]) -> None:
+    """By reply. One that is barred already keeps what it was suspected of."""
+    clock = lock_scope(scope_id) or 0
+    for batch in batches(suspects):
+        rows = Crossing.objects.filter(pk__in=batch)
+        before = dict(rows.values_list("pk", "suspects"))
+        rows.delete()
+        lists = {pk: orjson.dumps(sorted({*suspects[pk], *before.get(pk, ())})).decode() for pk in batch}
+        insert_rows(Crossing, [(pk, scope_id, clock, listed, None) for pk, listed in lists.items()])
+
+
+def untested(scope_id: int) -> QuerySet[Crossing]:
+    return Crossing.objects.filter(scope_id=scope_id, retold__isnull=True)
+
+
+def examine_soon(scope_id: int) -> None:
+    registry.declared[TESTING_JOB].enqueue(scope_id)
 
 
 def examine_some(scope: Scope) -> bool:
     """Oldest first, since a reply can only pass on what an earlier one retold. Returns whether any is left."""
-    waiting, deadline = _untested(scope.pk).exclude(reply__status__in=RUNNING), 0.0
-    test_for = lru_cache(8)(partial(_test_for, scope.pk))
+    moves = Move.objects.filter(scope=scope).values_list("clock", "is_pending", named=True)
+    if (last_move := moves.first()) and last_move.is_pending:
+        return True
+    waiting, test_for = (
+        untested(scope.pk).exclude(reply__status__in=RUNNING),
+        lru_cache(8)(partial(_test_for, scope.pk)),
+    )
     rows = waiting.select_related("reply__conversation__project", "reply__conversation__scope").order_by("pk")
+    tested = scope.crossings.filter(retold__isnull=False)
+    retellers = list(tested.values_list("reply", "reply__conversation", "reply__seq_id", "retold"))
     found: dict[Crossing, list[Cited]] = {}
-    tests: set[Retellings | None] = set()
+    tests, deadline = set[Retellings | None](), 0.0
     for crossing in rows[:ROWS_AT_ONCE]:
         reply, visibility = crossing.reply, Visibility.of(crossing.reply.conversation)
-        cited, passed_on = _given_to(reply, found)
-        sources = _foreign(visibility, {*cited, *passed_on, *((FACT, pk) for pk in crossing.suspects)})
+        cited, passed_on = _given_to(reply, retellers)
+        sources = foreign(visibility, {*cited, *passed_on, *((FACT, pk) for pk in crossing.suspects)})
         uncited = {each for each in sources - cited if each[0] == FACT}
         uncited = uncited if len(uncited) > FEW_SUSPECTS else set()
         tests |= {test := test_for(tuple(sorted(sources - uncited))), loose := test_for(tuple(sorted(uncited)))}
@@ -93,105 +99,63 @@ def examine_some(scope: Scope) -> bool:
             or (loose and (loose.retold_in(reply, False) or loose.stated_in(reply, True)))
         )
         found[crossing] = sorted(sources) if is_retold else []
+        retellers += [(reply.pk, reply.conversation_id, reply.seq_id, sources)] if is_retold else []
         deadline = deadline or time.monotonic() + SLICE_SECONDS  # From the first, which has made the tests ready.
         if time.monotonic() > deadline:
             break
     # Before they are freed, so that moving a witness away finds the replies that it excused.
     cite_witnesses(scope.pk, {pair for test in tests if test for pair in test.excused})
     with writing():
-        for crossing, retold in found.items() if lock_scope(scope.pk) else ():
-            unchanged = Crossing.objects.filter(pk=crossing.pk, barred_at=crossing.barred_at)
-            unchanged.update(retold=retold) if retold else unchanged.delete()
+        # A move meanwhile may have barred a reply that passes a retelling on to these.
+        if lock_scope(scope.pk) and moves.first() == last_move:
+            _store(found)
     return waiting.exists()
 
 
-def _untested(scope_id: int) -> QuerySet[Crossing]:
-    return Crossing.objects.filter(scope_id=scope_id, retold__isnull=True)
+def _store(found: Mapping[Crossing, list[Cited]]) -> None:
+    """Not for those that have been barred again meanwhile."""
+    barred_at = dict(Crossing.objects.filter(pk__in=[each.pk for each in found]).values_list("pk", "barred_at"))
+    current = {each.pk: retold for each, retold in found.items() if barred_at.get(each.pk) == each.barred_at}
+    Crossing.objects.filter(pk__in=[pk for pk, retold in current.items() if not retold]).delete()
+    for pk in filter(current.get, current):
+        Crossing.objects.filter(pk=pk).update(retold=current[pk])
 
 
-def _parted_from_facts(
-    scope: Scope, moved_chats: set[int], moved_facts: set[int], origins: Collection[int] | None
-) -> dict[int, list[int]]:
-    """By reply. While all facts fit, every reply is given them all, and cites only those that bear on its question."""
-    if origins is not None and not origins:
-        return {}
-    sides = dict(scope.conversations.filter(project__isolated=True).values_list("pk", "project"))
-    facts = scope.facts.filter(everywhere=False).values_list("pk", "project", "project__isolated", "valid_from")
-    known = [(pk, project if is_isolated else GENERAL, since) for pk, project, is_isolated, since in facts]
-    left_behind = [each for each in known if origins is None or each[1] in origins]
-    taken_away = [each for each in known if each[0] in moved_facts]
-    parted: dict[int, list[int]] = {}
-    for chat, active_until in scope.conversations.values_list("pk", "updated_at"):
-        side = sides.get(chat, GENERAL)
-        lost = {
-            *(left_behind if chat in moved_chats else ()),
-            *(taken_away if origins is None or side in origins else ()),
-        }
-        if lost := {each for each in lost if each[1] != side and each[2] <= active_until}:
-            since, ids = min(each[2] for each in lost), sorted(each[0] for each in lost)
-            replies = Message.objects.filter(conversation=chat, role=Role.ASSISTANT, created_at__gte=since)
-            parted |= dict.fromkeys(replies.values_list("pk", flat=True), ids)
-    return parted
-
-
-def _bar(scope_id: int, suspects: Mapping[int, Collection[int]]) -> None:
-    """By reply. One that is barred already keeps what it was suspected of."""
-    clock = lock_scope(scope_id) or 0
-    for batch in batches(suspects):
-        rows = Crossing.objects.filter(pk__in=batch)
-        before = dict(rows.values_list("pk", "suspects"))
-        rows.delete()
-        lists = {pk: orjson.dumps(sorted({*suspects[pk], *before.get(pk, ())})).decode() for pk in batch}
-        insert_rows(Crossing, [(pk, scope_id, clock, listed, None) for pk, listed in lists.items()])
-    registry.declared[TESTING_JOB].enqueue(scope_id)
-
-
-def _given_to(reply: Message, just_tested: dict[Crossing, list[Cited]]) -> tuple[set[Cited], set[Cited]]:
+def _given_to(reply: Message, retellers: list[Reteller]) -> tuple[set[Cited], set[Cited]]:
     """Its sources, and apart from them what was retold by the replies among them or before it in its chat."""
-    # The results of earlier replies' tools stay in the prompt.
-    steps = Step.objects.filter(conversation=reply.conversation_id, reply__seq_id__lt=reply.seq_id).order_by("-pk")
-    holders = {reply.pk, *steps.values_list("reply", flat=True)[:MOST_STEPS]}
+    holders = {reply.pk}
+    if reply.conversation.has_steps:  # The results of earlier replies' tools stay in the prompt.
+        steps = Step.objects.filter(conversation=reply.conversation_id, reply__seq_id__lt=reply.seq_id)
+        holders.update(steps.order_by("-pk").values_list("reply", flat=True)[:MOST_STEPS])
     given = set(Citation.objects.filter(reply__in=holders).values_list("kind", "target"))
-    recalled = [pk for kind, pk in given if kind == MESSAGE]
-    before = Q(reply__conversation=reply.conversation_id, reply__seq_id__lt=reply.seq_id) | Q(reply__in=recalled)
-    stored = Crossing.objects.filter(before, scope=reply.scope_id, retold__isnull=False).values_list(
-        "retold", flat=True
-    )
-    passed_on = {(kind, pk) for sources in stored for kind, pk in sources or ()}
-    for crossing, sources in just_tested.items():
-        if crossing.pk in recalled or crossing.reply.conversation_id == reply.conversation_id:
-            passed_on.update(sources)
-    return given, passed_on
+    return given, {
+        (kind, target)
+        for pk, chat, seq_id, sources in retellers
+        if (MESSAGE, pk) in given or (chat == reply.conversation_id and seq_id < reply.seq_id)
+        for kind, target in sources or ()
+    }
 
 
-def _foreign(visibility: Visibility, cited: Iterable[Cited]) -> set[Cited]:
+def foreign(visibility: Visibility, cited: Iterable[Cited]) -> set[Cited]:
     """Those that exist, and are out of its sight."""
     ids = defaultdict(list)
     for kind, pk in set(cited):
         ids[kind].append(pk)
-    unseen: dict[str, QuerySet[Any]] = {
-        MESSAGE: Message.objects.exclude(visibility.where("conversation__project")),
-        FACT: Fact.objects.exclude(seen_by(visibility)),
-        DOCUMENT: Passage.citable.filter(document__collection__project__isnull=False).exclude(
-            document__collection__project=visibility.side
-        ),
-    }
     return {
         (kind, pk)
-        for kind, rows in unseen.items()
+        for kind in ids.keys() & {MESSAGE, FACT, DOCUMENT}
         for batch in batches(ids[kind])
-        for pk in rows.filter(pk__in=batch).values_list("pk", flat=True)
+        for pk in _unseen(visibility, kind).filter(pk__in=batch).values_list("pk", flat=True)
     }
 
 
-def _foreign_among(scope: Scope, rows: list[tuple[int, int, str, int]]) -> set[tuple[int, int, str, int]]:
-    """Each is a reply, its conversation, and what it cites."""
-    sides = dict(scope.conversations.filter(project__isolated=True).values_list("pk", "project")) if rows else {}
-    by_side = defaultdict(list)
-    for row in rows:
-        by_side[sides.get(row[1], GENERAL)].append(row)
-    foreign = {side: _foreign(Visibility(scope, side), (row[2:] for row in its)) for side, its in by_side.items()}
-    return {row for side, its in by_side.items() for row in its if row[2:] in foreign[side]}
+def _unseen(visibility: Visibility, kind: str) -> QuerySet[Any]:
+    if kind == MESSAGE:
+        return Message.objects.exclude(visibility.where("conversation__project"))
+    if kind == FACT:
+        return Fact.objects.exclude(seen_by(visibility))
+    in_projects = Passage.citable.filter(document__collection__project__isnull=False)
+    return in_projects.exclude(document__collection__project=visibility.side)
 
 
 def _test_for(scope_id: int, sources: tuple[Cited, ...]) -> Retellings | None:

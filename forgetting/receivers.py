@@ -6,7 +6,7 @@ from django.dispatch import receiver
 from conversations import signals
 from conversations.actions.forgetting import Loss
 from conversations.models import Conversation, Forgetting, Message, Role, Scope
-from forgetting import project_boundaries
+from forgetting import moves, project_boundaries
 from forgetting.requests import topic_in
 from forgetting.retelling import Retellings
 from memory.facts.signals import sides_changed
@@ -31,7 +31,7 @@ def find_retellings(conversation: Conversation, texts: Sequence[str], **kwargs: 
 
 @receiver(sides_changed)
 def bar_retellings(scope: Scope, conversation_ids: Collection[int], fact_ids: Collection[int], **kwargs: Any) -> None:
-    project_boundaries.bar_after_move(scope, conversation_ids, fact_ids, kwargs["origins"])
+    moves.note(scope, conversation_ids, fact_ids, kwargs["origins"])
 
 
 @receiver(signals.messages_stored)

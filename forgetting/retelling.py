@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import orjson
@@ -31,6 +31,7 @@ class Retellings:
         self.claims, self._loss, self._witnesses = Claims(loss), loss, Witnesses(scope_id)
         self.embedded = 0
         self._questions: dict[int, Message | None] = {}  # By reply.
+        self._with_steps: set[int] = set()
         # By conversation and number: a reply's sentences that went, and those that were spared.
         self._found: dict[tuple[int, int | None], tuple[list[str], list[str]]] = {}
         # A reply that is spared depends on its witness from now on, and is tested again when that goes.
@@ -40,8 +41,9 @@ class Retellings:
     def paraphrases(self) -> Paraphrases | None:
         return Paraphrases(embedder, self.claims, self._loss.kept) if (embedder := local_embedder()) else None
 
-    def read_questions(self, replies: Iterable[Message]) -> None:
-        """Of those that are tested next, with one query for each chat."""
+    def read_around(self, replies: Sequence[Message]) -> None:
+        """For those that are tested next: their questions, with one query for each chat, and which have steps."""
+        self._with_steps = steps.replies_with_steps([each.pk for each in replies if each.conversation.has_steps])
         by_chat = defaultdict[int, list[Message]](list)
         for reply in replies:
             by_chat[reply.conversation_id].append(reply)
@@ -62,13 +64,13 @@ class Retellings:
 
     def retold_in(self, reply: Message, by_meaning: bool) -> list[Span]:
         """Call it for earlier replies first."""
+        if reply.pk not in self._questions:
+            self.read_around([reply])
         beside = "\n".join([reply.reasoning, _arguments(reply)] if reply.tool_calls or self._loss.erases else [])
-        taken = steps.text_of(reply, self._loss.erases)
+        taken = steps.text_of(reply, self._loss.erases) if reply.pk in self._with_steps else steps.StepText()
         beside = "\n".join([beside, *taken])
         if not (by_meaning or self.claims.may_match(f"{reply.content}\n{beside}")):
             return []
-        if reply.pk not in self._questions:
-            self.read_questions([reply])
         question, sentences = self._questions[reply.pk], self._open_sentences(reply)
         found = [each for each in sentences if self._by_words(each, reply, question)]
         if by_meaning or found:

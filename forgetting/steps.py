@@ -21,8 +21,6 @@ def replies_with_steps(ids: Collection[int]) -> set[int]:
 
 def text_of(reply: Message, with_withheld: bool) -> StepText:
     """What a step quotes is stored as references, and is left to its own source."""
-    if not reply.conversation.has_steps:
-        return StepText()
     own, foreign = list[str](), list[str]()
     for step in reply.steps.all() if with_withheld else reply.steps.filter(is_withheld=False):
         own += _values(parsed(step.arguments) or step.arguments)

@@ -1,6 +1,6 @@
 from conversations.actions.forgetting import can_narrow
-from conversations.models import Crossing, Forgetting, Scope
-from forgetting import narrowing, project_boundaries
+from conversations.models import Crossing, Forgetting, Move, Scope
+from forgetting import moves, narrowing, project_boundaries
 from jobs import job, sweep
 
 
@@ -13,14 +13,17 @@ def narrow(scope_id: int) -> None:
 
 @job("forgetting")
 def examine_crossings(scope_id: int) -> None:
-    if (scope := Scope.objects.filter(pk=scope_id).first()) and project_boundaries.examine_some(scope):
-        examine_crossings.enqueue(scope_id)
+    if scope := Scope.objects.filter(pk=scope_id).first():
+        moves.bar_replies(scope)
+        if project_boundaries.examine_some(scope):
+            examine_crossings.enqueue(scope_id)
 
 
 @sweep(seconds=60)
 def resume_crossings() -> None:
-    for scope_id in Crossing.objects.filter(retold__isnull=True).values_list("scope", flat=True).distinct():
-        examine_crossings.enqueue(scope_id)
+    for rows in (Move.objects.filter(is_pending=True), Crossing.objects.filter(retold__isnull=True)):
+        for scope_id in rows.values_list("scope", flat=True).distinct():
+            examine_crossings.enqueue(scope_id)
 
 
 @sweep(seconds=5)

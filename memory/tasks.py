@@ -4,6 +4,7 @@ from functools import partial
 from django.db.models import F, Q, Sum
 from django.utils import timezone
 
+from conversations.actions import forgetting
 from conversations.embedding import pipeline
 from conversations.models import Conversation, Scope
 from jobs import job, sweep
@@ -32,6 +33,8 @@ def embed_scope(scope_id: int) -> None:
 
 @job("bulk")
 def save_snapshots(scope_id: int) -> None:
+    if forgetting.is_under_way(scope_id):  # It would slow what a turn waits for, and its pages may be dropped again.
+        return save_snapshots.enqueue(scope_id, delay=SLICE_SECONDS)
     partition, logs = partition_of(scope_id), list[snapshots.Log]([MessageLog(scope_id)])
     space = IndexState.objects.filter(scope_id=scope_id).values_list("space", flat=True).first()
     if space and (vectors := vector_store().log(partition, space)):

@@ -83,6 +83,7 @@ DERIVED = {
     "conversations.ActiveReply",
     "conversations.Crossing",
     "conversations.Forgetting",
+    "conversations.Move",
     "facts.Ledger",
     "facts.Progress",
     "facts.Skipped",

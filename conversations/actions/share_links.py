@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import connection
-from django.db.models import Value
+from django.db.models import QuerySet, Value
 from django.db.models.functions import Length
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from conversations.actions.deletion import LONG_AGO
 from conversations.actions.locks import changing
 from conversations.models import RUNNING, STORED, Conversation, Message, Role, Share, SharedMessage
 from runtime.errors import Refusal
@@ -26,21 +26,29 @@ def share_conversation(conversation: Conversation, **limits: object) -> Share:
 
 
 def share_messages(conversation: Conversation, seq_ids: Iterable[int], **fields: Any) -> Share:
-    """They are copied a part at a time, and the link counts as expired until it has them all."""
-    parts, expires_at = _parts(conversation, set(seq_ids)), fields.pop("expires_at", None)
-    with changing(conversation) as conversation:
-        if conversation.shares.count() >= MOST_LINKS:
-            raise Refusal("too_many_links", _("This chat has 20 links already. Revoke one first."))
-        share = conversation.shares.create(token=_new_token(), expires_at=timezone.now(), **fields)
+    """They are copied a part at a time. The link neither opens nor is listed until it has them all."""
+    parts, share = _parts(conversation, set(seq_ids)), None
     for ids in parts:
         with changing(conversation):
-            share.refresh_from_db()  # Raises if it has been revoked.
-            _show(share, ids)
-    with changing(conversation):
-        share.refresh_from_db()
-        share.expires_at = expires_at
-        share.save(update_fields=["expires_at"])
+            share = conversation.shares.get(pk=share.pk) if share else _new_share(conversation, fields)
+            if ids:
+                _show(share, ids)
+            if ids is parts[-1]:
+                share.expires_at = fields.get("expires_at")
+                share.save(update_fields=["expires_at"])
+    assert share
     return share
+
+
+def links_of(conversation: Conversation) -> QuerySet[Share]:
+    return conversation.shares.exclude(expires_at=LONG_AGO)
+
+
+def _new_share(conversation: Conversation, fields: dict[str, Any]) -> Share:
+    conversation.shares.filter(expires_at=LONG_AGO).delete()  # What a crash has left.
+    if conversation.shares.count() >= MOST_LINKS:
+        raise Refusal("too_many_links", _("This chat has 20 links already. Revoke one first."))
+    return conversation.shares.create(token=_new_token(), **fields | {"expires_at": LONG_AGO})
 
 
 def replace_every_link() -> None:
@@ -60,7 +68,7 @@ def _parts(conversation: Conversation, seq_ids: set[int]) -> list[list[int]]:
     for pk, seq_id, length in said.order_by("seq_id").values_list("pk", "seq_id", Length("content")):
         if seq_id in seq_ids and length:
             parts[(size := size + max(length, ROW_CHARACTERS)) // CHARACTERS_AT_ONCE].append(pk)
-    return list(parts.values())
+    return list(parts.values()) or [[]]
 
 
 def _show(share: Share, ids: list[int]) -> None:

@@ -41,7 +41,7 @@ class Shares(APIView):
 
     @extend_schema(responses=outputs.ShareList)
     def get(self, request: Request, id: str) -> Response:
-        shares = conversation_of(request, id).shares.order_by("-pk")
+        shares = share_links.links_of(conversation_of(request, id)).order_by("-pk")
         return Response({"results": list(map(_share_json, shares)), "next": None})
 
     @extend_schema(request=ShareInput, responses={201: outputs.ShareOutput})

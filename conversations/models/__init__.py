@@ -1,7 +1,7 @@
 from conversations.models.assistant import Assistant, AssistantGrant, Strategy
 from conversations.models.attachment import Attachment
 from conversations.models.conversation import Conversation, TitleState
-from conversations.models.forgetting import Crossing, Forgetting, Tombstone
+from conversations.models.forgetting import Crossing, Forgetting, Move, Tombstone
 from conversations.models.message import (
     OMISSION,
     RUNNING,
@@ -38,6 +38,7 @@ __all__ = [
     "Crossing",
     "Forgetting",
     "Message",
+    "Move",
     "Project",
     "Role",
     "SavedPrompt",

@@ -33,3 +33,14 @@ class Crossing(models.Model):
     barred_at = models.PositiveBigIntegerField(help_text="The scope's clock.")
     suspects = models.JSONField(default=list, help_text="Facts that it may have been given without citing them.")
     retold = models.JSONField(null=True, help_text="The [kind, id] of what it was given from there; null until tested.")
+
+
+class Move(models.Model):
+    """A scope's latest move across a project's boundary. Until its crossings are written, no reply is recalled."""
+
+    scope = models.OneToOneField(Scope, models.CASCADE, primary_key=True, related_name="+")
+    clock = models.PositiveBigIntegerField()
+    is_pending = models.BooleanField(default=True, db_index=True)
+    conversations = models.JSONField(default=list)
+    facts = models.JSONField(default=list)
+    origins = models.JSONField(null=True, help_text="The sides that they have left; null if those are not known.")

@@ -2,6 +2,7 @@ import threading
 
 import pytest
 
+from forgetting import moves, tasks
 from tests.facts.helpers import FACTS, add, facts, texts
 from tests.knowledge.library import LEAVE, collection_with, upload
 from tests.knowledge.samples import HANDBOOK
@@ -197,3 +198,23 @@ def test_a_fact_that_a_reply_retold_unasked_does_not_cross(site, alice, provider
     there = {"project": work} if moved == "aside" else {}
     recalled = str(alice.get("/api/memory/recall/", q="dahlias hornbeams locker", **there))
     assert ("4417" in recalled, "Hornbeams" in recalled) == (False, True)
+
+
+def test_moves_that_a_crash_cuts_off_let_nothing_cross_and_are_finished(site, alice, provider, work, monkeypatch):
+    say(alice, provider, "told", "Remember that my locker is 4417")
+    say(alice, provider, "aside", "Name a flower", reply="Dahlias. By the way, your locker is 4417.")
+    say(alice, provider, "aside", "And a tree", reply="Hornbeams are handsome.")
+    site.settle()
+
+    def recalled():
+        found = str(alice.get("/api/memory/recall/", q="dahlias hornbeams locker", project=work))
+        return "4417" in found, "Hornbeams" in found
+
+    with monkeypatch.context() as crashed:
+        crashed.setattr(moves, "bar_replies", lambda scope: None)
+        move(alice, work, "aside")
+        move(alice, project(alice, "Gym"), "told")
+        assert recalled() == (False, False)
+    tasks.resume_crossings()
+    site.settle()
+    assert recalled() == (False, True)

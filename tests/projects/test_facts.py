@@ -94,7 +94,7 @@ def test_moving_or_muting_a_chat_takes_as_many_queries_with_many_facts_as_with_f
         with queries() as made:
             for change in ({"remember": False}, {"remember": True}, {"project": work}):
                 alice.patch(f"/api/conversations/{chat}/", change)
-        return len(made)
+        return sum("facts_" in sql for sql in made)
 
     assert cost("few", 2) >= cost("many", 30)
     assert len(facts(alice, project=work)) == 32

@@ -87,4 +87,8 @@ def test_a_long_chat_is_shared_in_parts_and_a_link_that_was_cut_off_does_not_ope
     show = share_links._show
     monkeypatch.setattr(share_links, "_show", first_part_only)
     alice.post(SHARES, expect=400)
-    outsider.request("GET", alice.get(SHARES)["results"][0]["url"], expect=404)
+    outsider.request("GET", f"/s/{Share.objects.latest('pk').token}", expect=404)
+    assert len(alice.get(SHARES)["results"]) == 1
+    monkeypatch.setattr(share_links, "_show", show)
+    alice.post(SHARES)
+    assert Share.objects.count() == 2

@@ -156,7 +156,7 @@ def restore_share(here: Destination, raw: Record) -> bool:
     values = validated(_ShareRecord, raw)
     if not (chat := here.conversation(values["conversation"])):
         raise Unreadable("no_place")
-    if chat.shares.filter(created_at=values["created_at"]).exists():
+    if share_links.links_of(chat).filter(created_at=values["created_at"]).exists():
         return False
     keys = stored_keys(chat)
     shown = [keys[key] for key in values["messages"] if key in keys] if "messages" in values else values["seq_ids"]
