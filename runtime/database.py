@@ -16,12 +16,17 @@ from runtime import turn_priority
 
 T = TypeVar("T")
 
+
+class _Afterwards(threading.local):
+    callbacks: dict[str, Callable[[], object]] | None = None
+
+
 _sqlite_writer = threading.RLock()
 _subject_locks: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
 _handing_out = threading.Lock()
-_afterwards = threading.local()
+_afterwards = _Afterwards()
 _scrubbing_later = threading.Lock()
-SCRUB_AGAIN_SECONDS = 0.5
+SCRUB_TRIES, SCRUB_PAUSE_SECONDS, SCRUB_AGAIN_SECONDS = 15, 0.01, 0.5
 
 
 @contextlib.contextmanager
@@ -31,21 +36,28 @@ def writing(subject: Hashable = None) -> Iterator[None]:
         with transaction.atomic(savepoint=False):
             yield
     else:
-        _afterwards.callbacks = callbacks = dict[str, Callable[[], object]]()
         turn_priority.give_way_if_long()
-        with (
-            turn_priority.writing(is_only_writer=connection.vendor == "sqlite"),
-            _lock_for(subject),
-            transaction.atomic(),
-        ):
-            yield
+        outer, callbacks = _afterwards.callbacks, dict[str, Callable[[], object]]()
+        _afterwards.callbacks = callbacks
+        try:
+            with (
+                turn_priority.writing(is_only_writer=connection.vendor == "sqlite"),
+                _lock_for(subject),
+                transaction.atomic(),
+            ):
+                yield
+        finally:
+            _afterwards.callbacks = outer
         for callback in callbacks.values():
             callback()
 
 
 def after_writing(name: str, callback: Callable[[], object]) -> None:
     """The last one of each name runs once other writers may go on, which a commit hook would not let them."""
-    getattr(_afterwards, "callbacks", {})[name] = callback
+    if _afterwards.callbacks is None:  # As in the admin, whose transactions are Django's own.
+        transaction.on_commit(callback)
+    else:
+        _afterwards.callbacks[name] = callback
 
 
 def _lock_for(subject: Hashable) -> contextlib.AbstractContextManager[Any]:
@@ -80,11 +92,15 @@ def batches(values: Iterable[T], size: int = 900) -> Iterator[list[T]]:
 def scrub_after_commit() -> None:
     """Empties SQLite's write-ahead log, which would otherwise keep deleted text until it is overwritten."""
     if connection.vendor == "sqlite":
-        transaction.on_commit(_scrub)
+        after_writing("scrub", _scrub)
 
 
 def _scrub() -> None:
-    if not _truncate_log() and _scrubbing_later.acquire(blocking=False):
+    for _ in range(1 if _scrubbing_later.locked() else SCRUB_TRIES):
+        if _truncate_log():
+            return
+        time.sleep(SCRUB_PAUSE_SECONDS)
+    if _scrubbing_later.acquire(blocking=False):
         threading.Thread(target=_scrub_later, name="scrub", daemon=True).start()
 
 
@@ -100,11 +116,11 @@ def _scrub_later() -> None:
 
 
 def _truncate_log() -> bool:
-    """Writers wait behind a checkpoint, so it gives way to a long reader."""
+    """Writers wait behind a checkpoint, so it waits only a moment for readers."""
     with _sqlite_writer, contextlib.suppress(DatabaseError), connection.cursor() as cursor:
         cursor.execute("PRAGMA busy_timeout")
         (patience,) = cursor.fetchone()
-        cursor.execute(f"PRAGMA busy_timeout = {20 if _scrubbing_later.locked() else 250}")
+        cursor.execute("PRAGMA busy_timeout = 8")
         try:
             return not cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
         finally:
