@@ -19,7 +19,7 @@ from backups import archive, load, tables
 from backups.archive import Manifest
 from backups.restart import RESTORED
 from backups.save import whole_or_nothing
-from backups.sign_ins import Outcome, SignIns
+from backups.sign_ins import BACKUP_OF, Outcome, SignIns
 from backups.upgrade import upgraded
 from conversations.actions.share_links import replace_every_link
 from runtime import versions
@@ -70,11 +70,11 @@ def _replace_site(backup: ZipFile, manifest: Manifest, secret: str | None, keep_
     with ExitStack() as undo, connection.constraint_checks_disabled(), writing():
         present = None if keep_credentials else SignIns()
         load.replace_rows(backup, manifest, tables.all_tables())
-        outcome = present.put_back(secret) if present else None
+        outcome = present.put_back(manifest.created_at, secret) if present else None
         if not keep_credentials:  # Any of them may have been revoked since.
             end_credentials(None, "switch off")
             replace_every_link()
-        AuditEvent.objects.create(action=RESTORED, target=f"backup of {manifest.created_at}")
+        AuditEvent.objects.create(action=RESTORED, target=BACKUP_OF + manifest.created_at)
         # Before the commit, which makes running servers start again and read it.
         if secret:
             _write_secret(secret)

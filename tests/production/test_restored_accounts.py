@@ -1,8 +1,11 @@
 import io
+from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.contrib.auth.models import Group, Permission
 from django.core.management import call_command
+from django.utils import timezone
 
 from accounts import deletion
 from accounts.models import AuditEvent, User
@@ -18,6 +21,19 @@ NEW_PASSWORD = "another long password"
 def _stays_up(monkeypatch):
     """The server shares this process, and would start it again."""
     monkeypatch.setattr("backups.restore.RESTORED", "restored_in_a_test")
+    monkeypatch.setattr("backups.sign_ins.RESTORED", "restored_in_a_test")
+
+
+@pytest.fixture
+def backup_of(tmp_path, monkeypatch):
+    """Dated by a day's number, since a backup's time is in whole seconds."""
+
+    def make(day):
+        then = timezone.now() - timedelta(days=10 - day)
+        monkeypatch.setattr("backups.save.timezone", SimpleNamespace(now=lambda: then))
+        return back_up(tmp_path / f"{day}.zip")
+
+    return make
 
 
 def restore(backup, *options):
@@ -111,3 +127,55 @@ def test_a_new_site_knows_nothing_newer_and_says_so(site, alice, tmp_path, has_a
         change_password(site.person("alice", pk=number, is_superuser=True))
     assert "nothing newer is known" in restore(backup)
     assert gets_in(site, "alice") and not User.objects.get().is_superuser
+
+
+def test_the_right_backup_after_an_older_one_keeps_those_who_joined_between(site, alice, backup_of):
+    monday = backup_of(1)
+    site.person("bob")
+    friday = backup_of(5)
+    assert "now gone: bob" in restore(monday)
+    printed = restore(friday)
+    assert "The backup is newer" in printed and "deactivated" not in printed
+    assert gets_in(site, "bob")
+
+
+@pytest.mark.parametrize("made_by", ["a restore", "a copy"])
+def test_a_standby_takes_the_passwords_and_rights_of_a_newer_backup(site, alice, admin, backup_of, made_by):
+    old, password = backup_of(1), alice.user.password
+    change_password(alice)
+    User.objects.update(is_staff=False)
+    event = AuditEvent.objects.create(action="password_changed")
+    new = backup_of(5)
+    if made_by == "a restore":
+        restore(old, "--keep-credentials")
+    else:
+        event.delete()
+        User.objects.update(password=password, is_staff=True)
+    assert "The backup is newer" in restore(new)
+    assert gets_in(site, "alice", NEW_PASSWORD) and not User.objects.filter(is_staff=True).exists()
+
+
+@pytest.mark.parametrize("second", ["the same", "an older one", "one of the restored site"])
+def test_changes_since_a_restore_outlast_the_next(site, alice, backup_of, second):
+    backups = {"an older one": backup_of(0), "the same": backup_of(1)}
+    restore(backups["the same"])
+    backups["one of the restored site"] = backup_of(3)
+    change_password(alice)
+    assert "This site is newer" in restore(backups[second])
+    assert gets_in(site, "alice", NEW_PASSWORD)
+
+
+@pytest.mark.parametrize("group_is", ["new", "renamed", "new under an old name"])
+def test_rights_from_a_group_that_the_backup_lacks_are_kept(alice, outsider, tmp_path, group_is):
+    group = Group.objects.create(name="old")
+    group.user_set.add(outsider.user)
+    backup = back_up(tmp_path / "site.zip")
+    if group_is == "renamed":
+        Group.objects.update(name="new")
+    else:
+        group.delete()
+        group = Group.objects.create(name="new" if group_is == "new" else "old")
+    group.user_set.set([alice.user])
+    group.permissions.add(Permission.objects.get(codename="view_user"))
+    restore(backup)
+    assert [each.get_all_permissions() for each in User.objects.order_by("pk")] == [{"accounts.view_user"}, set()]

@@ -57,9 +57,16 @@ class Command(BaseCommand):
                 "deleted after the backup can sign in. Make those changes again."
             )
             return
-        self.stdout.write(
-            f"Accounts that keep their present password, second factor, active flag and staff rights: {outcome.kept:,}"
-        )
+        if outcome.is_backup_newer:
+            self.stdout.write(
+                "The backup is newer than what this site was restored or copied from, so passwords, second factors, "
+                "active flags and rights are as the backup has them. Make any later changes to them again."
+            )
+        else:
+            self.stdout.write(
+                "This site is newer than the backup. Accounts that keep their present password, second factor, "
+                f"active flag and staff rights: {outcome.kept:,}"
+            )
         if outcome.deleted:
             self.stdout.write(f"Deleted since the backup, and now back but deactivated: {', '.join(outcome.deleted)}")
         if outcome.discarded:
