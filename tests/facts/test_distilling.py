@@ -1,14 +1,21 @@
 import json
 import threading
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.utils import timezone
 
-from conversations.models import Conversation
+from conversations.models import Conversation, Message, Scope
+from conversations.visibility import Visibility
 from memory.facts import tasks
-from memory.facts.distilling import live, retries
+from memory.facts.actions import ledger
+from memory.facts.distilling import backlog, batch, live, retries
 from memory.facts.distilling.live import QUIET_SECONDS
+from memory.facts.models import Skipped
+from providers import catalog
+from providers.models import Provider
+from providers.types import ProviderError
 from tests.facts.helpers import add, facts, prompt_for, texts
 from tests.support.clients import eventually
 from tests.support.fake_provider import Reply
@@ -354,6 +361,76 @@ def test_a_batch_that_a_backlog_run_passes_over_stays_unread(alice, distiller, m
     distiller.wrap = str
     alice.post(DISTIL)
     assert (unread(alice), len(distiller.calls), texts(alice)) == ((0, 0), 4, ["Keeps bees"])
+
+
+def skip(caller, conversation, contents):
+    """As a run over imported history leaves what it gave up on."""
+    store_backlog(caller, conversation, contents)
+    messages = list(Message.objects.filter(conversation__public_id=conversation))
+    batch.note_outcome(messages, is_given_up=True)
+    ledger.save(messages[0].scope_id, backlog_read=max(each.pk for each in messages))
+
+
+def test_skipped_messages_go_to_the_model_of_their_own_chat(alice, distiller, settings, monkeypatch):
+    asked = set()
+
+    def ask_model(account, purpose, model, prompt, schema):
+        asked.add((model.name, "secrets" in prompt[1]["content"]))
+        return '{"facts": []}'
+
+    monkeypatch.setattr(batch, "ask_model", ask_model)
+    settings.LONGTHREAD_UTILITY_MODEL = ""
+    stored = Provider.objects.create(name="Home", base_url=settings.OPENAI_BASE_URL)
+    stored.chat_models.create(name="local")
+    for chat, words in (("a", "I keep bees"), ("private", "I keep secrets"), ("c", "I keep cows")):
+        skip(alice, chat, [words, f"{words} too"])
+    alice.patch("/api/conversations/private/", {"model": "local"})
+    default = catalog.chat_model().name
+    assert set(alice.get(DISTIL)["model"].split(", ")) == {default, "local"}
+    alice.post(DISTIL)
+    assert unread(alice) == (0, 0)
+    assert asked == {(default, False), ("local", True)}
+
+
+@pytest.mark.parametrize(
+    ("refused", "left", "most_calls"), [([0], 1, 12), ([17], 1, 17), ([39], 1, 15), (range(40), 40, 7)]
+)
+def test_a_skipped_batch_that_fails_again_is_read_in_parts(alice, distiller, monkeypatch, refused, left, most_calls):
+    monkeypatch.setattr(retries, "DURING_AN_OUTAGE", (0, 0))
+    calls = []
+
+    def ask_model(account, purpose, model, prompt, schema):
+        calls.append(prompt)
+        if "poison" in prompt[1]["content"]:
+            raise ProviderError("content_filter", "Filtered.")
+        return '{"facts": []}'
+
+    monkeypatch.setattr(batch, "ask_model", ask_model)
+    skip(alice, "a", [f"I keep {'poison' if number in refused else 'bees'} in box {number}" for number in range(40)])
+    alice.post(DISTIL)
+    assert unread(alice) == (left, left)
+    assert len(calls) <= most_calls
+    assert Skipped.objects.filter(message__content__contains="poison").count() == left
+
+
+def test_an_expired_chat_is_not_read_while_its_rows_remain(alice, distiller, monkeypatch):
+    skip(alice, "a", ["I keep bees"])
+    scope, messages = Scope.objects.get(), list(Message.objects.all())
+    # Only learning sees it as expired, so that no sweep can erase it meanwhile.
+    Conversation.objects.update(expires_at=timezone.now() + timedelta(days=1))
+    monkeypatch.setattr(batch, "timezone", SimpleNamespace(now=lambda: timezone.now() + timedelta(days=2)))
+    assert unread(alice) == (0, 0)
+    assert batch.read(Visibility.within(scope, None), catalog.utility_model(), messages).is_outdated
+    assert not distiller.calls
+
+
+def test_a_run_that_ends_while_it_is_described_is_not_shown_as_over_without_its_error(alice, monkeypatch):
+    monkeypatch.setattr(backlog, "advance", lambda scope_id: None)
+    store_backlog(alice, "old", ["I keep bees"])
+    backlog.start(scope := Scope.objects.get())
+    monkeypatch.setattr(backlog, "estimate_tokens", lambda text: backlog.stop(scope, "Broken") or 1)
+    states = [backlog.describe(scope) for _ in range(2)]
+    assert [(each["running"], each["error"]) for each in states] == [(True, ""), (False, "Broken")]
 
 
 def test_a_backlog_run_waits_out_an_outage_and_says_why(alice, distiller, monkeypatch):

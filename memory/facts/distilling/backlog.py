@@ -1,7 +1,9 @@
 """Reading history that arrived in bulk, or was skipped. It costs money, so the user starts it after an estimate."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import timedelta
-from itertools import groupby
+from itertools import takewhile
 from math import ceil
 from typing import Any
 
@@ -13,13 +15,15 @@ from django.utils.translation import gettext as _
 from accounts import quotas
 from conversations.actions import forgetting
 from conversations.actions.locks import lock_scope
-from conversations.models import Message, Scope
+from conversations.models import Message, Project, Scope
+from conversations.upkeep.utility_model import utility_model
 from conversations.visibility import Visibility
 from memory.facts.actions import ledger
 from memory.facts.distilling import batch, retries
 from memory.facts.models import Ledger, Skipped
 from providers import catalog
 from providers.tokens import estimate_tokens
+from providers.types import ModelSpec
 from runtime.database import writing
 from runtime.errors import Refusal
 
@@ -30,29 +34,35 @@ COUNTED_CHARACTERS = 4 * batch.MESSAGE_TOKENS
 ANSWER_TOKENS_PER_MESSAGE = 15
 
 
+@dataclass
+class _Batch:
+    """Messages of one project for one model, and where the run stands once they are done with."""
+
+    messages: list[Message]
+    model: ModelSpec
+    read_until: int
+    is_divisible: bool = False
+
+    @property
+    def project(self) -> Project | None:
+        return self.messages[0].conversation.project if self.messages else None
+
+
 def describe(scope: Scope | None) -> dict[str, Any]:
     """What is left to read, what that should cost, and whether it is under way."""
-    model = catalog.utility_model()
+    # First, so that a run which is said to be over is shown with its final counts and error.
+    is_running = running().filter(scope=scope).exists()
     state = Ledger.objects.filter(scope=scope).first() or Ledger()
-    unread = _unread(scope, state) if scope and scope.shares_memory else Message.objects.none()
-    size = Sum(Least(Length("content"), COUNTED_CHARACTERS))
-    total = unread.aggregate(count=Count("pk"), skipped=Count("fact_skip"), size=size)
-    sample = list(unread.values_list(Left("content", COUNTED_CHARACTERS), flat=True)[:SAMPLE])
-    per_character = sum(estimate_tokens(batch.line_of(each)) for each in sample) / (sum(map(len, sample)) or 1)
-    calls = ceil(total["count"] / batch.capacity(model))
-    known = batch.MOST_KNOWN_TOKENS * max(0, calls - 1)
-    prompts = round((total["size"] or 0) * per_character) + total["count"] * batch.LINE_TOKENS + known
-    prompts += calls * estimate_tokens(batch.instructions())
-    answers = total["count"] * ANSWER_TOKENS_PER_MESSAGE
+    shares = _unread_by_model(scope, state) if scope and scope.shares_memory else ()
+    parts = [part for model, unread in shares if (part := _estimate(model, unread))["messages"]]
+    parts = parts or [_estimate(catalog.utility_model(), Message.objects.none())]
+    costs = [part["cost"] for part in parts]
     return {
-        "messages": total["count"],
-        "skipped": total["skipped"],
-        "calls": calls,
-        "tokens": prompts + answers,
-        "cost": model.cost(prompts, answers),
-        "model": model.label or model.name,
-        "available": not model.is_starter,
-        "running": running().filter(scope=scope).exists(),
+        **{name: sum(part[name] for part in parts) for name in ("messages", "skipped", "calls", "tokens")},
+        "cost": None if None in costs else sum(costs),
+        "model": ", ".join(dict.fromkeys(part["model"] for part in parts)),
+        "available": not catalog.utility_model().is_starter,
+        "running": is_running,
         "error": state.backlog_error,
     }
 
@@ -88,49 +98,74 @@ def advance(scope_id: int) -> float | None:
         return None
     if forgetting.is_under_way(scope_id):
         return forgetting.PATIENCE_SECONDS
-    scope, model = state.scope, catalog.utility_model()
     if state.backlog_retry_at and (left := (state.backlog_retry_at - timezone.now()).total_seconds()) > 0:
         return left
-    if model.is_starter or not scope.account.memory_enabled:
+    scope, chosen = state.scope, _next_imported(state) or _next_skipped(state)
+    if chosen.model.is_starter or not scope.account.memory_enabled:
         stop(scope)
         return None
-    imported = _readable(scope).filter(backlog=True, pk__gt=state.backlog_read, pk__lte=state.backlog_until)
-    skipped = _readable(scope).filter(fact_skip__is_asked_for=True)
-    waiting = imported.order_by("pk") if (is_import := imported.exists()) else skipped.order_by("fact_skip")
-    first = waiting.select_related("conversation__project")[: batch.capacity(model)]
-    # One call reads one project's.
-    runs = groupby(first, lambda each: each.conversation.project)
-    project, messages = next(((project, list(run)) for project, run in runs), (None, []))
-    is_given_up = False
     with translation.override(scope.account.language or None):
         try:
-            reading = batch.read(Visibility.within(scope, project), model, messages)
+            reading = batch.read(Visibility.within(scope, chosen.project), chosen.model, chosen.messages)
         except retries.FAILURES as error:
-            is_last = imported.count() + skipped.count() <= len(messages)
-            if not _is_to_be_skipped(state, error, is_last):
-                return 0
-            reading, is_given_up = batch.Distillation([]), True
-    with writing():
-        if lock_scope(scope_id) and batch.store(scope, reading):
-            batch.note_outcome(messages, is_given_up)
-            if not messages:  # Any that are still asked for can no longer be read.
-                _ask_for_skipped(scope, False)
-            read_until = messages[-1].pk if is_import and messages else max(state.backlog_read, state.backlog_until)
-            ledger.save(scope_id, backlog_read=read_until, backlog_failures=0, backlog_retry_at=None, backlog_error="")
-            if reading.messages:
-                ledger.save(scope_id, backlog_skipped=False)
+            if _is_to_be_skipped(state, chosen, error):
+                _finish(state, chosen, None)
+        else:
+            _finish(state, chosen, reading)
     return 0
 
 
-def _is_to_be_skipped(state: Ledger, error: Exception, is_last: bool) -> bool:
-    """Else the batch is put off, or the run is stopped with its reason, so that the user can start it again.
+def _next_imported(state: Ledger) -> _Batch | None:
+    model = catalog.utility_model()
+    first = list(_imported(state).select_related("conversation__project").order_by("pk")[: batch.capacity(model)])
+    messages = list(takewhile(lambda each: each.conversation.project == first[0].conversation.project, first))
+    return _Batch(messages, model, messages[-1].pk) if messages else None
+
+
+def _next_skipped(state: Ledger) -> _Batch:
+    """For the model that live learning would use, since a chat may be kept on one for privacy. May be empty."""
+    read_until = max(state.backlog_read, state.backlog_until)
+    waiting = _asked_for(state).select_related("conversation__project", "conversation__assistant")
+    if not (first := list(waiting.order_by("fact_skip")[: batch.MOST_MESSAGES])):
+        return _Batch([], catalog.utility_model(), read_until)
+    project, model = first[0].conversation.project, utility_model(first[0].conversation)
+    # Here `backlog_failures` is how often the size is halved.
+    first = first[: max(1, batch.capacity(model) >> state.backlog_failures)]
+    alike = takewhile(lambda m: m.conversation.project == project and utility_model(m.conversation) == model, first)
+    return _Batch(list(alike), model, read_until, is_divisible=True)
+
+
+def _finish(state: Ledger, chosen: _Batch, reading: batch.Distillation | None) -> None:
+    """With no reading, the batch is given up."""
+    scope = state.scope
+    # Parts grow back a step at a time, so that many bad messages do not each cost a search from the full size.
+    failures = max(0, state.backlog_failures - bool(reading)) if chosen.is_divisible else 0
+    with writing():
+        if not lock_scope(scope.pk) or (reading and not batch.store(scope, reading)):
+            return
+        batch.note_outcome(chosen.messages, is_given_up=reading is None)
+        if not chosen.messages:  # Any that are still asked for can no longer be read.
+            _ask_for_skipped(scope, False)
+        ledger.save(
+            scope.pk, backlog_read=chosen.read_until, backlog_failures=failures, backlog_retry_at=None, backlog_error=""
+        )
+        if reading and reading.messages:
+            ledger.save(scope.pk, backlog_skipped=False)
+
+
+def _is_to_be_skipped(state: Ledger, chosen: _Batch, error: Exception) -> bool:
+    """Else the batch is put off or halved, or the run is stopped with its reason, so that the user can start it again.
 
     Only the next batch can show that the fault was this one's and not the model's, so the last is never skipped.
     """
-    scope = state.scope
+    scope, size = state.scope, len(chosen.messages)
+    is_last = _imported(state).count() + _asked_for(state).count() <= size
     retry_at = timezone.now() + timedelta(seconds=retries.DURING_AN_OUTAGE[bool(state.backlog_error)])
     if retries.is_an_outage(error):
         _update(scope, backlog_retry_at=retry_at, backlog_error=str(error)[:300])
+    elif retries.is_about_the_batch(error) and chosen.is_divisible and size > 1:
+        # The fewest halvings of a full batch that leave at most half of this one.
+        _update(scope, backlog_failures=(batch.capacity(chosen.model) // (size // 2 + 1)).bit_length())
     elif not isinstance(error, Refusal) and not state.backlog_failures:
         _update(scope, backlog_failures=1, backlog_retry_at=retry_at)
     elif retries.is_about_the_batch(error) and not state.backlog_skipped and not is_last:
@@ -143,13 +178,46 @@ def _is_to_be_skipped(state: Ledger, error: Exception, is_last: bool) -> bool:
     return False
 
 
-def _unread(scope: Scope, state: Ledger) -> QuerySet[Message]:
-    return _readable(scope).filter(Q(backlog=True, pk__gt=state.backlog_read) | Q(fact_skip__isnull=False))
+def _unread_by_model(scope: Scope, state: Ledger) -> Iterator[tuple[ModelSpec, QuerySet[Message]]]:
+    skipped = _readable(scope).filter(fact_skip__isnull=False)
+    chats = scope.conversations.filter(pk__in=skipped.values("conversation")).select_related("assistant", "project")
+    models = {chat.pk: utility_model(chat) for chat in chats}
+    yield catalog.utility_model(), _readable(scope).filter(backlog=True, pk__gt=state.backlog_read, fact_skip=None)
+    for model in dict.fromkeys(models.values()):
+        yield model, skipped.filter(conversation__in=[pk for pk, each in models.items() if each == model])
+
+
+def _estimate(model: ModelSpec, unread: QuerySet[Message]) -> dict[str, Any]:
+    size = Sum(Least(Length("content"), COUNTED_CHARACTERS))
+    total = unread.aggregate(count=Count("pk"), skipped=Count("fact_skip"), size=size)
+    sample = list(unread.values_list(Left("content", COUNTED_CHARACTERS), flat=True)[:SAMPLE])
+    per_character = sum(estimate_tokens(batch.line_of(each)) for each in sample) / (sum(map(len, sample)) or 1)
+    calls = ceil(total["count"] / batch.capacity(model))
+    known = batch.MOST_KNOWN_TOKENS * max(0, calls - 1)
+    prompts = round((total["size"] or 0) * per_character) + total["count"] * batch.LINE_TOKENS + known
+    prompts += calls * estimate_tokens(batch.instructions())
+    answers = total["count"] * ANSWER_TOKENS_PER_MESSAGE
+    return {
+        "messages": total["count"],
+        "skipped": total["skipped"],
+        "calls": calls,
+        "tokens": prompts + answers,
+        "cost": model.cost(prompts, answers),
+        "model": model.label or model.name,
+    }
+
+
+def _imported(state: Ledger) -> QuerySet[Message]:
+    return _readable(state.scope).filter(backlog=True, pk__gt=state.backlog_read, pk__lte=state.backlog_until)
+
+
+def _asked_for(state: Ledger) -> QuerySet[Message]:
+    return _readable(state.scope).filter(fact_skip__is_asked_for=True)
 
 
 def _readable(scope: Scope) -> QuerySet[Message]:
     # Through the conversation: given the message's own scope, MariaDB walks every user's messages by their key.
-    return Message.objects.filter(batch.READABLE, conversation__scope=scope)
+    return Message.objects.filter(batch.READABLE, batch.unexpired(), conversation__scope=scope)
 
 
 def _ask_for_skipped(scope: Scope, is_asked_for: bool) -> None:

@@ -7,6 +7,7 @@ from itertools import groupby
 import numpy as np
 import orjson
 from django.db.models import Q
+from django.utils import timezone
 
 from accounts.metering import ask_model
 from conversations.context.text import GAP, one_line, prompt_text, section, shorten
@@ -43,6 +44,11 @@ class Distillation:
     claims: list[Claim] = field(default_factory=list)
     side: Q = field(default_factory=Q)  # Where the messages were.
     is_outdated: bool = False  # So the model was not asked.
+
+
+def unexpired() -> Q:
+    """The rows of a chat that was deleted or has expired stay until a job erases them."""
+    return Q(conversation__expires_at=None) | Q(conversation__expires_at__gt=timezone.now())
 
 
 def instructions() -> str:
@@ -118,7 +124,7 @@ def note_outcome(messages: Sequence[Message], is_given_up: bool) -> None:
 
 
 def _is_current(reading: Distillation) -> bool:
-    messages = Message.objects.filter(READABLE, reading.side, scope__account__memory_enabled=True)
+    messages = Message.objects.filter(READABLE, unexpired(), reading.side, scope__account__memory_enabled=True)
     texts = {each.pk: each.for_models for each in reading.messages}
     revisions = {each.id: each.revision for each in reading.known}
     now = {each.pk: each.for_models for each in messages.filter(pk__in=texts, conversation__held_from=None)}
