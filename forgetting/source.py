@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+from django.utils import timezone
+
 from accounts.models import User
 from conversations.actions.citations import MESSAGE
 from conversations.context.sources import Found, Question, Reference
@@ -32,6 +34,7 @@ class ProposalSource:
 def propose(conversation: Conversation, seq_id: int, topic: str) -> Reference:
     """For the request with that number, which comes last. With no topic, it is about the user's message before."""
     scope, said = conversation.scope, conversation.messages.filter(role=Role.USER, on_branch=True).order_by("-seq_id")
+    made_at = timezone.now().timestamp()  # Before any text is read.
     request = list(said.filter(seq_id=seq_id).values_list("pk", flat=True))
     if topic:
         items, has_more = topics.find(scope, topic)
@@ -44,7 +47,7 @@ def propose(conversation: Conversation, seq_id: int, topic: str) -> Reference:
     if not scope.shares_memory:  # Its other conversations may be other people's.
         items = topics.within(conversation, items)
     items = [each for each in items if each["kind"] != MESSAGE or each["id"] not in request]
-    return {"items": items + [{"kind": MESSAGE, "id": pk} for pk in request], "has_more": has_more}
+    return {"items": items + [{"kind": MESSAGE, "id": pk} for pk in request], "has_more": has_more, "made_at": made_at}
 
 
 def notice(proposal: Reference) -> str:

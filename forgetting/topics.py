@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -69,8 +70,8 @@ def documents_of(scope: Scope) -> QuerySet[Document]:
     return owned.filter(in_chats | named if scope.kind == ScopeKind.OWN else in_chats)
 
 
-def described(scope: Scope, references: Sequence[Item], for_a_model: bool = False) -> list[Item]:
-    """Those that still exist, with their text."""
+def described(scope: Scope, references: Sequence[Item], for_a_model: bool = False, made_at: float = inf) -> list[Item]:
+    """Those that still exist, with their text. Spans of a message edited since `made_at` would mark other words."""
 
     def ids(kind: str) -> list[int]:
         return [each["id"] for each in references if each["kind"] == kind]
@@ -87,6 +88,7 @@ def described(scope: Scope, references: Sequence[Item], for_a_model: bool = Fals
         {"suggested": each["kind"] != DOCUMENT} | each | _details(row, each, for_a_model)
         for each in references
         if (row := found.get((each["kind"], each["id"])))
+        and not (each["kind"] == MESSAGE and row.edited_at and row.edited_at.timestamp() > made_at)
     ]
 
 
@@ -130,7 +132,9 @@ def on_side(visibility: Visibility, references: Sequence[Item]) -> list[Item]:
 
 def read_proposal(conversation: Conversation, proposal: Item) -> Item:
     seen = Visibility.of(conversation)
-    return proposal | {"items": described(seen.scope, on_side(seen, proposal["items"]), seen.shuns_general_replies)}
+    made_at = proposal.get("made_at", 0)  # Of one with no time, any edit may be later.
+    items = described(seen.scope, on_side(seen, proposal["items"]), seen.shuns_general_replies, made_at)
+    return {"items": items, "has_more": proposal["has_more"]}
 
 
 def _details(row: Any, reference: Item, for_a_model: bool) -> Item:

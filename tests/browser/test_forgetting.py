@@ -44,3 +44,5 @@ def test_the_card_ticks_close_matches_and_leaves_loose_ones_to_the_user(chat, al
     expect(card).to_contain_text("Forgotten.")
     assert texts(alice) == ["Maya is coming on Saturday"]
     assert "nuts. She likes jazz." in withheld(alice, "c")[0]
+    chat.page.reload()
+    expect(card).to_contain_text("Nothing is left to forget here.")

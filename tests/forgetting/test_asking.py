@@ -111,3 +111,13 @@ def test_a_topic_is_found_by_its_meaning_in_either_language(site, alice, real_em
     site.run_delayed_jobs()
     found = [each["text"] for each in alice.post(PREVIEW, {"q": "my salary"})["items"]]
     assert found == ["我每个月挣两万块。", "I earn 92,000 a year."]
+
+
+def test_a_card_drops_messages_whose_words_have_moved_since(alice, provider):
+    talk(alice, provider, "a", "My salary is 92,000. I keep bees and a few goats.", "Noted.")
+    talk(alice, provider, "b", "My salary is paid late.", "Noted.")
+    alice.patch("/api/conversations/b/messages/1/", {"content": "My salary is paid monthly."})
+    items = talk(alice, provider, "c", "Forget my salary", "Confirm below.")["proposal"]["items"]
+    alice.post(FORGET, {"items": [each for each in items if each["conversation"] == "a"], "erase": True})
+    left = alice.messages("c")[1]["proposal"]["items"]
+    assert [each["text"] for each in left] == ["My salary is paid monthly.", "Forget my salary"]

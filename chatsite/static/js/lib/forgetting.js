@@ -36,12 +36,12 @@ function Receipt({ deleted, withheld, erased, rebuilt, done }) {
   </div>`;
 }
 
-/** Only close matches are ticked to begin with. `idle` shows in place of a list with nothing left to do. */
+/** Only close matches are ticked to begin with. `idle` shows in place of the list once those are forgotten. */
 export function ForgetList({ items, has_more: hasMore, idle, onCancel, onForgotten }) {
   const [flipped, setFlipped] = useState({});
   const [receipt, setReceipt] = useState(null);
   if (receipt) return html`<${Receipt} ...${receipt} />`;
-  if (idle && items.every(({ withheld }) => withheld)) return idle;
+  if (idle && items.every(({ suggested, withheld }) => withheld || !suggested)) return idle;
   const isTicked = (item) => item.suggested !== Boolean(flipped[keyOf(item)]);
   async function forget({ erase }) {
     const chosen = items.filter(isTicked).map(({ kind, id, spans }) => ({ kind, id, spans }));
