@@ -185,7 +185,9 @@ def queries(monkeypatch):
 
         def record(original):
             def method(self, sql, *args, **kwargs):
-                if not threading.current_thread().name.startswith(("job", "supervision", "MainThread")):
+                # A pool adds a thread whenever its others are busy, and that one then connects to MySQL.
+                is_connecting = sql.lstrip().startswith(("SET ", "SELECT VERSION()"))
+                if not (is_connecting or threading.current_thread().name.startswith(("job", "supervision", "Main"))):
                     made.append(sql)
                 return original(self, sql, *args, **kwargs)
 
