@@ -53,7 +53,7 @@ def serve(work: Callable[[bytes, dict[str, Any], Answer], None]) -> None:
             pipe.flush()
 
     order = orjson.loads(sys.stdin.buffer.readline())
-    confine(order["memory"], order["seconds"])
+    confine(order["memory"], order["seconds"], order.get("can_wait", False))
     try:
         work(sys.stdin.buffer.read(), order, answer)
     except Unreadable as error:

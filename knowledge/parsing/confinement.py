@@ -11,26 +11,26 @@ SECONDS_PER_OCR_PAGE = 30
 _is_confined = False
 
 
-def confine(memory: int, seconds: int) -> None:
+def confine(memory: int, seconds: int, can_wait: bool = False) -> None:
+    """Work that `can_wait` gets only what nobody else wants of the processor, which on a busy server is nothing."""
     global _is_confined
     if sys.platform != "win32":
         import resource
 
         _is_confined = True
-        os.nice(10)
+        os.nice(19 if can_wait else 10)
+        if can_wait and sys.platform == "linux":  # Any other process then takes the core at once.
+            with suppress(OSError):
+                os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         _limit(memory, seconds)
 
 
 def allow_ocr_page() -> None:
-    """More time and memory, but only what nobody else wants of the processor."""
+    """More time and memory."""
     if sys.platform != "win32" and _is_confined:
         import resource
 
-        os.nice(19)
-        if sys.platform == "linux":  # Any other process then takes the core at once.
-            with suppress(OSError):
-                os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
         _limit(OCR_MEMORY_BYTES, resource.getrlimit(resource.RLIMIT_CPU)[0] + SECONDS_PER_OCR_PAGE)
 
 

@@ -38,6 +38,7 @@ def parse(data: bytes, name: str, reading: ParseContext) -> list[Excerpt]:
     """Reports its progress to `reading`, and leaves its findings there."""
     order = {"name": name, "language": reading.language, "encoding": reading.encoding, "ocr_pages": reading.ocr_pages}
     limits = {"memory": MAX_MEMORY_BYTES, "seconds": MAX_SECONDS, "passages": MAX_PASSAGES}
+    limits["can_wait"] = reading.ocr_pages > SHORT_SCAN_PAGES  # Someone is waiting for a photo or a few pages.
     excerpts = []
     for kind, value in _answers(order | limits, data):
         if kind == "excerpt":

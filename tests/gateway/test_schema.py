@@ -28,7 +28,8 @@ class Prober:
         if uses_real_ids:
             self._use_real_ids(case)
         cookies = self.caller.session.cookies.get_dict()
-        response = case.call(self.caller.url, headers={"X-CSRFToken": cookies["csrftoken"]}, cookies=cookies)
+        headers = {"X-CSRFToken": cookies["csrftoken"]}
+        response = case.call(self.caller.url, headers=headers, cookies=cookies, timeout=60)  # A turn may wait for OCR.
         fits = [checks.status_code_conformance, checks.content_type_conformance, checks.response_schema_conformance]
         try:
             case.validate_response(response, checks=[not_a_server_error, *fits])

@@ -63,11 +63,13 @@ def test_an_unreadable_file_says_why(data, extension, reason):
         parse(data, extension)
 
 
-def test_ocr_gets_only_what_the_server_leaves_of_the_processor(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("can_wait", "niceness"), [(False, 10), (True, 19)])
+def test_only_a_long_scan_is_left_to_what_the_server_spares(tmp_path, monkeypatch, can_wait, niceness):
     (tmp_path / "probe.py").write_text(
-        "import os; from knowledge.parsing import confinement as c; c.confine(2**30, 60); c.allow_ocr_page()\n"
+        f"import os; from knowledge.parsing import confinement as c; c.confine(2**30, 60, {can_wait})\n"
+        "c.allow_ocr_page()\n"
         "print(os.getsid(0), os.getpgid(0) == os.getpid(), os.nice(0))"
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     with sandbox.start_child("probe") as child:
-        assert child.stdout.read().decode().split() == [str(os.getsid(0)), "True", "19"]
+        assert child.stdout.read().decode().split() == [str(os.getsid(0)), "True", str(min(19, os.nice(0) + niceness))]
