@@ -40,11 +40,7 @@ def writing(subject: Hashable = None) -> Iterator[None]:
         outer, callbacks = _afterwards.callbacks, dict[str, Callable[[], object]]()
         _afterwards.callbacks = callbacks
         try:
-            with (
-                turn_priority.writing(is_only_writer=connection.vendor == "sqlite"),
-                _lock_for(subject),
-                transaction.atomic(),
-            ):
+            with _locked(subject), transaction.atomic():
                 yield
         finally:
             _afterwards.callbacks = outer
@@ -58,6 +54,13 @@ def after_writing(name: str, callback: Callable[[], object]) -> None:
         transaction.on_commit(callback)
     else:
         _afterwards.callbacks[name] = callback
+
+
+@contextlib.contextmanager
+def _locked(subject: Hashable = None) -> Iterator[None]:
+    """A thread that holds the lock must not pause for a turn, which may be waiting for that very lock."""
+    with turn_priority.writing(is_only_writer=connection.vendor == "sqlite"), _lock_for(subject):
+        yield
 
 
 def _lock_for(subject: Hashable) -> contextlib.AbstractContextManager[Any]:
@@ -109,7 +112,7 @@ def _scrub_later() -> None:
     is_done = False
     while not is_done:
         time.sleep(SCRUB_AGAIN_SECONDS)
-        with _sqlite_writer:
+        with _locked():
             if is_done := _truncate_log():
                 _scrubbing_later.release()
     connection.close()
@@ -117,7 +120,7 @@ def _scrub_later() -> None:
 
 def _truncate_log() -> bool:
     """Writers wait behind a checkpoint, so it waits only a moment for readers."""
-    with _sqlite_writer, contextlib.suppress(DatabaseError), connection.cursor() as cursor:
+    with _locked(), contextlib.suppress(DatabaseError), connection.cursor() as cursor:
         cursor.execute("PRAGMA busy_timeout")
         (patience,) = cursor.fetchone()
         cursor.execute("PRAGMA busy_timeout = 8")
