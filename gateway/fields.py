@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from typing import Any
 
-import orjson
 from django.utils.translation import gettext as _
 from rest_framework.request import Request
 
@@ -60,12 +59,7 @@ def bounded(text: str, where: str, characters: int) -> str:
 
 
 def body_of(request: Request) -> Json:
-    body = typed(request.data or {}, "body", dict)
-    try:
-        orjson.dumps([[[body]]])  # It is written again later, a few levels deeper, and reading allows more levels.
-    except orjson.JSONEncodeError:
-        raise Refusal("too_deep", _("The request is nested too deeply.")) from None
-    return body
+    return typed(request.data or {}, "body", dict)
 
 
 def end_user_in(request: Request, body: Json) -> str:
