@@ -77,10 +77,8 @@ def examine_some(scope: Scope) -> bool:
     moves = Move.objects.filter(scope=scope).values_list("clock", "is_pending", named=True)
     if (last_move := moves.first()) and last_move.is_pending:
         return True
-    waiting, test_for = (
-        untested(scope.pk).exclude(reply__status__in=RUNNING),
-        lru_cache(8)(partial(_test_for, scope.pk)),
-    )
+    waiting = untested(scope.pk).exclude(reply__status__in=RUNNING)
+    test_for = lru_cache(8)(partial(_test_for, scope.pk))
     rows = waiting.select_related("reply__conversation__project", "reply__conversation__scope").order_by("pk")
     tested = scope.crossings.filter(retold__isnull=False)
     retellers = list(tested.values_list("reply", "reply__conversation", "reply__seq_id", "retold"))
@@ -99,7 +97,8 @@ def examine_some(scope: Scope) -> bool:
             or (loose and (loose.retold_in(reply, False) or loose.stated_in(reply, True)))
         )
         found[crossing] = sorted(sources) if is_retold else []
-        retellers += [(reply.pk, reply.conversation_id, reply.seq_id, sources)] if is_retold else []
+        if is_retold:
+            retellers.append((reply.pk, reply.conversation_id, reply.seq_id, sources))
         deadline = deadline or time.monotonic() + SLICE_SECONDS  # From the first, which has made the tests ready.
         if time.monotonic() > deadline:
             break
@@ -117,8 +116,9 @@ def _store(found: Mapping[Crossing, list[Cited]]) -> None:
     barred_at = dict(Crossing.objects.filter(pk__in=[each.pk for each in found]).values_list("pk", "barred_at"))
     current = {each.pk: retold for each, retold in found.items() if barred_at.get(each.pk) == each.barred_at}
     Crossing.objects.filter(pk__in=[pk for pk, retold in current.items() if not retold]).delete()
-    for pk in filter(current.get, current):
-        Crossing.objects.filter(pk=pk).update(retold=current[pk])
+    for pk, retold in current.items():
+        if retold:
+            Crossing.objects.filter(pk=pk).update(retold=retold)
 
 
 def _given_to(reply: Message, retellers: list[Reteller]) -> tuple[set[Cited], set[Cited]]:

@@ -39,9 +39,15 @@ class HasItem(models.Lookup):
         return f"JSON_CONTAINS({column}, JSON_QUOTE(%s))", [*params, self.rhs]
 
 
+def unexpired(path: str = "") -> Q:
+    """For rows that reach their chat by this path. Those of a deleted or expired one stay until a job erases them."""
+    field = f"{path}__expires_at" if path else "expires_at"
+    return Q(**{field: None}) | Q(**{f"{field}__gt": timezone.now()})
+
+
 class ConversationQuerySet(models.QuerySet["Conversation"]):
     def unexpired(self) -> Self:
-        return self.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
+        return self.filter(unexpired())
 
     def being_deleted(self) -> Self:
         return self.filter(expires_at__lte=timezone.now(), public_id__startswith=DELETED)

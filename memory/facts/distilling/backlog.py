@@ -16,6 +16,7 @@ from accounts import quotas
 from conversations.actions import forgetting
 from conversations.actions.locks import lock_scope
 from conversations.models import Message, Project, Scope
+from conversations.models.conversation import unexpired
 from conversations.upkeep.utility_model import utility_model
 from conversations.visibility import Visibility
 from memory.facts.actions import ledger
@@ -217,7 +218,7 @@ def _asked_for(state: Ledger) -> QuerySet[Message]:
 
 def _readable(scope: Scope) -> QuerySet[Message]:
     # Through the conversation: given the message's own scope, MariaDB walks every user's messages by their key.
-    return Message.objects.filter(batch.READABLE, batch.unexpired(), conversation__scope=scope)
+    return Message.objects.filter(batch.READABLE, unexpired("conversation"), conversation__scope=scope)
 
 
 def _ask_for_skipped(scope: Scope, is_asked_for: bool) -> None:

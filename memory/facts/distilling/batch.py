@@ -7,11 +7,11 @@ from itertools import groupby
 import numpy as np
 import orjson
 from django.db.models import Q
-from django.utils import timezone
 
 from accounts.metering import ask_model
 from conversations.context.text import GAP, one_line, prompt_text, section, shorten
 from conversations.models import STORED, Message, Role, Scope
+from conversations.models.conversation import unexpired
 from conversations.visibility import Visibility
 from memory.facts import relevance
 from memory.facts.actions import learning, pronouns, reach
@@ -44,11 +44,6 @@ class Distillation:
     claims: list[Claim] = field(default_factory=list)
     side: Q = field(default_factory=Q)  # Where the messages were.
     is_outdated: bool = False  # So the model was not asked.
-
-
-def unexpired() -> Q:
-    """The rows of a chat that was deleted or has expired stay until a job erases them."""
-    return Q(conversation__expires_at=None) | Q(conversation__expires_at__gt=timezone.now())
 
 
 def instructions() -> str:
@@ -124,7 +119,9 @@ def note_outcome(messages: Sequence[Message], is_given_up: bool) -> None:
 
 
 def _is_current(reading: Distillation) -> bool:
-    messages = Message.objects.filter(READABLE, unexpired(), reading.side, scope__account__memory_enabled=True)
+    messages = Message.objects.filter(
+        READABLE, unexpired("conversation"), reading.side, scope__account__memory_enabled=True
+    )
     texts = {each.pk: each.for_models for each in reading.messages}
     revisions = {each.id: each.revision for each in reading.known}
     now = {each.pk: each.for_models for each in messages.filter(pk__in=texts, conversation__held_from=None)}
